@@ -1,0 +1,1 @@
+"""Evolve strategies in tournaments, and certify the equilibrium they reach."""

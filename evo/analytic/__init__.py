@@ -1,0 +1,1 @@
+"""Known equilibria. Only the comparison and named strategies may use them."""

@@ -1,0 +1,1 @@
+"""Exact, sampled and smoothed payoffs, and best replies."""

@@ -1,0 +1,1 @@
+"""Configuration, stages, comparison, saving and resuming."""

@@ -1,0 +1,1 @@
+"""Round-robin kernels, standings and ratings."""

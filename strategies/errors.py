@@ -1,0 +1,25 @@
+"""The one error that bad input raises, and helpers for wording it."""
+
+from collections.abc import Iterable
+from difflib import get_close_matches
+
+
+class InputError(ValueError):
+    """Bad input. The message is one line that names the value and the fix."""
+
+
+def quoted(value: object, most: int = 60) -> str:
+    """Show a user's value in a message: on one line, shortened, control characters escaped."""
+    text = str(value)
+    return repr(text if len(text) <= most else text[: most - 1] + "…")
+
+
+def unknown(kind: str, name: str, choices: Iterable[str]) -> InputError:
+    """The error for a name that is not among `choices`, with the nearest one suggested."""
+    names = list(choices)
+    if not names:
+        return InputError(f"unknown {kind} {quoted(name)}: there are none here, so leave it out")
+    near = get_close_matches(name.lower(), names, n=1)
+    hint = f"did you mean {quoted(near[0])}? " if near else ""
+    listed = ", ".join(names[:12]) + (", …" if len(names) > 12 else "")
+    return InputError(f"unknown {kind} {quoted(name)}: {hint}Choose from {listed}")
