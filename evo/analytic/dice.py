@@ -29,7 +29,7 @@ def solve(players: int, faces: int, guess: Numbers) -> tuple[list[Fraction | flo
 
 def mean_power(low: Numbers, high: Numbers, power: int) -> Numbers:
     """The mean of u^power over [low, high], written so that a narrow range loses no digits."""
-    return np.asarray(sum(low**k * high ** (power - k) for k in range(power + 1))) / (power + 1)
+    return np.asarray(sum(low**k * high ** (power - k) for k in range(power + 1)) / (power + 1))
 
 
 def _worth(players: int, faces: int, thresholds: Numbers) -> tuple[Numbers, Numbers]:
@@ -97,7 +97,7 @@ def _equalise(players: int, faces: int, pattern: Numbers) -> Numbers:
     def gains(chances: Numbers) -> Numbers:
         # Clipping only keeps a search that has run far away from overflowing.
         standing, redrawing = _worth(players, faces, thresholds(np.clip(chances, -1, 2)))
-        return np.asarray(redrawing - standing[whole.astype(int)])[mixed]
+        return np.asarray((redrawing - standing[whole.astype(int)])[mixed])
 
     found = root(gains, (pattern - whole)[mixed], tol=1e-14, options={"eps": 1e-6}).x
     return thresholds(np.clip(found, 0, 1))

@@ -29,7 +29,7 @@ def _thresholds(players: int, redraws: int) -> NDArray[np.float64]:
     thresholds = np.full(redraws, 0.5)
     for _ in range(200):  # Half steps do not overshoot, and reach rounding error within 100.
         thresholds = (thresholds + _break_even(players, thresholds)) / 2
-    return thresholds
+    return _break_even(players, thresholds)
 
 
 def _break_even(players: int, thresholds: NDArray[np.float64]) -> NDArray[np.float64]:

@@ -21,13 +21,13 @@ def solve(*, ranks: int, suits: int) -> Known:
     """Paul's and Pierre's strategies and their chances of winning."""
     wins = _wins(ranks, suits)
     losses = -wins.T  # Pierre's view of the same table, so that each maximises
-    paul, pierre = _maximin(wins), _maximin(losses)
+    paul, pierre = _as_threshold(_maximin(wins)), _as_threshold(_maximin(losses))
     won = _guarantee(wins, paul)
     if won != -_guarantee(losses, pierre):
         raise ArithmeticError(f"no exact equilibrium found for {ranks} ranks of {suits} suits")
     value = Fraction(won, perm(ranks * suits, 3))
     return Known(
-        strategies=(_text(wins, paul), _text(losses, pierre)),
+        strategies=(f"threshold:{paul.sum()}", f"threshold:{pierre.sum()}"),
         values=(value, 1 - value),
         unique=_is_fixed(wins, paul, pierre) and _is_fixed(losses, pierre, paul),
     )
@@ -76,6 +76,17 @@ def _maximin(table: Exact) -> Exact:
     return np.array([Fraction(p).limit_denominator(10**6) for p in result.x[:ranks]])
 
 
+def _as_threshold(switching: Exact) -> Exact:
+    """Also switch the lowest card, and every card below the highest one switched.
+
+    In small decks some low cards lose whatever is done, and the programme treats them arbitrarily.
+    Every legal deck has an equilibrium in thresholds; `solve` confirms that this is one.
+    """
+    highest = max(np.flatnonzero(switching).tolist(), default=0)
+    threshold = max(1, highest + switching[highest])
+    return np.array([min(1, max(0, threshold - lower)) for lower in range(len(switching))], object)
+
+
 def _against(table: Exact, switching: Exact) -> Exact:
     """(1, p)ᵀ · table: the payoff if the opponent holds, then what each of his switches adds."""
     used = switching > 0
@@ -107,16 +118,3 @@ def _is_fixed(table: Exact, mine: Exact, theirs: Exact) -> bool:
             ]
         )
     )
-
-
-def _text(table: Exact, switching: Exact) -> str:
-    """The strategy as a threshold, if one guarantees as much, else as a table.
-
-    In tiny decks some low cards lose whatever is done, and the programme treats them arbitrarily.
-    """
-    highest = max(np.flatnonzero(switching).tolist(), default=0)
-    threshold = max(1, highest + switching[highest])
-    filled = np.clip(threshold - np.arange(len(switching), dtype=object), 0, 1)
-    if _guarantee(table, filled) == _guarantee(table, switching):
-        return f"threshold:{threshold}"
-    return "table:" + ",".join(map(str, switching))

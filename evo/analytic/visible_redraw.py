@@ -24,9 +24,9 @@ def solve(faces: int | None) -> Known:
     firsts, seconds = (_whole_numbers_near(t * faces, faces) for t in (a, b))
     solution = table.solve(_half_pots(firsts, seconds, faces))
     return _known(
-        np.dot(solution.rows, firsts.tolist()),
+        np.array(solution.rows) @ firsts,
         Fraction(faces // 2),
-        np.dot(solution.columns, seconds.tolist()),
+        np.array(solution.columns) @ seconds,
         solution.value / (2 * faces**4),
         # After a redraw, the middle face of an odd die is as good to keep as to redraw.
         unique=solution.unique and faces % 2 == 0,
@@ -37,7 +37,7 @@ def _uniform() -> tuple[float, float, float]:
     """The thresholds a and b and the first player's chance of winning, for uniform cards.
 
     The second is indifferent where (b − a)/(1 − a) = (1 − a)/2, so b = (1 + a²)/2. The first wins
-    3/8 by redrawing and ab by standing on a. Hence 4a³ + 4a − 3 = 0, which Cardano's formula solves.
+    3/8 by redrawing and ab by standing on a. Hence 4a³ + 4a − 3 = 0, solved by Cardano's formula.
     """
     root = sqrt((3 / 8) ** 2 + 1 / 27)
     a = cbrt(3 / 8 + root) + cbrt(3 / 8 - root)

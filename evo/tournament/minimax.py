@@ -4,35 +4,69 @@ The row player's linear programme is: maximise v over weights x ≥ 0 with Σx =
 Its multipliers are the column player's weights.
 """
 
+from decimal import Context, Decimal, localcontext
+from typing import Any
+
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 Floats = NDArray[np.float64]
+Numbers = NDArray[Any]  # Fractions or Decimals, held as objects
 
-# The solver is content with errors near 1e-9, so each round after the first magnifies what is
-# left by one of these factors. Nearly singular tables may defeat one factor and yield to another.
-_ZOOMS = (1.0, 1e6, 1e3, 1e7, 1e5, 1e8, 1e4)
-_TOLERANCES = {"primal_feasibility_tolerance": 1e-9, "dual_feasibility_tolerance": 1e-9}
+MOST_PRECISE_CELLS = 128 * 128  # Solving this much again in long decimals takes about a second.
 
 
 def solve_zero_sum(payoffs: ArrayLike) -> tuple[float, Floats, Floats]:
     """The value, row weights (R,) and column weights (C,) of a table (R, C) of the row's payoffs.
 
-    Where there are several equilibria this is one of them, usually with few strategies in use.
+    Where there are several equilibria this is one of them. Best replies gain only rounding error,
+    unless the table has nearly identical strategies and more than `MOST_PRECISE_CELLS` entries
+    among the contenders: then they may gain about 1e-9 of the payoff range.
     """
     table = np.asarray(payoffs, dtype=np.float64)
     low, span = table.min(), np.ptp(table) or 1.0
     scaled = (table - low) / span
     rounding = 4 * np.finfo(np.float64).eps * max(1.0, np.abs(table).max() / span)
 
-    rows, columns = _safest(scaled), _safest(-scaled.T)
-    for zoom in _ZOOMS:
-        if _gap(scaled, rows, columns) <= rounding * np.sqrt(np.count_nonzero(rows)):
-            break
-        new_rows, new_columns = _refine(scaled, rows, columns, zoom)
-        rows = _best(scaled, rows, new_rows, _level(scaled, new_rows, new_columns))
-        columns = _best(-scaled.T, columns, new_columns, _level(-scaled.T, new_columns, new_rows))
+    def settled(rows: Floats, columns: Floats) -> bool:
+        return bool(_gap(scaled, rows, columns) <= rounding * np.sqrt(np.count_nonzero(rows)))
+
+    weights = _safest(scaled), _safest(-scaled.T)
+    if not settled(*weights):
+        weights = _programme(scaled) or weights
+    if not settled(*weights):
+        weights = _resolve(scaled, *weights)
+    rows, columns = weights
     return float(low + span * (rows @ scaled @ columns)), rows, columns
+
+
+def simplex(table: Numbers, *, zero: Decimal | int = 0) -> tuple[Any, Numbers, Numbers]:
+    """`solve_zero_sum` in the table's own arithmetic, ignoring numbers no larger than `zero`.
+
+    With the payoffs A shifted to be positive, maximise Σy subject to Ay ≤ 1 and y ≥ 0. The
+    optimum is 1 / value, y is proportional to the column weights, and the prices to the rows'.
+    """
+    height, width = table.shape
+    shift = 1 - table.min()
+    one = type(shift)(1)
+    tableau = np.full((height + 1, width + 1), one)
+    tableau[:-1, :-1], tableau[-1, :-1], tableau[-1, -1] = table + shift, -one, 0 * one
+    outside, inside = np.arange(width), width + np.arange(height)  # the y, then the slacks
+    stalled = False
+    while (gainful := np.flatnonzero(tableau[-1, :-1] < -zero)).size:
+        # Take the steepest gain, but after a step of length zero use Bland's rule against cycling.
+        j = gainful[(outside if stalled else tableau[-1])[gainful].argmin()]
+        column, room = tableau[:, j].copy(), np.where(tableau[:, -1] > zero, tableau[:, -1], 0)
+        step, _, i = min((room[i] / column[i], inside[i], i) for i in np.flatnonzero(column > zero))
+        tableau[:, j], tableau[i, j] = 0, one
+        pivot_row = tableau[i] / column[i]
+        tableau -= np.outer(column, pivot_row)
+        tableau[i], inside[i], outside[j], stalled = pivot_row, outside[j], inside[i], step == 0
+
+    total = tableau[-1, -1]
+    amounts, prices = np.zeros((2, width + height), dtype=object)
+    amounts[inside], prices[outside] = tableau[:-1, -1], tableau[-1, :-1]
+    return 1 / total - shift, prices[width:] / total, amounts[:width] / total
 
 
 def _gap(table: Floats, rows: Floats, columns: Floats) -> float:
@@ -47,53 +81,61 @@ def _safest(table: Floats) -> Floats:
     return weights
 
 
-def _best(table: Floats, *candidates: Floats) -> Floats:
-    """The row weights that guarantee most."""
-    return max(candidates, key=lambda rows: (rows @ table).min())
-
-
-def _refine(table: Floats, rows: Floats, columns: Floats, zoom: float) -> tuple[Floats, Floats]:
-    """Solve the programme for the correction to these weights, magnified by `zoom`.
-
-    This is iterative refinement (Gleixner, Steffy and Wolter, 2016). The unknowns are the changes
-    in x, in each column's slack xᵀA − v, and in v; the costs are those reduced by `columns`.
-    """
-    from scipy import optimize, sparse
+def _programme(table: Floats) -> tuple[Floats, Floats] | None:
+    """Both players' weights by SciPy's solver, or None if it gives up. Payoffs lie in [0, 1]."""
+    from scipy.optimize import linprog
 
     height, width = table.shape
-    earned, conceded = rows @ table, table @ columns
-    # The solver drops tiny coefficients. Adding 1 avoids them and changes nothing, as Σx is fixed.
-    equations = sparse.block_array(
-        [
-            [table.T + 1, -sparse.eye_array(width), -np.ones((width, 1))],
-            [np.ones((1, height)), None, None],
-        ]
-    )
-    floors = -zoom * np.concatenate([rows, earned - earned.min(), [np.inf]])
-    result = optimize.linprog(
-        zoom * np.concatenate([conceded.max() - conceded, columns, [0.0]]),
-        A_eq=equations,
-        b_eq=np.zeros(width + 1),
-        bounds=np.column_stack([floors, np.full_like(floors, np.inf)]),
-        options=_TOLERANCES | {"maxiter": 50 * (height + width)},
+    # With positive payoffs, x / v is the vector of least sum that earns 1 against every column.
+    result = linprog(
+        np.ones(height),
+        A_ub=-(table.T + 1),
+        b_ub=-np.ones(width),
+        options={"primal_feasibility_tolerance": 1e-9, "dual_feasibility_tolerance": 1e-9},
     )
     if not result.success:
-        return rows, columns
-    return (
-        _normalised((result.x - floors)[:height]),
-        _normalised(result.lower.marginals[height:-1]),
-    )
+        return None
+    rows, columns = _normalised(result.x), _normalised(-result.ineqlin.marginals)
+    return _level(table, rows, columns), _level(-table.T, columns, rows)
 
 
 def _level(table: Floats, rows: Floats, columns: Floats) -> Floats:
-    """Nudge the rows in use so that they earn exactly the same against every column in use."""
+    """Nudge the rows in use to earn the same against every column in use, if that is better."""
     used = rows > 0
     block = table[used][:, columns > 0]
     earned = rows[used] @ block
     equations = np.vstack([(block - block.mean(axis=1, keepdims=True)).T, np.ones(len(block))])
     levelled = rows.copy()
     levelled[used] += np.linalg.lstsq(equations, np.append(earned.mean() - earned, 0.0))[0]
-    return _normalised(levelled)
+    return max(rows, _normalised(levelled), key=lambda weights: (weights @ table).min())
+
+
+def _resolve(table: Floats, rows: Floats, columns: Floats) -> tuple[Floats, Floats]:
+    """Solve again among the contenders in long decimals, admitting more until none is left out.
+
+    SciPy's solver cannot tell apart strategies that differ by less than about 1e-9.
+    """
+    best = rows, columns
+    in_rows, in_columns, cells = rows > 0, columns > 0, 0
+    while True:
+        in_rows |= _contenders(table, columns)
+        in_columns |= _contenders(-table.T, rows)
+        solved, cells = cells, in_rows.sum() * in_columns.sum()
+        if cells == solved or cells > MOST_PRECISE_CELLS:
+            return best
+        with localcontext(Context(prec=76)):
+            block = np.vectorize(Decimal, otypes=[object])(table[in_rows][:, in_columns])
+            _, block_rows, block_columns = simplex(block, zero=Decimal("1e-40"))
+        rows, columns = np.zeros_like(rows), np.zeros_like(columns)
+        rows[in_rows], columns[in_columns] = block_rows, block_columns
+        rows, columns = _normalised(rows), _normalised(columns)
+        best = min(best, (rows, columns), key=lambda weights: _gap(table, *weights))
+
+
+def _contenders(table: Floats, columns: Floats) -> NDArray[np.bool_]:
+    """The rows that are best replies, or too nearly so for SciPy's solver to judge."""
+    earned = table @ columns
+    return np.asarray(earned >= earned.max() - 1e-8)
 
 
 def _normalised(weights: Floats) -> Floats:
