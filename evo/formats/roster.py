@@ -1,0 +1,153 @@
+"""Rosters: who entered which strategy, as a class's spreadsheet or a web form records it."""
+
+import re
+from dataclasses import dataclass
+from pathlib import Path
+from typing import NamedTuple
+
+from evo.formats.spreadsheet import Row, split_rows
+from evo.formats.text import MEBIBYTE, naming, read_text
+from strategies.errors import InputError, quoted
+
+MOST_ENTRIES = 16_384
+MOST_BYTES = 16 * MEBIBYTE
+
+_HEADINGS = ("name", "strategy")
+_HEADER_ROWS = 30  # how far down a header may be
+_ADD_HEADER = "head the columns 'name' and 'strategy'"
+_SEAT = r"(?:[\w-]+ ?= ?)?"
+_DECIMAL_COMMA = re.compile(
+    rf"\s*{_SEAT}(?:threshold ?: ?)?[+\-−]?\d+,\d+(?:e[+-]?\d+)? ?%?\s*", re.I
+)
+_LIST = re.compile(r"\b(?:mixed|table|intervals|choose) ?:", re.IGNORECASE)
+_LIST_ITEM = re.compile(r"[+\-−]?\.?\d[\d\s./%@e+\-−]*(?:;.*)?|[^@]+@ ?[\d\s./%]+(?:;.*)?", re.I)
+_STRATEGY = re.compile(rf"'?{_SEAT}(?:[+\-−]?\.?\d|[a-z]+ ?:)", re.IGNORECASE)
+
+
+@dataclass(frozen=True)
+class Entry:
+    """One entrant. `strategy` is text yet to be parsed, and `line` is where the file has it."""
+
+    name: str
+    strategy: str
+    line: int
+
+
+class _Columns(NamedTuple):
+    name: int
+    strategy: int
+    width: int
+
+
+def read_roster(path: Path) -> list[Entry]:
+    """The entries of a CSV or TSV file, in order. Any fault in the file raises `InputError`."""
+    with naming(path):
+        rows, separator = split_rows(read_text(path, MOST_BYTES), _sense, MOST_ENTRIES)
+        if header := _header(rows):
+            columns = _Columns(_column(header, "name"), _column(header, "strategy"), header.end)
+            # Files joined together repeat their header.
+            rows = [row for row in rows if row.line > header.line and row.cells != header.cells]
+        else:
+            columns = _unheaded_columns(rows)
+        if not 1 <= len(rows) <= MOST_ENTRIES:
+            raise InputError(f"the roster has {len(rows):,} entries: give it 1 to {MOST_ENTRIES:,}")
+        return [_entry(row, columns, separator) for row in rows]
+
+
+def _sense(rows: list[Row]) -> float:
+    """Most for a header; otherwise the number of rows whose name swallows no strategy."""
+    if _header(rows):
+        return len(rows) + _HEADER_ROWS
+    return sum(
+        len(row.filled) > 1
+        and not any(map(_STRATEGY.match, re.split(r"[,;\t] *", row.filled[0])[1:]))
+        for row in rows
+    )
+
+
+def _headed(row: Row, heading: str) -> list[int]:
+    """The columns headed exactly so or, failing that, with the word among others: "Your name"."""
+    words = [re.findall(r"[^\W_]+", cell.casefold()) for cell in row.cells]
+    exact = [index for index, each in enumerate(words) if each == [heading]]
+    return exact or [index for index, each in enumerate(words) if heading in each]
+
+
+def _header(rows: list[Row]) -> Row | None:
+    """The row that heads both columns. A title may mention them too, so the plainest one wins."""
+
+    def wordiness(row: Row) -> int:
+        return sum(len(row.cells[_headed(row, each)[0]]) for each in _HEADINGS)
+
+    def heads_both(row: Row) -> bool:
+        names, strategies = (_headed(row, each) for each in _HEADINGS)
+        return bool(names and strategies) and len({*names, *strategies}) > 1
+
+    return min(filter(heads_both, rows[:_HEADER_ROWS]), key=wordiness, default=None)
+
+
+def _column(header: Row, heading: str) -> int:
+    first, *others = _headed(header, heading)
+    if others:
+        raise InputError(
+            f"row {header.line}: columns {first + 1} and {others[0] + 1} could both be the "
+            f"{heading}: head just one of them {quoted(heading)}"
+        )
+    return first
+
+
+def _unheaded_columns(rows: list[Row]) -> _Columns:
+    first = rows[0]
+    if any(cell.casefold() in _HEADINGS for cell in first.cells):
+        raise InputError(
+            f"row {first.line} has the headings {quoted(', '.join(first.filled))}: {_ADD_HEADER}"
+        )
+    margin = min(row.start for row in rows)
+    return _Columns(margin, margin + 1, margin + 2)
+
+
+def _entry(row: Row, columns: _Columns, separator: str) -> Entry:
+    cells = row.cells[: row.end] + [""] * (columns.width - row.end)
+    for heading, index in zip(_HEADINGS, (columns.name, columns.strategy), strict=True):
+        if not cells[index]:
+            raise InputError(
+                f"row {row.line}, column {index + 1} has no {heading}: fill it in or delete the row"
+            )
+    strategy, *after = cells[columns.strategy :]
+    # A strategy that holds the separator was quoted, and so is whole.
+    may_be_split = bool(after) and separator not in strategy
+    is_last = columns.strategy == columns.width - 1
+    if may_be_split and is_last and _continues(strategy, after, separator):
+        strategy = separator.join([strategy, *after])
+    elif row.end > columns.width:
+        raise InputError(
+            f"row {row.line}, column {columns.width + 1} ({quoted(cells[columns.width])}) is one "
+            f"too many: put quotation marks round a name or strategy that holds "
+            f"{quoted(separator)}, or {_ADD_HEADER} and give every other column a heading"
+        )
+    elif may_be_split and separator == "," and _continues(strategy, after[:1], separator):
+        raise InputError(
+            f"row {row.line}, column {columns.strategy + 2} ({quoted(after[0])}) may be the rest "
+            f"of {quoted(strategy)}: make the strategy the last column"
+        )
+    return Entry(cells[columns.name], _with_decimal_points(strategy), row.line)
+
+
+def _continues(strategy: str, after: list[str], separator: str) -> bool:
+    """Whether the cells `after` a strategy read as the rest of it, split for want of quotes."""
+    if separator == ";":
+        return all(map(_STRATEGY.match, [strategy, *after]))
+    if separator == "," and _LIST.search(strategy):
+        return all(map(_LIST_ITEM.fullmatch, after))
+    # "Team,1,5" might be a name with a comma, but "Ann,0,618" and "threshold:6,5" are not.
+    whole = separator.join([strategy, *after])
+    return (strategy == "0" or ":" in strategy) and bool(_DECIMAL_COMMA.fullmatch(whole))
+
+
+def _with_decimal_points(strategy: str) -> str:
+    """Turn the comma of each lone number into a point. In a list a comma separates, and stays."""
+    if len(strategy) > 2 and strategy[0] == strategy[-1] == "'":  # pasted with a shell's quotes
+        strategy = strategy[1:-1]
+    decisions = strategy.split(";")
+    return ";".join(
+        each.replace(",", ".") if _DECIMAL_COMMA.fullmatch(each) else each for each in decisions
+    )

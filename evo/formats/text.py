@@ -1,0 +1,91 @@
+"""A user's file as text, whichever program saved it."""
+
+import codecs
+import re
+import stat
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from strategies.errors import InputError, quoted
+
+MEBIBYTE = 2**20
+
+_WORKBOOKS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")  # .xlsx and .ods; .xls
+_BYTE_ORDER_MARKS = {
+    "utf-32": (codecs.BOM_UTF32_LE, codecs.BOM_UTF32_BE),  # first, as it begins like UTF-16's
+    "utf-16": (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE),
+}
+_COLOUR_CODES = re.compile(r"\x1b\[[\d;]*m")
+_CONTROLS = re.compile("[\x00-\x1f\x7f-\x9f\u2028\u2029]+")
+# Zero-width characters and direction overrides. The joiners stay: scripts and emoji need them.
+_INVISIBLE = re.compile("[\u061c\u200b\u200e\u200f\u202a-\u202e\u2060-\u2069\ufeff]")
+
+
+@contextmanager
+def naming(path: Path) -> Iterator[None]:
+    """Begin the message of any `InputError` raised inside with the file's name."""
+    try:
+        yield
+    except InputError as error:
+        raise InputError(f"{quoted(path, most=200)}: {error}") from None
+
+
+def read_text(path: Path, most_bytes: int) -> str:
+    """The text of a file, with every line ending as a line feed."""
+    data = _read_bytes(path, most_bytes)
+    if data.startswith(_WORKBOOKS):
+        raise InputError("this is a workbook or an archive, not text: save the sheet as CSV")
+    text = _decode(data)
+    if text is None or "\0" in text:
+        raise InputError("this is not a text file, or it is damaged: save it again as UTF-8 text")
+    # DOS tools end a file with Ctrl-Z, and files joined together keep their byte order marks.
+    text = text.rstrip("\x1a").replace("\ufeff", "")
+    return text.replace("\r\n", "\n").replace("\r", "\n")
+
+
+def printable(text: str) -> str:
+    """`text` on one line, trimmed, and with nothing that could steer a terminal."""
+    if not text.isprintable():
+        text = _CONTROLS.sub(" ", _INVISIBLE.sub("", _COLOUR_CODES.sub("", text)))
+    return text.strip()
+
+
+def _read_bytes(path: Path, most_bytes: int) -> bytes:
+    try:
+        status = path.stat()
+        if not stat.S_ISREG(status.st_mode):
+            raise InputError("this is a folder, pipe or device: give the path of a file")
+        if status.st_size > most_bytes:
+            raise InputError(
+                f"this is over the limit of {most_bytes // MEBIBYTE} MiB: use a smaller file"
+            )
+        return path.read_bytes()
+    except FileNotFoundError:
+        raise InputError("there is no such file: check the name and the folder") from None
+    except OSError as error:
+        raise InputError(
+            f"cannot read it ({error.strerror}): check the path and its permissions"
+        ) from None
+
+
+def _decode(data: bytes) -> str | None:
+    for encoding in _likely_encodings(data):
+        try:
+            return data.decode(encoding)
+        except UnicodeDecodeError:
+            continue
+    return None
+
+
+def _likely_encodings(data: bytes) -> list[str]:
+    for encoding, marks in _BYTE_ORDER_MARKS.items():
+        if data.startswith(marks):
+            return [encoding]
+    # UTF-16 without its mark shows in the zero that pads every digit and separator.
+    even, odd = data[0:4096:2], data[1:4096:2]
+    if odd.count(0) > len(odd) / 4:
+        return ["utf-16-le"]
+    if even.count(0) > len(even) / 4:
+        return ["utf-16-be"]
+    return ["utf-8", "cp1252", "mac-roman"]  # the last two are Excel's plain "CSV"
