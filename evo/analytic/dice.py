@@ -113,7 +113,7 @@ def _exactly(players: int, faces: int, thresholds: Numbers) -> list[Fraction | f
 
 
 def _is_unique(players: int, faces: int, thresholds: Numbers) -> bool:
-    """Whether the equilibrium stands alone. With three or more players, only nearby is searched."""
+    """Whether the equilibrium stands alone: exact for two players, and cautious for more."""
     mixed = thresholds % 1 != 0
     if (_margins(players, faces, thresholds)[:, ~mixed] <= _TIE).any():
         return False
@@ -121,6 +121,6 @@ def _is_unique(players: int, faces: int, thresholds: Numbers) -> bool:
         # The indifference equations are skew-symmetric, so an odd number of them is singular.
         return bool(mixed.sum() % 2 == 0)
     if mixed.any():
-        return False  # The players can also share out the mixed face unequally.
+        return False  # Usually the players can also share out the mixed face unequally.
     neighbours = (p for p in _patterns(thresholds, faces) if not (p % 1).any())
     return len([p for p in neighbours if _margins(players, faces, p).min() >= -_TIE]) == 1
