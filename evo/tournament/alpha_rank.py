@@ -15,8 +15,8 @@ from numpy.typing import ArrayLike, NDArray
 Floats = NDArray[np.float64]
 
 # Each takes about two seconds at worst.
-MOST_ENTRANTS = 2560
-MOST_ENTRANTS_BY_SEAT = 200
+MOST_ENTRANTS = 2048
+MOST_ENTRANTS_BY_SEAT = 160
 
 INDIVIDUALS = 50  # m
 _TIE = 1e-13  # Payoffs this close, as a share of the largest, are equal.

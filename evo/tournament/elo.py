@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike, NDArray
 
 Floats = NDArray[np.float64]
 
-MOST_ENTRANTS = 1280  # per seat; about two seconds at worst
+MOST_ENTRANTS = 1100  # per seat; about two seconds at worst
 
 MEAN = 1500.0
 # Nobody is taken to win more surely than this, which keeps an unbeaten entrant's rating finite.
