@@ -1,0 +1,73 @@
+"""Draw or stand: its rules, and the faster routes that the tests hold to them."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from functools import partial, reduce
+from typing import Any
+
+import jax.numpy as jnp
+
+from evo.games.chance import Die, Uniform
+from evo.games.draw_or_stand import direct, integrals
+from evo.games.protocol import Game
+from evo.games.replay import Ask
+from evo.games.rules import Rulebook, game
+from strategies.arrays import Array
+from strategies.errors import InputError
+
+SEATS = (
+    *("first", "second", "third", "fourth", "fifth"),
+    *("sixth", "seventh", "eighth", "ninth", "tenth"),
+)
+
+
+@game(
+    seats=lambda players: SEATS[:players],
+    deal=lambda players, redraws, faces: (
+        [Die(faces) if faces else Uniform()] * players * (redraws + 1)
+    ),
+    symmetric=lambda visible: not visible,
+    limits={"players": (2, 10), "redraws": (1, 5), "faces": (2, 1000)},
+)
+def draw_or_stand(
+    deal: Sequence[Array],
+    ask: Ask,
+    *,
+    players: int = 2,
+    redraws: int = 1,
+    faces: int | None = None,
+    visible: bool = False,
+) -> Array:
+    """Keep a private number or swap it for a fresh one; the highest wins."""
+    finals: list[Array] = []
+    news: tuple[str, ...] = ()
+    for player, seat in enumerate(SEATS[:players]):
+        cards, held = deal[player::players], 0
+        while held < redraws:
+            if ask(seat, "draw", ("redraw", "stand"), sees=cards[held], knows=news) == "stand":
+                break
+            held += 1
+        finals.append(cards[held])
+        if visible:
+            news = (f"{seat} redrew" if held else f"{seat} stood",)
+    best = reduce(jnp.maximum, finals)
+    wins = [jnp.where(final == best, 1.0, 0.0) for final in finals]
+    return [win / sum(wins) for win in wins]
+
+
+class DrawOrStand(Rulebook):
+    def _build(self, settings: dict[str, Any]) -> Game:
+        players, redraws, visible = settings["players"], settings["redraws"], settings["visible"]
+        if visible and (players, redraws) != (2, 1):
+            raise InputError(
+                f"rule visible=true with players={players} and redraws={redraws}: "
+                "it needs players=2 and redraws=1"
+            )
+        # The tree has (redraws + 1)^players paths, so larger tables are played directly.
+        plain = super()._build(settings) if players == 2 else direct.build(self.name, *self.setup(settings))
+        form = integrals.in_sight if visible else integrals.unseen
+        closed_form = partial(form, plain.seats[0].decisions[0].domain)
+        return replace(plain, closed_form=closed_form, monotone=True, verbs={"redraw": "redraws"})
+
+
+RULEBOOK = DrawOrStand(draw_or_stand, "draw-or-stand")

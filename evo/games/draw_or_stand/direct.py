@@ -1,0 +1,62 @@
+"""Play draw-or-stand without listing its paths, of which ten players have sixty million."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from evo.games import chance
+from evo.games.protocol import Decision, Game, Scene, Seat
+from strategies.arrays import Array, namespace, sum_rows, take_rows
+from strategies.domain import Domain
+
+
+@dataclass(frozen=True)
+class Direct:
+    """`Play` whose outcomes are the cards themselves, (redraws + 1, players, S)."""
+
+    players: int
+    redraws: int
+    dice: bool
+
+    @property
+    def size(self) -> int:
+        return self.players * (self.redraws + 1) ** 2
+
+    def scene(self, deal: Sequence[Array], count: int, dtype: str) -> Scene:
+        cards = namespace(deal).stack(deal).astype(dtype).reshape(-1, self.players, count)
+        seen = tuple(cards[:-1, player] for player in range(self.players))
+        return Scene(seen, (None,) * self.players, cards)
+
+    def stakes(self, outcomes: Array, reaches: Sequence[Array], seat: int) -> Array:
+        # A player ends on card k by standing at look k, or on the last by redrawing every time.
+        endings = [*range(2, 2 * self.redraws + 1, 2), 2 * self.redraws - 1]
+        mine = outcomes[:, seat, None]
+        lower, level = [], []
+        for other in range(self.players):
+            if other != seat:
+                ends_on = take_rows(reaches[other], endings)
+                lower.append((ends_on * (outcomes[:, other] < mine)).sum(axis=1))
+                level.append((ends_on * (outcomes[:, other] == mine)).sum(axis=1))
+        # Splitting the pot pays the same as breaking ties with a uniform number u.
+        nodes, weights = np.polynomial.legendre.leggauss((self.players + 1) // 2 if self.dice else 1)
+        wins = sum(
+            weight * math.prod(less + u * same for less, same in zip(lower, level, strict=True))
+            for u, weight in zip(((nodes + 1) / 2).tolist(), (weights / 2).tolist(), strict=True)
+        )
+        return sum_rows(2 * self.redraws + 1, endings, wins)
+
+    def arrivals(self, reaches: Sequence[Array], seat: int) -> Array:
+        return 1.0
+
+
+def build(name: str, names: Sequence[str], sources: tuple[chance.Source, ...]) -> Game:
+    """The game that the rules would give, were their tree explored."""
+    redraws, dice = len(sources) // len(names) - 1, isinstance(sources[0], chance.Die)
+    domain = Domain(("redraw", "stand"), *chance.ranges(sources)[0], whole=dice)
+    decisions = tuple(Decision("draw", domain, ("redraw",) * k) for k in range(redraws))
+    parents = (0, *range(1, 2 * redraws - 1, 2))
+    seats = tuple(Seat(seat, decisions, parents, tuple(range(redraws))) for seat in names)
+    play = Direct(len(names), redraws, dice)
+    return Game(name, seats, sources, play, payoff_range=1.0, constant_sum=1.0, symmetric=True)

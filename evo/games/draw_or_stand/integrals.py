@@ -1,0 +1,104 @@
+"""Exact payoffs of draw-or-stand, as integrals of piecewise polynomials.
+
+A player who redraws card x with probability pₖ(x) at decision k gets there with probability
+rₖ = Πⱼ₍ⱼ<ₖ₎ E[pⱼ], and ends on x with density Σₖ rₖ·(1 − pₖ(x)) + r_K. Standing on x wins when
+every rival ends lower. A die is the same game with strategies constant over each face, since
+splitting a tie pays the same as breaking it at random.
+"""
+
+from collections import Counter
+from functools import reduce
+
+import numpy as np
+
+from evo.games.protocol import Assessment, Profile
+from strategies.arrays import Array, namespace
+from strategies.curve import Curve
+from strategies.domain import Domain
+
+
+def unseen(domain: Domain, profile: Profile, seat: int) -> Assessment:
+    """Any number of players and redraws, with nobody seeing what the others do."""
+    others = profile[:seat] + profile[seat + 1 :]
+    rivals, copies = {id(rival): rival for rival in others}, Counter(map(id, others))
+    edges = _edges(domain, list(rivals.values()))
+    beaten = {key: _final(domain, rival, edges).integral() for key, rival in rivals.items()}
+    win = reduce(Curve.times, (beaten[key] for key in copies.elements()))
+    return _play_out(domain, profile[seat], win)
+
+
+def in_sight(domain: Domain, profile: Profile, seat: int) -> Assessment:
+    """Two players and one redraw, with the second seeing whether the first redrew."""
+    first, second = profile
+    edges = _edges(domain, [profile[1 - seat]])
+    xp = namespace(profile)
+    if seat == 0:
+        if_redrew, if_stood = (_final(domain, second.row(d), edges).integral() for d in range(2))
+        return _play_out(domain, first, if_stood, fresh=if_redrew.total()[0, 0] / domain.span)
+    stands = first.means(edges)[..., 1:, None] if domain.whole else first.on(edges).terms[:, :, 1:]
+    stood = Curve(edges, stands / domain.span)
+    redraws = 1 - stood.total()[0, 0]
+    redrew = Curve(edges, _constant(stood, redraws / domain.span))
+    parts = [
+        _play_out(domain, second.row(d), final.integral(), arrivals=final.total()[0, 0])
+        for d, final in enumerate((redrew, stood))
+    ]
+    curves = (
+        Curve(xp.concatenate([a.edges, b.edges]), xp.concatenate([a.terms, b.terms]))
+        for a, b in zip(parts[0][1:], parts[1][1:], strict=True)
+    )
+    return Assessment(parts[0].value + parts[1].value, *curves)
+
+
+def _edges(domain: Domain, rivals: list[Curve]) -> Array:
+    """(1, E + 1): pieces on which every rival's strategy is a polynomial."""
+    if domain.whole:
+        return domain.cells()[None]
+    xp = namespace(rivals)
+    inner = xp.sort(xp.concatenate([rival.edges[:, 1:-1].ravel() for rival in rivals]))
+    return xp.concatenate([np.zeros(1), inner, np.ones(1)])[None]
+
+
+def _constant(like: Curve, height: Array) -> Array:
+    """The terms of a constant, shaped like those of `like`."""
+    return height * np.broadcast_to(np.eye(like.terms.shape[-1])[0], like.terms.shape)
+
+
+def _reaches(domain: Domain, strategy: Curve) -> Array:
+    """(K + 1,): the chance of redrawing at least 0, 1, …, K times."""
+    xp = namespace(strategy)
+    return xp.cumprod(xp.concatenate([np.ones(1), strategy.total()[:, 0] / domain.span]))
+
+
+def _final(domain: Domain, strategy: Curve, edges: Array) -> Curve:
+    """The density of the number that a player ends with."""
+    grid = namespace(edges).repeat(edges, len(strategy.edges), axis=0)
+    played = Curve.steps(grid, strategy.means(grid)) if domain.whole else strategy.on(grid)
+    reaches = _reaches(domain, strategy) / domain.span
+    stands = Curve(edges, (reaches[:-1, None, None, None] * played.terms[:, :, 1:]).sum(0)[None])
+    return Curve(edges, stands.terms + _constant(stands, reaches[-1]))
+
+
+def _play_out(
+    domain: Domain, strategy: Curve, win: Curve, fresh: Array = None, arrivals: Array = 1.0
+) -> Assessment:
+    """Work back from the last decision, given what standing on each number wins.
+
+    `fresh` is what the last redraw wins, if it is not the mean of `win`.
+    """
+    xp, count = namespace(strategy, win), len(strategy.edges)
+    if domain.whole:
+        win = Curve.steps(win.edges, win.means(win.edges))
+    edges, stand = xp.repeat(win.edges, count, axis=0), win.terms / domain.span
+    stood = strategy.score(Curve(edges, xp.repeat(xp.concatenate([0 * stand, stand], 2), count, 0)))
+    redraws = strategy.total()[:, 0] / domain.span
+    values = [win.total()[0, 0] / domain.span if fresh is None else fresh]
+    for k in reversed(range(count)):
+        values.insert(0, stood[k] + redraws[k] * values[0])
+    actions = [
+        xp.concatenate([_constant(win, later / domain.span), stand], axis=2) for later in values[1:]
+    ]
+    actions_curve = Curve(edges, xp.concatenate(actions))
+    return Assessment.of_fresh_cards(
+        values[0], actions_curve, own=_reaches(domain, strategy)[:-1], others=arrivals
+    )

@@ -1,0 +1,38 @@
+"""Higher or lower: its rules and their exact integrals."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from evo.games.chance import Uniform
+from evo.games.protocol import Assessment, Game, Profile
+from evo.games.replay import Ask
+from evo.games.rules import Rulebook, game
+from strategies.arrays import Array
+from strategies.curve import Curve
+
+
+@game(seats=["guesser"], deal=[Uniform(), Uniform()])
+def higher_lower(deal: Sequence[Array], ask: Ask) -> Array:
+    """See one uniform number, and guess whether the next is higher or lower."""
+    shown, hidden = deal
+    if ask("guesser", "guess", ("higher", "lower"), sees=shown) == "higher":
+        return hidden > shown
+    return hidden <= shown
+
+
+def integrals(profile: Profile, seat: int) -> Assessment:
+    """Seeing x, `higher` wins 1 − x and `lower` wins x."""
+    wins = Curve(np.array([[0.0, 1.0]]), np.array([[[[1.0, -1.0], [0.0, 1.0]]]]))
+    return Assessment.of_fresh_cards(profile[seat].score(wins)[0], wins, own=np.ones(1), others=1.0)
+
+
+class HigherLower(Rulebook):
+    def _build(self, settings: dict[str, Any]) -> Game:
+        plain = super()._build(settings)
+        return replace(plain, closed_form=integrals, monotone=True, verbs={"higher": "says higher"})
+
+
+RULEBOOK = HigherLower(higher_lower, "higher-lower")

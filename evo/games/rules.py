@@ -1,0 +1,171 @@
+"""The `game` decorator, and the settings that `--rule` changes."""
+
+import inspect
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from functools import cached_property, partial
+from typing import Any, TypeAlias, TypeVar
+
+from evo.games import chance, tree
+from evo.games.known import Known
+from evo.games.mistakes import blaming
+from evo.games.protocol import Game, RuleValue
+from evo.games.replay import Script
+from strategies.errors import InputError, quoted, unknown
+from strategies.parse import number
+
+T = TypeVar("T")
+ByRules: TypeAlias = T | Callable[..., T]
+
+MOST_SEATS = 10
+MOST_DEALT = 64
+_TRUTH = {"true": True, "yes": True, "1": True, "false": False, "no": False, "0": False}
+
+
+@dataclass(frozen=True, eq=False)
+class Rules:
+    """A game as its author wrote it. Made by `game`, and accepted wherever a game's name is."""
+
+    _function: Callable[..., Any]
+    _seats: ByRules[Sequence[str]]
+    _deal: ByRules[Sequence[chance.Source]]
+    _symmetric: ByRules[bool]
+    _known: ByRules[Known | None]
+    _limits: Mapping[str, tuple[float, float]]
+
+
+def game(
+    *,
+    seats: ByRules[Sequence[str]],
+    deal: ByRules[Sequence[chance.Source]] = (),
+    symmetric: ByRules[bool] = False,
+    known: ByRules[Known | None] = None,
+    limits: Mapping[str, tuple[float, float]] | None = None,
+) -> Callable[[Callable[..., Any]], Rules]:
+    """Make a game of a function `(deal, ask, *, rule=default, …)` that returns the payoffs.
+
+    Every argument but `limits` may also be a function of the rules that it names.
+
+    Args:
+        seats: The players' names, in the order of the payoffs.
+        deal: What chance deals before play: `Uniform`, `Die` and `Deck` sources.
+        symmetric: Whether all seats are alike, so that one strategy is learned for all.
+        known: A known answer to compare with. No learner sees it.
+        limits: The lowest and highest legal value of numeric rules.
+    """
+    return lambda function: Rules(function, seats, deal, symmetric, known, limits or {})
+
+
+@dataclass(frozen=True, eq=False)
+class Rulebook:
+    """Builds the games that one `Rules` describes, one for each choice of settings."""
+
+    rules: Rules
+    name: str
+    _built: dict[str, Game] = field(default_factory=dict)
+
+    @property
+    def file(self) -> str:
+        return inspect.unwrap(self.rules._function).__code__.co_filename
+
+    @property
+    def summary(self) -> str:
+        return (inspect.getdoc(self.rules._function) or "").partition("\n")[0]
+
+    @property
+    def limits(self) -> Mapping[str, tuple[float, float]]:
+        return self.rules._limits
+
+    @cached_property
+    def parameters(self) -> dict[str, inspect.Parameter]:
+        parameters = inspect.signature(self.rules._function).parameters
+        return dict(list(parameters.items())[2:])
+
+    def settle(self, given: Mapping[str, RuleValue]) -> dict[str, RuleValue]:
+        """Every rule's value: the default, or the one given, read from text if need be."""
+        for key in given:
+            if key not in self.parameters:
+                raise unknown("rule", key, self.parameters)
+        settled = {}
+        for key, parameter in self.parameters.items():
+            if key not in given and parameter.default is parameter.empty:
+                raise InputError(f"rule {key} has no default: set it with --rule {key}=VALUE")
+            value = _read(key, given[key], parameter) if key in given else parameter.default
+            if key in self.limits and value is not None:
+                low, high = self.limits[key]
+                if not low <= value <= high:  # type: ignore[operator]
+                    raise InputError(f"rule {key}={value}: use a value from {low:g} to {high:g}")
+            settled[key] = value
+        return settled
+
+    def game(self, given: Mapping[str, RuleValue]) -> Game:
+        """The game under these rules. The same object each time, so compiled code is reused."""
+        settings = self.settle(given)
+        if repr(settings) not in self._built:
+            self._built[repr(settings)] = replace(self._build(settings), rules=settings)
+        return self._built[repr(settings)]
+
+    def known(self, settings: Mapping[str, RuleValue]) -> Known | None:
+        with blaming(self.file):
+            known = _under(self.rules._known, settings)
+            if not isinstance(known, Known | None):
+                raise InputError(f"known is {quoted(known)}: give a Known(strategies=…, values=…)")
+            return known
+
+    def setup(
+        self, settings: Mapping[str, RuleValue]
+    ) -> tuple[tuple[str, ...], tuple[chance.Source, ...]]:
+        """The seats and the sources of chance under these rules."""
+        with blaming(self.file):
+            seats, deal = _under(self.rules._seats, settings), _under(self.rules._deal, settings)
+            seats = (seats,) if isinstance(seats, str) else tuple(seats)
+            sources = tuple(deal) if isinstance(deal, list | tuple) else (deal,)
+            named = all(isinstance(seat, str) and seat and "=" not in seat for seat in seats)
+            if not named or not 0 < len(set(seats)) == len(seats) <= MOST_SEATS:
+                raise InputError(f"seats is {quoted(seats)}: give 1 to {MOST_SEATS} different names")
+            if not all(isinstance(source, chance.Source) for source in sources):
+                raise InputError(f"deal is {quoted(deal)}: list Uniform(), Die(…) and Deck(…)")
+            if len(chance.ranges(sources)) > MOST_DEALT:  # type: ignore[arg-type]
+                raise InputError(f"deal has over {MOST_DEALT} numbers: deal fewer")
+        return seats, sources  # type: ignore[return-value]
+
+    def _build(self, settings: dict[str, RuleValue]) -> Game:
+        seats, sources = self.setup(settings)
+        function = partial(self.rules._function, **settings)
+        script = Script(function, self.file, seats, chance.ranges(sources))
+        with blaming(self.file):
+            symmetric = bool(_under(self.rules._symmetric, settings)) and len(seats) > 1
+        return replace(tree.build(self.name, script, sources), symmetric=symmetric)
+
+
+def _under(value: ByRules[T], settings: Mapping[str, RuleValue]) -> T:
+    """`value`, or if it is a function, its result for the rules that it names."""
+    if not callable(value):
+        return value
+    wanted = inspect.signature(value).parameters
+    everything = any(p.kind is p.VAR_KEYWORD for p in wanted.values())
+    return value(**{key: v for key, v in settings.items() if everything or key in wanted})
+
+
+def _read(key: str, value: RuleValue, parameter: inspect.Parameter) -> RuleValue:
+    """A rule's value as the type that its annotation, or else its default, shows."""
+    annotated = parameter.annotation is not parameter.empty
+    kind = str(parameter.annotation if annotated else type(parameter.default))
+    text = str(value).strip()
+    if parameter.default is None and text.lower() == "none":
+        return None
+    if "bool" in kind:
+        if text.lower() not in _TRUTH:
+            raise InputError(f"rule {key}={quoted(value)}: use true or false")
+        return _TRUTH[text.lower()]
+    if "str" in kind or "Literal" in kind:
+        return text
+    try:
+        amount = number(text)
+    except InputError as error:
+        raise InputError(f"rule {key}: {error}") from None
+    if "float" in kind or (not amount.is_integer() and not annotated):
+        return amount
+    if not amount.is_integer():
+        raise InputError(f"rule {key}={text}: use a whole number")
+    return int(amount)

@@ -1,0 +1,127 @@
+"""Build a game from its rules alone, and play it by following every path of its tree."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import jax
+import numpy as np
+
+from evo.games import chance
+from evo.games.mistakes import Mistake
+from evo.games.protocol import Game, Scene
+from evo.games.replay import Path, Played, Script
+from evo.games.seating import Seating, seat_up
+from strategies.arrays import Array, namespace, sum_rows, take_rows
+
+MOST_LISTED = 2**24
+"""Deals × paths up to which finite chance is enumerated. Beyond it, it is sampled."""
+
+_PROBE = 2**22
+"""Deals × paths tried on other games, to find their cards, facts and payoffs."""
+
+
+@dataclass(frozen=True, eq=False)
+class Tree:
+    """`Play` for a tree with L paths. Its outcomes are their payoffs, (L, seats, S)."""
+
+    script: Script
+    seatings: tuple[Seating, ...]
+
+    @property
+    def size(self) -> int:
+        return len(self.script.endings)
+
+    def scene(self, deal: Sequence[Array], count: int, dtype: str) -> Scene:
+        return self.arrange(self.script.play(deal, count), dtype)
+
+    def arrange(self, played: Played, dtype: str) -> Scene:
+        xp = namespace(played)
+
+        def floats(arrays: Sequence[Array]) -> Array:
+            return xp.stack([array.astype(dtype) for array in arrays])
+
+        def decisions(seating: Seating) -> Array | None:
+            if seating.seat.decided is not None:
+                return None
+            found = [look.decide(played.facts[look.question]) for look in seating.looks]
+            return xp.stack([xp.broadcast_to(one, played.cards[0].shape) for one in found])
+
+        return Scene(
+            tuple(floats([played.cards[look.question] for look in s.looks]) for s in self.seatings),
+            tuple(map(decisions, self.seatings)),
+            xp.stack([floats(payoffs) for payoffs in played.payoffs]),
+        )
+
+    def stakes(self, outcomes: Array, reaches: Sequence[Array], seat: int) -> Array:
+        seating, paths = self.seatings[seat], list(self.script.endings)
+        earned = outcomes[:, seat] * self._others(reaches, seat, paths)
+        return sum_rows(seating.seat.sequences, [seating.sequence_at[p] for p in paths], earned)
+
+    def arrivals(self, reaches: Sequence[Array], seat: int) -> Array:
+        if len(self.seatings) == 1:
+            return 1.0
+        seating = self.seatings[seat]
+        others = self._others(reaches, seat, list(seating.look_at))
+        return sum_rows(len(seating.looks), list(seating.look_at.values()), others)
+
+    def _others(self, reaches: Sequence[Array], seat: int, paths: Sequence[Path]) -> Array:
+        """(paths, S): the chance that the other seats play their part of each path."""
+        return math.prod(
+            take_rows(reaches[other], [seating.sequence_at[path] for path in paths])
+            for other, seating in enumerate(self.seatings)
+            if other != seat
+        )
+
+
+def build(name: str, script: Script, sources: tuple[chance.Source, ...]) -> Game:
+    """Explore the rules, check them on every deal or on many, and return the game."""
+    script.explore([card.dtype for card in _probe(sources, 1)])
+    if not script.questions:
+        raise Mistake(script.file, script.endings[()], "nobody decides anything: call ask(…)")
+    paths = len(script.endings)
+    listed = chance.count_deals(sources) * paths <= MOST_LISTED
+    count = int(np.clip(_PROBE // paths, 2**12, 2**16))
+    deals, weights = chance.list_deals(sources) if listed else (_probe(sources, count), None)
+    probe = jax.device_get(script.play(deals, count if weights is None else len(weights)))
+    tree = Tree(
+        script, tuple(seat_up(script, probe, s, listed=listed) for s in range(len(script.seats)))
+    )
+    scene = tree.arrange(probe, "float64")
+    for payoffs, line in zip(scene.outcomes, script.endings.values(), strict=True):
+        if not (np.abs(payoffs) < 1e30).all():
+            problem = "a payoff is nan or infinite on some deals: check divisions, logs and roots"
+            raise Mistake(script.file, line, problem)
+    spread = float(np.ptp(scene.outcomes, axis=(0, 2)).max())
+    sums = scene.outcomes.sum(axis=1)
+    constant = np.ptp(sums) <= 1e-12 * spread
+    return Game(
+        name,
+        tuple(seating.seat for seating in tree.seatings),
+        sources,
+        tree,
+        payoff_range=spread or 1.0,
+        constant_sum=float(sums[0, 0]) if constant else None,
+        listed=None if weights is None else pooled(scene, weights),
+    )
+
+
+def pooled(scene: Scene, weights: Array) -> tuple[Scene, Array]:
+    """Make one deal of all those that no seat can tell apart, with their mean outcomes."""
+    group = np.zeros(len(weights), int)
+    for shown in np.concatenate(jax.tree.leaves((scene.cards, scene.decisions))):
+        values, index = np.unique(shown, return_inverse=True)
+        _, first, group = np.unique(
+            group * len(values) + index, return_index=True, return_inverse=True
+        )
+    total = np.bincount(group, weights)
+    outcomes = np.apply_along_axis(lambda row: np.bincount(group, row * weights), -1, scene.outcomes)
+    cards, decisions = jax.tree.map(lambda a: a[:, first], (scene.cards, scene.decisions))
+    return Scene(cards, decisions, outcomes / total), total
+
+
+def _probe(sources: Sequence[chance.Source], count: int) -> list[Array]:
+    shape = (len(chance.ranges(sources)), count)
+    words = np.random.default_rng(0).integers(2**32, size=shape, dtype="uint32")
+    dealt = chance.deal(sources, list(words))
+    return [card.astype(int if card.dtype.kind == "i" else float) for card in dealt]

@@ -1,0 +1,95 @@
+"""Random and quasi-random words for numbered deals.
+
+A deal depends on the key and on its number alone. So blocks of any size, on any number of
+devices, see the same deals.
+"""
+
+from functools import cache
+from typing import NamedTuple
+
+import jax.numpy as jnp
+import numpy as np
+
+from strategies.arrays import Array
+
+_ROTATIONS = ((10, 26), (11, 21), (13, 27), (23, 5), (6, 20), (17, 11), (25, 10), (18, 20))
+_PARITY = 0x1BD11BDA
+_SOBOL_BITS = 24
+
+
+class Draw(NamedTuple):
+    """Which fresh deals to use: the `index`-th lot of the stream with this `key`."""
+
+    key: Array  # (2,) uint32
+    index: Array = 0
+
+
+def keys(seed: int, *purpose: int, count: int = 1) -> Array:
+    """(count, 2): independent keys for a `purpose`, from a seed of any size."""
+    sequence = np.random.SeedSequence(seed, spawn_key=purpose)
+    return sequence.generate_state(2 * count, np.uint32).reshape(count, 2)
+
+
+def threefry(key: Array, counter: list[Array]) -> list[Array]:
+    """Threefry-4x32 with 20 rounds (Salmon et al., 2011), for a key of two words and two zeros.
+
+    JAX has it too, but written out here it fuses with the game, so no word reaches memory.
+    """
+    zero = np.uint32(0)
+    schedule = [key[0], key[1], zero, zero, key[0] ^ key[1] ^ np.uint32(_PARITY)]
+    x = [word + part for word, part in zip(counter, schedule, strict=False)]
+    for turn in range(20):
+        pairs = ((0, 3), (2, 1)) if turn % 2 else ((0, 1), (2, 3))
+        for (a, b), bits in zip(pairs, _ROTATIONS[turn % 8], strict=True):
+            x[a] = x[a] + x[b]
+            x[b] = ((x[b] << bits) | (x[b] >> (32 - bits))) ^ x[a]
+        if turn % 4 == 3:
+            lap = turn // 4 + 1
+            x = [x[i] + schedule[(lap + i) % 5] for i in range(4)]
+            x[3] = x[3] + np.uint32(lap)
+    return x
+
+
+def random_words(key: Array, first: Array, count: int, words: int, stream: Array = 0) -> list[Array]:
+    """`words` arrays (count,) of uint32, for the deals numbered from `first` in a `stream`."""
+    low, high = _numbers(first, count)
+    stream = jnp.asarray(stream, "uint32")
+    groups = (threefry(key, [low, high, stream, np.uint32(g)]) for g in range(-(-words // 4)))
+    return [word for group in groups for word in group][:words]
+
+
+def sobol_words(key: Array, first: Array, count: int, words: int) -> list[Array]:
+    """The same from a Sobol sequence, with a random digital shift for every 2²⁴ deals.
+
+    `count` is a power of two that divides `first`.
+    """
+    directions, local = _directions(words), np.arange(count, dtype="uint32")
+    first = jnp.asarray(first, "int64")
+    shifts = random_words(key, first >> _SOBOL_BITS, 1, words)
+    bits = np.arange(_SOBOL_BITS)
+    # A point is the xor of the directions that its number's bits pick.
+    block = np.bitwise_xor.reduce(directions[:, None] * ((local[:, None] >> bits) & 1), axis=-1)
+    offset = jnp.bitwise_xor.reduce((directions * ((first >> bits) & 1)).astype("uint32"), axis=-1)
+    return [block[w].astype("uint32") ^ offset[w] ^ shifts[w] for w in range(words)]
+
+
+def _numbers(first: Array, count: int) -> tuple[Array, Array]:
+    """The low and high words of first, first + 1, …, without vectors of 64-bit integers."""
+    first = jnp.asarray(first, "int64")
+    start = first.astype("uint32")
+    low = start + jnp.arange(count, dtype="uint32")
+    return low, (first >> 32).astype("uint32") + (low < start)
+
+
+@cache
+def _directions(words: int) -> Array:
+    """(words, 24): a basis of a scrambled Sobol sequence, from its points 1, 2, 4, …"""
+    from scipy.stats import qmc  # slow to import, and only continuous user games need it
+
+    engine = qmc.Sobol(words, bits=32, seed=0)
+    points = [engine.random(1)[0]]
+    for bit in range(_SOBOL_BITS):
+        engine.fast_forward(2**bit - engine.num_generated)
+        points.append(engine.random(1)[0])
+    whole = (np.array(points) * 2.0**32).astype("uint32")
+    return (whole[1:] ^ whole[0]).T

@@ -1,0 +1,80 @@
+"""Write array code once for NumPy and for JAX.
+
+Learners run it compiled. Certificates run it on the host, where every best reply has a new
+shape and compiling would cost more than computing.
+"""
+
+from collections.abc import Callable, Sequence
+from functools import partial
+from typing import Any, TypeAlias
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+
+Array: TypeAlias = Any
+"""A NumPy or a JAX array."""
+
+_UNROLLED = 48
+"""Up to this many rows are handled one by one, which XLA fuses where a gather would not."""
+
+
+def namespace(*trees: object) -> Any:
+    """`jax.numpy` if any leaf is a JAX array, else `numpy`."""
+    return jnp if any(isinstance(leaf, jax.Array) for leaf in jax.tree.leaves(trees)) else np
+
+
+def take_rows(rows: Array, index: Sequence[int]) -> Array:
+    """`rows[index]` for an index known at compile time."""
+    if len(index) > _UNROLLED:
+        return rows[np.asarray(index)]
+    return namespace(rows).stack([rows[i] for i in index])
+
+
+def sum_rows(size: int, index: Sequence[int], rows: Array) -> Array:
+    """`sum_into` for an index known at compile time."""
+    if max(size, len(index)) > _UNROLLED:
+        return sum_into(size, np.asarray(index), rows)
+    xp = namespace(rows)
+    groups = ([rows[i] for i, to in enumerate(index) if to == row] for row in range(size))
+    return xp.stack([sum(group[1:], group[0]) if group else xp.zeros_like(rows[0]) for group in groups])
+
+
+def sum_into(size: int, index: Array, values: Array) -> Array:
+    """Add `values[i]` to row `index[i]` of `size` rows of zeros. (n,), (n, ...) -> (size, ...)."""
+    if namespace(index, values) is jnp:
+        add = partial(jax.ops.segment_sum, num_segments=size, mode="promise_in_bounds")
+        return jax.lax.platform_dependent(values, index, cpu=add, default=in_fixed_point(add))
+    if values.ndim == 1:
+        return np.bincount(index, values, size)
+    total = np.zeros((size, *values.shape[1:]), values.dtype)
+    np.add.at(total, index, values)
+    return total
+
+
+def in_fixed_point(add: Callable[[Array, Array], Array]) -> Callable[[Array, Array], Array]:
+    """A scatter-add done in integers: a GPU adds floats in a different order every time."""
+
+    def exactly(values: Array, index: Array) -> Array:
+        _, exponent = jnp.frexp(jnp.abs(values).max().astype("float64") * len(values))
+        scale = jnp.ldexp(1.0, jnp.minimum(62 - exponent, 900))
+        whole = jnp.round(values.astype("float64") * scale).astype("int64")
+        return (add(whole, index) / scale).astype(values.dtype)
+
+    return exactly
+
+
+def ratio(top: Array, bottom: Array, otherwise: Array = 0.0) -> Array:
+    """`top / bottom` where `bottom` is positive, and `otherwise` elsewhere."""
+    xp = namespace(top, bottom, otherwise)
+    return xp.where(bottom > 0, top / xp.where(bottom > 0, bottom, 1), otherwise)
+
+
+def stack_trees(trees: list[Any]) -> Any:
+    """Stack pytrees of one shape along a new first axis, on the host."""
+    return jax.tree.map(lambda *leaves: np.stack(leaves), *trees)
+
+
+def pick(tree: Any, index: Any) -> Any:
+    """Index the first axis of every leaf."""
+    return jax.tree.map(lambda leaf: namespace(index, leaf).asarray(leaf)[index], tree)

@@ -1,0 +1,173 @@
+"""Piecewise polynomials over a card: the one type of strategies and of action values."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import jax
+import numpy as np
+
+from strategies.arrays import Array, namespace, ratio
+
+_FEW_PIECES = 16
+
+
+@jax.tree_util.register_dataclass
+@dataclass(frozen=True)
+class Curve:
+    """For each of D decisions and A actions, a function of the card in K pieces.
+
+    On the piece edges[d, k] < x ≤ edges[d, k + 1] it is Σₘ terms[d, k, a, m]·(x − edges[d, k])ᵐ.
+    A strategy is a curve of action probabilities with M ≤ 2. Pieces may have no width.
+    """
+
+    edges: Array  # (D, K + 1), ascending
+    terms: Array  # (D, K, A, M)
+
+    @staticmethod
+    def steps(edges: Array, heights: Array) -> Curve:
+        """The curve that is constant, at `heights` (D, K, A), on each piece."""
+        return Curve(edges, heights[..., None])
+
+    @property
+    def heights(self) -> Array:
+        """(D, K, A): the value at the left end of each piece."""
+        return self.terms[..., 0]
+
+    @property
+    def widths(self) -> Array:
+        """(D, K)"""
+        return self.edges[..., 1:] - self.edges[..., :-1]
+
+    def row(self, decision: int) -> Curve:
+        """One decision's curve, with D = 1."""
+        return Curve(self.edges[decision : decision + 1], self.terms[decision : decision + 1])
+
+    def at(self, cards: Array, decisions: Array | None = None) -> Array:
+        """Values (n, S, A) at `cards` (n, S), of `decisions` (by default row d of decision d)."""
+        terms, offset = self._pieces(cards, decisions)
+        return _horner(terms, offset[..., None])
+
+    def integral(self) -> Curve:
+        """x ↦ the integral from the first edge to x."""
+        xp = namespace(self)
+        raised = self.terms / np.arange(1, self.terms.shape[-1] + 1)
+        widths = self.widths[..., None]
+        areas = _horner(raised, widths) * widths
+        before = xp.concatenate([0 * areas[:, :1], xp.cumsum(areas[:, :-1], axis=1)], axis=1)
+        return Curve(self.edges, xp.concatenate([before[..., None], raised], axis=-1))
+
+    def total(self) -> Array:
+        """(D, A): the integral over the whole axis."""
+        raised = self.terms / np.arange(1, self.terms.shape[-1] + 1)
+        widths = self.widths[..., None]
+        return (_horner(raised, widths) * widths).sum(axis=1)
+
+    def areas(self, edges: Array) -> Array:
+        """(D, C, A): the integral between neighbouring `edges` (D, C + 1)."""
+        if _same(self.edges, edges) and self.terms.shape[-1] == 1:
+            return self.heights * self.widths[..., None]
+        below = self.integral().at(edges)
+        return below[:, 1:] - below[:, :-1]
+
+    def means(self, edges: Array) -> Array:
+        """(D, C, A): the mean between neighbouring `edges`."""
+        if _same(self.edges, edges) and self.terms.shape[-1] == 1:
+            return self.heights
+        return ratio(self.areas(edges), (edges[:, 1:] - edges[:, :-1])[..., None])
+
+    def on(self, edges: Array) -> Curve:
+        """The same strategy on finer `edges` (D, E + 1), which must include its own."""
+        xp = namespace(self, edges)
+        half = (edges[:, 1:] - edges[:, :-1]) / 2
+        terms, offset = self._pieces(edges[:, :-1] + half)
+        if terms.shape[-1] == 2:
+            slope = terms[..., 1]
+            terms = xp.stack([terms[..., 0] + slope * (offset - half)[..., None], slope], axis=-1)
+        return Curve(edges, terms)
+
+    def times(self, other: Curve) -> Curve:
+        """The product with a curve on the same edges."""
+        xp = namespace(self, other)
+        extra = other.terms.shape[-1] - 1
+        shifted = (
+            xp.pad(self.terms * other.terms[..., m, None], [(0, 0)] * 3 + [(m, extra - m)])
+            for m in range(extra + 1)
+        )
+        return Curve(self.edges, sum(shifted))
+
+    def score(self, values: Curve) -> Array:
+        """(D,): what this strategy p earns from action values q, Σₐ ∫ pₐ(x)·qₐ(x) dx."""
+        areas = values.areas(self.edges)
+        earned = self.heights * areas
+        if self.terms.shape[-1] == 2:
+            # By parts, with Q = ∫q: the slope meets ∫(x − a)·q = (b − a)·Q(b) − ∫Q.
+            below = values.integral()
+            right = self.widths[..., None] * below.at(self.edges[:, 1:])
+            earned = earned + self.terms[..., 1] * (right - below.areas(self.edges))
+        return earned.sum(axis=(1, 2))
+
+    def _pieces(self, cards: Array, decisions: Array | None = None) -> tuple[Array, Array]:
+        """The terms of the piece that holds each card, and the card's distance into it."""
+        xp = namespace(self, cards, decisions)
+        edges, terms = xp.asarray(self.edges), xp.asarray(self.terms)
+        rows = np.arange(len(edges))[:, None] if decisions is None else decisions
+        last = edges.shape[1] - 2
+        piece = xp.zeros(cards.shape, "int32")
+        if last < _FEW_PIECES:
+            for k in range(1, last + 1):
+                piece = piece + (cards > edges[rows, k])
+        else:  # binary search
+            for bit in reversed(range(last.bit_length())):
+                tried = xp.minimum(piece + 2**bit, last)
+                piece = xp.where(cards > edges[rows, tried], tried, piece)
+        return terms[rows, piece], cards - edges[rows, piece]
+
+
+def padded(curves: Sequence[Curve]) -> list[Curve]:
+    """Host curves grown to one K, A and M by empty pieces and zeros, so that they stack."""
+    pieces, actions, order = np.max([curve.terms.shape[1:] for curve in curves], axis=0)
+
+    def grow(curve: Curve) -> Curve:
+        _, k, a, m = curve.terms.shape
+        if (k, a, m) == (pieces, actions, order):
+            return curve
+        terms = np.pad(curve.terms, [(0, 0), (0, pieces - k), (0, 0), (0, 0)], "edge")
+        return Curve(
+            np.pad(curve.edges, [(0, 0), (0, pieces - k)], "edge"),
+            np.pad(terms, [(0, 0), (0, 0), (0, actions - a), (0, order - m)]),
+        )
+
+    return [grow(curve) for curve in curves]
+
+
+def join(rows: Sequence[Curve]) -> Curve:
+    """One seat's curve from its decisions' curves, on the host."""
+    rows = padded(rows)
+    return Curve(np.concatenate([r.edges for r in rows]), np.concatenate([r.terms for r in rows]))
+
+
+def batch(curves: Sequence[Curve]) -> Curve:
+    """Host curves stacked along a new first axis, for `vmap`."""
+    curves = padded(curves)
+    return Curve(np.stack([c.edges for c in curves]), np.stack([c.terms for c in curves]))
+
+
+def common_edges(curves: Sequence[Curve]) -> Array:
+    """(D, E + 1): every edge of the host curves, once."""
+    rows = [np.unique(row) for row in np.concatenate([curve.edges for curve in curves], axis=1)]
+    most = max(map(len, rows))
+    return np.stack([np.pad(row, (0, most - len(row)), "edge") for row in rows])
+
+
+def _horner(terms: Array, offset: Array) -> Array:
+    value = terms[..., -1]
+    for m in reversed(range(terms.shape[-1] - 1)):
+        value = value * offset + terms[..., m]
+    return value
+
+
+def _same(ours: Array, theirs: Array) -> bool:
+    """Whether two sets of edges are known to agree, which saves a search and its rounding."""
+    return ours is theirs or (namespace(ours, theirs) is np and np.array_equal(ours, theirs))

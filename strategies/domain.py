@@ -1,0 +1,91 @@
+"""What a strategy has to cover: each decision's actions and the card it sees."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from strategies.arrays import Array
+
+BINS = 256
+"""Equal bins of a table over a continuous card."""
+
+
+@dataclass(frozen=True)
+class Domain:
+    """The actions of one decision, and the range of the card it sees.
+
+    A whole-number card k occupies the stretch (k − 1, k] of the axis. So one kind of curve
+    serves every card, and threshold 6.375 covers 0.375 of a 7. The default is a single card,
+    which is to see nothing.
+    """
+
+    actions: tuple[str, ...]
+    low: float = 1
+    high: float = 1
+    whole: bool = True
+
+    @property
+    def start(self) -> float:
+        """The left end of the axis."""
+        return self.low - 1 if self.whole else self.low
+
+    @property
+    def span(self) -> float:
+        return self.high - self.start
+
+    @property
+    def blind(self) -> bool:
+        return self.whole and self.low == self.high
+
+    def cells(self, bins: int = BINS) -> Array:
+        """The edges of one cell per whole card, or of `bins` equal cells."""
+        return np.linspace(self.start, self.high, (int(self.span) if self.whole else bins) + 1)
+
+
+@dataclass(frozen=True)
+class Layout:
+    """The D decisions of one seat, as arrays padded to its most actions, A."""
+
+    domains: tuple[Domain, ...]
+
+    @cached_property
+    def start(self) -> Array:
+        """(D, 1)"""
+        return np.array([[domain.start] for domain in self.domains], float)
+
+    @cached_property
+    def end(self) -> Array:
+        """(D, 1)"""
+        return np.array([[domain.high] for domain in self.domains], float)
+
+    @cached_property
+    def span(self) -> Array:
+        """(D, 1)"""
+        return self.end - self.start
+
+    @cached_property
+    def whole(self) -> Array:
+        """(D, 1)"""
+        return np.array([[domain.whole] for domain in self.domains])
+
+    @cached_property
+    def legal(self) -> Array:
+        """(D, 1, A): false for padding."""
+        counts = np.array([len(domain.actions) for domain in self.domains])
+        return np.arange(counts.max()) < counts[:, None, None]
+
+    @property
+    def two_way(self) -> bool:
+        """Whether every decision has two actions, as thresholds need."""
+        return bool(self.legal.shape[-1] == 2)
+
+    @property
+    def blind(self) -> bool:
+        return all(domain.blind for domain in self.domains)
+
+    def cells(self, bins: int = BINS) -> Array:
+        """(D, C + 1) cell edges. A decision with fewer cells ends in cells of no width."""
+        rows = [domain.cells(bins) for domain in self.domains]
+        most = max(map(len, rows))
+        return np.stack([np.pad(row, (0, most - len(row)), "edge") for row in rows])

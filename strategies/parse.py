@@ -1,0 +1,174 @@
+"""Read strategies from text."""
+
+import math
+import re
+from collections.abc import Callable
+
+import numpy as np
+
+from strategies import shapes
+from strategies.arrays import Array
+from strategies.curve import Curve, join
+from strategies.domain import Domain, Layout
+from strategies.errors import InputError, quoted, unknown
+
+MOST_ENTRIES = 4096
+"""Entries in the text of one decision."""
+
+_POINT = 1e-5
+"""A range narrower than this share of the axis loses more to rounding than its midpoint does."""
+
+
+def parse(text: str, layout: Layout) -> Curve:
+    """A seat's strategy from its decisions' texts, joined by `;`. One text serves them all."""
+    parts, domains = text.split(";"), layout.domains
+    if len(parts) == 1:
+        parts *= len(domains)
+    try:
+        if len(parts) != len(domains):
+            raise InputError(f"it has {len(parts)} parts: give one per decision ({len(domains)})")
+        return join([_decision(part, domain) for part, domain in zip(parts, domains, strict=True)])
+    except InputError as error:
+        raise InputError(f"strategy {quoted(text)}: {error}") from None
+
+
+def number(text: str) -> float:
+    """A finite decimal, fraction or percentage."""
+    plain = text.strip().replace("−", "-")
+    top, slash, bottom = plain.removesuffix("%").partition("/")
+    try:
+        value = float(top) / (float(bottom) if slash else 1) / (100 if plain.endswith("%") else 1)
+    except (ValueError, ZeroDivisionError):
+        value = math.nan
+    if not math.isfinite(value):
+        raise InputError(f"{quoted(text.strip())} is not a number: write one like 0.5 or 7/12")
+    return value
+
+
+def _decision(text: str, domain: Domain) -> Curve:
+    family, colon, body = text.partition(":")
+    family, body = (family.strip().lower(), body) if colon else ("threshold", text)
+    if family not in _READERS:
+        raise unknown("family", family, _READERS)
+    if family != "choose" and len(domain.actions) != 2:
+        raise InputError(
+            f"this decision has {len(domain.actions)} actions: "
+            f"name them, as in choose:{action_name(domain, 0)}"
+        )
+    if body.count(",") + body.count(" then ") >= MOST_ENTRIES * (4 if family == "choose" else 1):
+        raise InputError(f"it has too many entries: use at most {MOST_ENTRIES:,}")
+    return _READERS[family](body, domain)
+
+
+def _threshold(body: str, domain: Domain) -> Curve:
+    return shapes.threshold(Layout((domain,)), np.array([[_position(body, domain)]]))
+
+
+def _mixed(body: str, domain: Domain) -> Curve:
+    names, weights = _weighted(body)
+    lows, highs = np.array([_range(name, domain) for name in names]).T
+    point = highs - lows < _POINT * domain.span
+    lows[point] = highs[point] = ((lows + highs) / 2)[point]
+    edges = np.unique([domain.start, *lows, *highs, domain.high])
+    left = edges[:-1, None]
+    # The first action is taken when the drawn threshold is at or above the card.
+    rates = ((lows <= left) & (left < highs)) / np.where(point, 1, highs - lows)
+    first = np.clip(((left < lows) + rates * (highs - left)) @ weights, 0, 1)
+    terms = [shapes.two_way(first)]
+    if not point.all():
+        terms.append((rates @ weights)[:, None] * np.array([-1, 1]))
+    return Curve(edges[None], np.stack(terms, axis=-1)[None])
+
+
+def _table(body: str, domain: Domain) -> Curve:
+    first = np.array([_probability(entry) for entry in body.split(",")])
+    if domain.whole and len(first) not in (1, domain.span):
+        raise InputError(f"it has {len(first)} probabilities: give one per card ({domain.span:g})")
+    edges = np.linspace(domain.start, domain.high, len(first) + 1)
+    return Curve.steps(edges[None], shapes.two_way(first)[None])
+
+
+def _intervals(body: str, domain: Domain) -> Curve:
+    lows, highs = np.array([_range(entry, domain) for entry in body.split(",")]).T
+    if domain.whole:  # 2..4 includes the 2
+        lows = np.maximum(lows - 1, domain.start)
+    edges = np.unique([domain.start, *lows, *highs, domain.high])
+    inside = ((lows <= edges[:-1, None]) & (edges[:-1, None] < highs)).any(axis=1)
+    return Curve.steps(edges[None], shapes.two_way(inside.astype(float))[None])
+
+
+def _choose(body: str, domain: Domain) -> Curve:
+    *bounded, last = body.split(" then ")
+    edges, heights = [domain.start], []
+    for stretch in bounded:
+        choice, until, end = stretch.partition(" until ")
+        if not until:
+            raise InputError(f"{quoted(stretch)} has no end: write it as ACTION until CARD")
+        edges.append(_position(end, domain))
+        if edges[-1] < edges[-2]:
+            raise InputError(f"until {end.strip()} goes backwards: list the cards in rising order")
+        heights.append(_choice(choice, domain))
+    heights.append(_choice(last, domain))
+    return Curve.steps(np.array([[*edges, domain.high]], float), np.array([heights]))
+
+
+_READERS: dict[str, Callable[[str, Domain], Curve]] = {
+    "threshold": _threshold,
+    "mixed": _mixed,
+    "table": _table,
+    "intervals": _intervals,
+    "choose": _choose,
+}
+
+
+def action_name(domain: Domain, action: int) -> str:
+    """An action as `choose:` writes it: by name, or as #1, #2, … if the name would not parse."""
+    name = domain.actions[action]
+    clashes = re.search(r"[,;@=]|^#|^\s|\s$|(^| )(until|then)( |$)", name)
+    return f"#{action + 1}" if clashes or not name else name
+
+
+def _choice(text: str, domain: Domain) -> Array:
+    index = {f"#{a + 1}": a for a in range(len(domain.actions))}
+    index |= {name.lower(): a for a, name in enumerate(domain.actions) if name[:1] != "#"}
+    index |= {name: a for a, name in enumerate(domain.actions) if name[:1] != "#"}
+    heights = np.zeros(len(domain.actions))
+    for name, weight in zip(*_weighted(text), strict=True):
+        if (action := index.get(name, index.get(name.lower()))) is None:
+            raise unknown("action", name, domain.actions)
+        heights[action] += weight
+    return heights
+
+
+def _weighted(text: str) -> tuple[list[str], Array]:
+    """The names and weights of `a@0.3,b@0.7`. Entries without a weight share what is left."""
+    entries = [entry.partition("@") for entry in text.split(",")]
+    weights = np.array([_probability(weight) if at else np.nan for _, at, weight in entries])
+    if (unset := np.isnan(weights)).any():
+        weights[unset] = max(0, 1 - np.nansum(weights)) / unset.sum()
+    if abs(weights.sum() - 1) > 1e-9:
+        raise InputError(f"its weights sum to {weights.sum():.10g}: make them sum to 1")
+    return [name.strip() for name, _, _ in entries], weights
+
+
+def _range(text: str, domain: Domain) -> tuple[float, float]:
+    left, dots, right = text.partition("..")
+    low, high = _position(left, domain), _position(right if dots else left, domain)
+    if low > high:
+        raise InputError(f"the range {quoted(text.strip())} runs backwards: put the low end first")
+    return low, high
+
+
+def _position(text: str, domain: Domain) -> float:
+    if not domain.start <= (value := number(text)) <= domain.high:
+        raise InputError(
+            f"{text.strip()} is outside the card's range: "
+            f"use a number from {domain.start:g} to {domain.high:g}"
+        )
+    return value
+
+
+def _probability(text: str) -> float:
+    if not 0 <= (value := number(text)) <= 1:
+        raise InputError(f"{text.strip()} is not a probability: use a number from 0 to 1")
+    return value

@@ -1,0 +1,101 @@
+"""Build, blend and measure strategies on the host."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from strategies.arrays import Array, namespace, ratio
+from strategies.curve import Curve, common_edges, join
+from strategies.domain import Domain, Layout
+
+_NEARLY_A_THRESHOLD = 0.1
+
+
+def two_way(first: Array) -> Array:
+    """(..., 2): both actions' probabilities from the first one's."""
+    return namespace(first).stack([first, 1 - first], axis=-1)
+
+
+def threshold(layout: Layout, cuts: Array) -> Curve:
+    """The first action at or below `cuts` (D, 1), and the second above."""
+    xp = namespace(cuts)
+    heights = np.zeros((len(layout.domains), 2, layout.legal.shape[-1]))
+    heights[:, 0, 0] = heights[:, 1, 1] = 1
+    return Curve.steps(xp.concatenate([layout.start, cuts, layout.end], axis=1), heights)
+
+
+def constant(layout: Layout, weights: Array = 1.0) -> Curve:
+    """The strategy that ignores its card, and takes legal actions in proportion to `weights`."""
+    heights = layout.legal * weights
+    edges = np.concatenate([layout.start, layout.end], axis=1)
+    return Curve.steps(edges, heights / heights.sum(axis=-1, keepdims=True))
+
+
+def mix(
+    strategies: Sequence[Curve], weights: Array, reaches: Sequence[Curve] | None = None
+) -> Curve:
+    """The strategy that plays like a draw from `strategies` with the given `weights`.
+
+    With decisions in sequence, a member counts at a decision as far as its own play leads there,
+    which `reaches` gives.
+    """
+    edges = common_edges(strategies)
+    middles = (edges[:, 1:] + edges[:, :-1]) / 2
+    heights = np.stack([strategy.at(middles) for strategy in strategies])
+    shares = np.broadcast_to(np.reshape(weights, (-1, 1, 1, 1)), heights.shape)
+    plain = (shares * heights).sum(axis=0) / shares.sum(axis=0)
+    if reaches is not None:
+        shares = shares * np.stack([reach.at(middles) for reach in reaches])
+    return Curve.steps(edges, ratio((shares * heights).sum(axis=0), shares.sum(axis=0), plain))
+
+
+def as_played(strategy: Curve, domain: Domain) -> Curve:
+    """One decision's curve without padding, and constant over each whole card."""
+    strategy = Curve(strategy.edges, strategy.terms[:, :, : len(domain.actions)])
+    if not domain.whole:
+        return strategy
+    cells = domain.cells()[None]
+    return Curve.steps(cells, strategy.means(cells))
+
+
+def merged(strategy: Curve, within: float = 0.0) -> Curve:
+    """One decision's step curve without empty pieces, and with equal neighbours made one."""
+    wide = strategy.widths[0] > 0
+    ends, heights = strategy.edges[0, 1:][wide], strategy.heights[0, wide]
+    changes = np.abs(np.diff(heights, axis=0)).max(axis=-1, initial=0) > within
+    keep = np.append(changes, True)
+    return Curve.steps(np.append(strategy.edges[0, 0], ends[keep])[None], heights[None, keep])
+
+
+def tidy(strategy: Curve) -> Curve:
+    """A seat's step curve in as few pieces as it needs."""
+    return join([merged(strategy.row(d)) for d in range(len(strategy.edges))])
+
+
+def area_between(ours: Curve, theirs: Curve, domain: Domain) -> float:
+    """∫ ½ Σₐ |pₐ − p'ₐ| dx for one decision. For two thresholds it is their distance."""
+    ours, theirs = as_played(ours, domain), as_played(theirs, domain)
+    edges = common_edges([ours, theirs])
+    middles = (edges[:, 1:] + edges[:, :-1]) / 2
+    gaps = np.abs(ours.at(middles) - theirs.at(middles)).sum(axis=-1) / 2
+    return float((gaps * np.diff(edges)).sum())
+
+
+def matching_cuts(strategy: Curve, layout: Layout) -> Array:
+    """(D, 1): the thresholds that take the first action as often as `strategy` does."""
+    return np.clip(layout.start + strategy.total()[:, :1], layout.start, layout.end)
+
+
+def thresholds(strategy: Curve, layout: Layout) -> tuple[float | None, ...]:
+    """Each decision's matching threshold, or None where it is not close to a threshold rule."""
+
+    def one(row: Curve, domain: Domain, cut: float) -> float | None:
+        if len(domain.actions) != 2 or domain.blind:
+            return None
+        rule = threshold(Layout((domain,)), np.array([[cut]]))
+        rarer = min(cut - domain.start, domain.high - cut)
+        close = area_between(row, rule, domain) <= _NEARLY_A_THRESHOLD * rarer + 1e-6 * domain.span
+        return cut if close else None
+
+    cuts = matching_cuts(strategy, layout)[:, 0].tolist()
+    return tuple(one(strategy.row(d), layout.domains[d], cut) for d, cut in enumerate(cuts))

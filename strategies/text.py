@@ -1,0 +1,57 @@
+"""Write strategies as text that parses back to them, at full precision."""
+
+import numpy as np
+
+from strategies import shapes
+from strategies.arrays import Array
+from strategies.curve import Curve
+from strategies.domain import Domain, Layout
+from strategies.parse import action_name
+
+
+def to_text(strategy: Curve, layout: Layout, family: str | None = None) -> str:
+    """The text of a seat's step curve: in the form of its `family`, or else the simplest."""
+    return ";".join(
+        _decision(strategy.row(d), domain, family) for d, domain in enumerate(layout.domains)
+    )
+
+
+def _decision(strategy: Curve, domain: Domain, family: str | None) -> str:
+    if len(domain.actions) != 2 or domain.blind:
+        return _choose(shapes.merged(shapes.as_played(strategy, domain)), domain)
+    pieces = shapes.merged(strategy)
+    edges, first = pieces.edges[0], np.clip(pieces.heights[0, :, 0], 0, 1)
+    if family == "mixed":
+        weights = -np.diff([1, *first, 0])
+        return "mixed:" + ",".join(
+            f"{_number(edge)}@{_number(weight)}"
+            for edge, weight in zip(edges, weights, strict=True)
+            if weight > 0
+        )
+    if family != "table" and first.tolist() in ([0], [1], [1, 0]):
+        return f"threshold:{_number(edges[int(first[0])])}"
+    if family == "table" or domain.whole:
+        table = strategy.means(domain.cells()[None])[0, :, 0]
+        return "table:" + ",".join(map(_number, np.clip(table, 0, 1)))
+    if np.isin(first, (0, 1)).all():
+        ranges = (f"{_number(edges[k])}..{_number(edges[k + 1])}" for k in np.flatnonzero(first))
+        return "intervals:" + ",".join(ranges)
+    return _choose(pieces, domain)
+
+
+def _choose(pieces: Curve, domain: Domain) -> str:
+    *bounded, last = (_choice(heights, domain) for heights in pieces.heights[0])
+    ends = pieces.edges[0, 1:-1]
+    stretches = [f"{text} until {_number(end)}" for text, end in zip(bounded, ends, strict=True)]
+    return "choose:" + " then ".join([*stretches, last])
+
+
+def _choice(heights: Array, domain: Domain) -> str:
+    used = np.flatnonzero(heights > 0)
+    if len(used) == 1:
+        return action_name(domain, used[0])
+    return ",".join(f"{action_name(domain, a)}@{_number(min(heights[a], 1))}" for a in used)
+
+
+def _number(value: float) -> str:
+    return repr(float(value) + 0.0).removesuffix(".0")
