@@ -1,1 +1,77 @@
-"""Evolve strategies in tournaments, and certify the equilibrium they reach."""
+"""Evolve strategies in tournaments, and certify the equilibrium they reach.
+
+The names in `__all__` are the public API. Every submodule is internal, and may change.
+"""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from evo.api.compare import compare
+    from evo.api.evaluate import evaluate
+    from evo.api.export import export
+    from evo.api.invade import invade
+    from evo.api.listing import list_devices, list_games
+    from evo.api.report import write_report
+    from evo.api.round_robin import round_robin
+    from evo.api.run import resume, run
+    from evo.api.sweep import sweep
+    from evo.games.chance import Deck, Die, Uniform
+    from evo.games.known import Known
+    from evo.games.rules import game
+    from evo.results import Evaluation, Invasion, Run, Seat, Tournament
+    from strategies.errors import InputError
+
+__all__ = [
+    "Deck",
+    "Die",
+    "Evaluation",
+    "InputError",
+    "Invasion",
+    "Known",
+    "Run",
+    "Seat",
+    "Tournament",
+    "Uniform",
+    "compare",
+    "evaluate",
+    "export",
+    "game",
+    "invade",
+    "list_devices",
+    "list_games",
+    "resume",
+    "round_robin",
+    "run",
+    "sweep",
+    "write_report",
+]
+
+_HOMES = {
+    "evo.api.compare": ["compare"],
+    "evo.api.evaluate": ["evaluate"],
+    "evo.api.export": ["export"],
+    "evo.api.invade": ["invade"],
+    "evo.api.listing": ["list_devices", "list_games"],
+    "evo.api.report": ["write_report"],
+    "evo.api.round_robin": ["round_robin"],
+    "evo.api.run": ["resume", "run"],
+    "evo.api.sweep": ["sweep"],
+    "evo.games.chance": ["Deck", "Die", "Uniform"],
+    "evo.games.known": ["Known"],
+    "evo.games.rules": ["game"],
+    "evo.results": ["Evaluation", "Invasion", "Run", "Seat", "Tournament"],
+    "strategies.errors": ["InputError"],
+}
+
+if not TYPE_CHECKING:
+
+    def __getattr__(name: str) -> Any:
+        """Import a name when it is first used, so that `evo --help` never waits for JAX."""
+        for module, names in _HOMES.items():
+            if name in names:
+                return getattr(import_module(module), name)
+        raise AttributeError(f"module 'evo' has no attribute {name!r}")
+
+    def __dir__() -> list[str]:
+        return __all__

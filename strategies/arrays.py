@@ -4,7 +4,7 @@ Learners run it compiled. Certificates run it on the host, where every best repl
 shape and compiling would cost more than computing.
 """
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from functools import partial
 from typing import Any, TypeAlias
 
@@ -15,29 +15,10 @@ import numpy as np
 Array: TypeAlias = Any
 """A NumPy or a JAX array."""
 
-_UNROLLED = 48
-"""Up to this many rows are handled one by one, which XLA fuses where a gather would not."""
-
 
 def namespace(*trees: object) -> Any:
     """`jax.numpy` if any leaf is a JAX array, else `numpy`."""
     return jnp if any(isinstance(leaf, jax.Array) for leaf in jax.tree.leaves(trees)) else np
-
-
-def take_rows(rows: Array, index: Sequence[int]) -> Array:
-    """`rows[index]` for an index known at compile time."""
-    if len(index) > _UNROLLED:
-        return rows[np.asarray(index)]
-    return namespace(rows).stack([rows[i] for i in index])
-
-
-def sum_rows(size: int, index: Sequence[int], rows: Array) -> Array:
-    """`sum_into` for an index known at compile time."""
-    if max(size, len(index)) > _UNROLLED:
-        return sum_into(size, np.asarray(index), rows)
-    xp = namespace(rows)
-    groups = ([rows[i] for i, to in enumerate(index) if to == row] for row in range(size))
-    return xp.stack([sum(group[1:], group[0]) if group else xp.zeros_like(rows[0]) for group in groups])
 
 
 def sum_into(size: int, index: Array, values: Array) -> Array:
@@ -48,7 +29,8 @@ def sum_into(size: int, index: Array, values: Array) -> Array:
     if values.ndim == 1:
         return np.bincount(index, values, size)
     total = np.zeros((size, *values.shape[1:]), values.dtype)
-    np.add.at(total, index, values)
+    for to, row in zip(index, values, strict=True):  # few long rows: faster than np.add.at
+        total[to] += row
     return total
 
 

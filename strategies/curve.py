@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import jax
 import numpy as np
 
-from strategies.arrays import Array, namespace, ratio
+from strategies.arrays import Array, namespace, ratio, stack_trees
+from strategies.domain import BINS, Layout
 
 _FEW_PIECES = 16
 
@@ -24,11 +25,18 @@ class Curve:
 
     edges: Array  # (D, K + 1), ascending
     terms: Array  # (D, K, A, M)
+    bins: int = field(default=0, metadata={"static": True})
+    """If not 0, the pieces are a `Layout`'s `cells(bins)`, so none need be searched for."""
 
     @staticmethod
     def steps(edges: Array, heights: Array) -> Curve:
         """The curve that is constant, at `heights` (D, K, A), on each piece."""
         return Curve(edges, heights[..., None])
+
+    @staticmethod
+    def table(layout: Layout, heights: Array, bins: int = BINS) -> Curve:
+        """The curve that is constant on each of the layout's cells."""
+        return Curve(layout.cells(bins), heights[..., None], bins)
 
     @property
     def heights(self) -> Array:
@@ -76,6 +84,11 @@ class Curve:
         if _same(self.edges, edges) and self.terms.shape[-1] == 1:
             return self.heights
         return ratio(self.areas(edges), (edges[:, 1:] - edges[:, :-1])[..., None])
+
+    def by_cell(self, cells: Array) -> Array:
+        """`means` over a `Layout`'s cells, which a table has ready."""
+        ready = self.bins and self.edges.shape[-1] == cells.shape[-1]
+        return self.heights if ready else self.means(cells)
 
     def on(self, edges: Array) -> Curve:
         """The same strategy on finer `edges` (D, E + 1), which must include its own."""
@@ -127,12 +140,12 @@ class Curve:
 
 def padded(curves: Sequence[Curve]) -> list[Curve]:
     """Host curves grown to one K, A and M by empty pieces and zeros, so that they stack."""
+    if len({(curve.terms.shape, curve.bins) for curve in curves}) == 1:
+        return list(curves)
     pieces, actions, order = np.max([curve.terms.shape[1:] for curve in curves], axis=0)
 
     def grow(curve: Curve) -> Curve:
         _, k, a, m = curve.terms.shape
-        if (k, a, m) == (pieces, actions, order):
-            return curve
         terms = np.pad(curve.terms, [(0, 0), (0, pieces - k), (0, 0), (0, 0)], "edge")
         return Curve(
             np.pad(curve.edges, [(0, 0), (0, pieces - k)], "edge"),
@@ -150,8 +163,7 @@ def join(rows: Sequence[Curve]) -> Curve:
 
 def batch(curves: Sequence[Curve]) -> Curve:
     """Host curves stacked along a new first axis, for `vmap`."""
-    curves = padded(curves)
-    return Curve(np.stack([c.edges for c in curves]), np.stack([c.terms for c in curves]))
+    return stack_trees(padded(curves))  # type: ignore[no-any-return]
 
 
 def common_edges(curves: Sequence[Curve]) -> Array:

@@ -104,7 +104,7 @@ class Table:
         return member.heights
 
     def build(self, parameters: Array, like: Curve) -> Curve:
-        return Curve.steps(self.layout.cells(), parameters)
+        return Curve.table(self.layout, parameters)
 
     def clip(self, parameters: Array) -> Array:
         if self.layout.two_way:
@@ -118,7 +118,7 @@ class Table:
     def _normalised(self, weights: Array) -> Curve:
         even = shapes.constant(self.layout).heights
         shares = ratio(weights, weights.sum(axis=-1, keepdims=True), even)
-        return Curve.steps(self.layout.cells(), shares)
+        return Curve.table(self.layout, shares)
 
 
 @dataclass(frozen=True)

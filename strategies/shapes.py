@@ -72,13 +72,24 @@ def tidy(strategy: Curve) -> Curve:
     return join([merged(strategy.row(d)) for d in range(len(strategy.edges))])
 
 
-def area_between(ours: Curve, theirs: Curve, domain: Domain) -> float:
-    """∫ ½ Σₐ |pₐ − p'ₐ| dx for one decision. For two thresholds it is their distance."""
+def nearest(known: Array) -> Array:
+    """For each place, the last one up to it that is `known`, or else the first that is."""
+    return np.maximum.accumulate(np.where(known, np.arange(len(known)), known.argmax()))
+
+
+def area_between(
+    ours: Curve, theirs: Curve, domain: Domain, visits: Curve | None = None, rare: float = 0.0
+) -> float:
+    """∫ ½ Σₐ |pₐ − p'ₐ| dx for one decision. For two thresholds it is their distance.
+
+    Cards that `visits` shows to be met less often than `rare` are left out.
+    """
     ours, theirs = as_played(ours, domain), as_played(theirs, domain)
-    edges = common_edges([ours, theirs])
+    edges = common_edges([ours, theirs] + ([] if visits is None else [visits]))
     middles = (edges[:, 1:] + edges[:, :-1]) / 2
     gaps = np.abs(ours.at(middles) - theirs.at(middles)).sum(axis=-1) / 2
-    return float((gaps * np.diff(edges)).sum())
+    met = True if visits is None else visits.at(middles)[..., 0] * domain.span >= rare
+    return float((gaps * met * np.diff(edges)).sum())
 
 
 def matching_cuts(strategy: Curve, layout: Layout) -> Array:

@@ -26,7 +26,8 @@ class Matrix:
 
     def stakes(self, outcomes: Array, reaches: Sequence[Array], seat: int) -> Array:
         xp, theirs = namespace(reaches), reaches[1 - seat]
-        return xp.concatenate([0 * theirs[:1], xp.asarray(self.tables[seat]) @ theirs[1:]])
+        table = xp.asarray(self.tables[seat])
+        return xp.concatenate([0 * theirs[:1], table @ theirs[1:]])
 
     def arrivals(self, reaches: Sequence[Array], seat: int) -> Array:
         return 1.0

@@ -122,7 +122,9 @@ class Rulebook:
             sources = tuple(deal) if isinstance(deal, list | tuple) else (deal,)
             named = all(isinstance(seat, str) and seat and "=" not in seat for seat in seats)
             if not named or not 0 < len(set(seats)) == len(seats) <= MOST_SEATS:
-                raise InputError(f"seats is {quoted(seats)}: give 1 to {MOST_SEATS} different names")
+                raise InputError(
+                    f"seats is {quoted(seats)}: give 1 to {MOST_SEATS} different names"
+                )
             if not all(isinstance(source, chance.Source) for source in sources):
                 raise InputError(f"deal is {quoted(deal)}: list Uniform(), Die(…) and Deck(…)")
             if len(chance.ranges(sources)) > MOST_DEALT:  # type: ignore[arg-type]
@@ -136,6 +138,12 @@ class Rulebook:
         with blaming(self.file):
             symmetric = bool(_under(self.rules._symmetric, settings)) and len(seats) > 1
         return replace(tree.build(self.name, script, sources), symmetric=symmetric)
+
+
+def read_truth(key: str, value: RuleValue) -> bool:
+    if (truth := _TRUTH.get(str(value).strip().lower())) is None:
+        raise InputError(f"rule {key}={quoted(value)}: use true or false")
+    return truth
 
 
 def _under(value: ByRules[T], settings: Mapping[str, RuleValue]) -> T:
@@ -155,9 +163,7 @@ def _read(key: str, value: RuleValue, parameter: inspect.Parameter) -> RuleValue
     if parameter.default is None and text.lower() == "none":
         return None
     if "bool" in kind:
-        if text.lower() not in _TRUTH:
-            raise InputError(f"rule {key}={quoted(value)}: use true or false")
-        return _TRUTH[text.lower()]
+        return read_truth(key, value)
     if "str" in kind or "Literal" in kind:
         return text
     try:

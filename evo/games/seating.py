@@ -116,7 +116,10 @@ class _Ledger:
         cases = np.unique(np.array(facts, int), axis=1).T if facts else np.zeros((1, 0), int)
         numbers = []
         for case in cases:
-            values = (fact.dtype.type(v) if fact.dtype == bool else v for fact, v in zip(facts, case, strict=True))
+            values = (
+                fact.dtype.type(v) if fact.dtype == bool else v
+                for fact, v in zip(facts, case, strict=True)
+            )
             knows = tuple("\0".join(question.facts).format(*values).split("\0"))
             after = tuple(action for _, action in history)
             decision = Decision(question.name, domain, after, knows if question.facts else ())

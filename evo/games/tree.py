@@ -11,8 +11,9 @@ from evo.games import chance
 from evo.games.mistakes import Mistake
 from evo.games.protocol import Game, Scene
 from evo.games.replay import Path, Played, Script
+from evo.games.rows import MOST_SEPARATE, gathered, sum_rows
 from evo.games.seating import Seating, seat_up
-from strategies.arrays import Array, namespace, sum_rows, take_rows
+from strategies.arrays import Array, namespace
 
 MOST_LISTED = 2**24
 """Deals × paths up to which finite chance is enumerated. Beyond it, it is sampled."""
@@ -23,7 +24,7 @@ _PROBE = 2**22
 
 @dataclass(frozen=True, eq=False)
 class Tree:
-    """`Play` for a tree with L paths. Its outcomes are their payoffs, (L, seats, S)."""
+    """`Play` for a tree with L paths. Its outcomes are their payoffs, (L, S) per seat."""
 
     script: Script
     seatings: tuple[Seating, ...]
@@ -33,29 +34,29 @@ class Tree:
         return len(self.script.endings)
 
     def scene(self, deal: Sequence[Array], count: int, dtype: str) -> Scene:
-        return self.arrange(self.script.play(deal, count), dtype)
+        separate = max(self.size, *(s.seat.sequences for s in self.seatings)) <= MOST_SEPARATE
+        return self.arrange(self.script.play(deal, count), dtype, separate=separate)
 
-    def arrange(self, played: Played, dtype: str) -> Scene:
-        xp = namespace(played)
-
+    def arrange(self, played: Played, dtype: str, *, separate: bool = False) -> Scene:
         def floats(arrays: Sequence[Array]) -> Array:
-            return xp.stack([array.astype(dtype) for array in arrays])
+            return gathered([array.astype(dtype) for array in arrays], separate=separate)
 
         def decisions(seating: Seating) -> Array | None:
             if seating.seat.decided is not None:
                 return None
-            found = [look.decide(played.facts[look.question]) for look in seating.looks]
-            return xp.stack([xp.broadcast_to(one, played.cards[0].shape) for one in found])
+            found = (look.decide(played.facts[look.question]) for look in seating.looks)
+            spread = [namespace(played).broadcast_to(one, played.cards[0].shape) for one in found]
+            return gathered(spread, separate=separate)
 
         return Scene(
             tuple(floats([played.cards[look.question] for look in s.looks]) for s in self.seatings),
             tuple(map(decisions, self.seatings)),
-            xp.stack([floats(payoffs) for payoffs in played.payoffs]),
+            tuple(map(floats, zip(*played.payoffs, strict=True))),
         )
 
     def stakes(self, outcomes: Array, reaches: Sequence[Array], seat: int) -> Array:
         seating, paths = self.seatings[seat], list(self.script.endings)
-        earned = outcomes[:, seat] * self._others(reaches, seat, paths)
+        earned = outcomes[seat] * self._others(reaches, seat, paths)
         return sum_rows(seating.seat.sequences, [seating.sequence_at[p] for p in paths], earned)
 
     def arrivals(self, reaches: Sequence[Array], seat: int) -> Array:
@@ -68,7 +69,7 @@ class Tree:
     def _others(self, reaches: Sequence[Array], seat: int, paths: Sequence[Path]) -> Array:
         """(paths, S): the chance that the other seats play their part of each path."""
         return math.prod(
-            take_rows(reaches[other], [seating.sequence_at[path] for path in paths])
+            reaches[other][np.array([seating.sequence_at[path] for path in paths])]
             for other, seating in enumerate(self.seatings)
             if other != seat
         )
@@ -88,12 +89,13 @@ def build(name: str, script: Script, sources: tuple[chance.Source, ...]) -> Game
         script, tuple(seat_up(script, probe, s, listed=listed) for s in range(len(script.seats)))
     )
     scene = tree.arrange(probe, "float64")
-    for payoffs, line in zip(scene.outcomes, script.endings.values(), strict=True):
+    outcomes = np.stack(scene.outcomes, axis=1)
+    for payoffs, line in zip(outcomes, script.endings.values(), strict=True):
         if not (np.abs(payoffs) < 1e30).all():
             problem = "a payoff is nan or infinite on some deals: check divisions, logs and roots"
             raise Mistake(script.file, line, problem)
-    spread = float(np.ptp(scene.outcomes, axis=(0, 2)).max())
-    sums = scene.outcomes.sum(axis=1)
+    spread = float(np.ptp(outcomes, axis=(0, 2)).max())
+    sums = outcomes.sum(axis=1)
     constant = np.ptp(sums) <= 1e-12 * spread
     return Game(
         name,
@@ -115,9 +117,12 @@ def pooled(scene: Scene, weights: Array) -> tuple[Scene, Array]:
             group * len(values) + index, return_index=True, return_inverse=True
         )
     total = np.bincount(group, weights)
-    outcomes = np.apply_along_axis(lambda row: np.bincount(group, row * weights), -1, scene.outcomes)
+
+    def mean(rows: Array) -> Array:
+        return np.array([np.bincount(group, row * weights) for row in rows]) / total
+
     cards, decisions = jax.tree.map(lambda a: a[:, first], (scene.cards, scene.decisions))
-    return Scene(cards, decisions, outcomes / total), total
+    return Scene(cards, decisions, jax.tree.map(mean, scene.outcomes)), total
 
 
 def _probe(sources: Sequence[chance.Source], count: int) -> list[Array]:

@@ -1,1 +1,11 @@
 """One file per method, each an init/step pair, and the driver that runs them."""
+
+from importlib import import_module
+
+from evo.learners.protocol import Learner
+
+
+def learner_class(method: str) -> type[Learner]:
+    """Imported on demand, so that a run does not pay for the libraries of methods it leaves out."""
+    module = import_module(f"evo.learners.{method.replace('-', '_')}")
+    return getattr(module, method.title().replace("-", ""))  # type: ignore[no-any-return]

@@ -1,6 +1,7 @@
 """Best replies over all strategies, from action values. Runs on the host."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
+from typing import Any
 
 import numpy as np
 
@@ -28,7 +29,7 @@ def best_reply(assess: Assess, profile: Profile, seat: int, me: Seat) -> Curve:
     return reply
 
 
-def swapped(profile: Profile, seat: int, strategy: Curve) -> Profile:
+def swapped(profile: Sequence[Any], seat: int, strategy: Curve) -> Profile:
     return (*profile[:seat], strategy, *profile[seat + 1 :])
 
 
@@ -42,8 +43,9 @@ def greedy(values: Curve, actions: int, width: int) -> Curve:
     best = worth.argmax(axis=-1)
     # Where nothing is at stake, follow the neighbouring card, so that a threshold stays one.
     matters = np.ptp(worth, axis=-1) > 1e-14 * np.abs(worth).max(axis=-1)
-    nearest = np.maximum.accumulate(np.where(matters, np.arange(len(best)), matters.argmax()))
-    return shapes.merged(Curve.steps(edges[None], np.eye(width)[None, best[nearest]]))
+    return shapes.merged(
+        Curve.steps(edges[None], np.eye(width)[None, best[shapes.nearest(matters)]])
+    )
 
 
 def _crossings(edges: Array, gaps: Array) -> Array:

@@ -4,9 +4,11 @@ A deal depends on the key and on its number alone. So blocks of any size, on any
 devices, see the same deals.
 """
 
+from enum import IntEnum
 from functools import cache
 from typing import NamedTuple
 
+import jax
 import jax.numpy as jnp
 import numpy as np
 
@@ -15,6 +17,16 @@ from strategies.arrays import Array
 _ROTATIONS = ((10, 26), (11, 21), (13, 27), (23, 5), (6, 20), (17, 11), (25, 10), (18, 20))
 _PARITY = 0x1BD11BDA
 _SOBOL_BITS = 24
+
+
+class Purpose(IntEnum):
+    """What a seed's keys are used for. Each purpose has its own, so no deal serves two."""
+
+    TOURNAMENT = 0
+    LEARNING = 1
+    BINNED = 2
+    CERTIFICATE = 3
+    INVASION = 4
 
 
 class Draw(NamedTuple):
@@ -50,12 +62,28 @@ def threefry(key: Array, counter: list[Array]) -> list[Array]:
     return x
 
 
-def random_words(key: Array, first: Array, count: int, words: int, stream: Array = 0) -> list[Array]:
-    """`words` arrays (count,) of uint32, for the deals numbered from `first` in a `stream`."""
-    low, high = _numbers(first, count)
-    stream = jnp.asarray(stream, "uint32")
-    groups = (threefry(key, [low, high, stream, np.uint32(g)]) for g in range(-(-words // 4)))
-    return [word for group in groups for word in group][:words]
+def random_words(
+    key: Array, first: Array, count: int, words: int, stream: Array = 0, *, stored: bool = False
+) -> list[Array]:
+    """`words` arrays (count,) of uint32, for the deals numbered from `first` in a `stream`.
+
+    Have them `stored` unless only plain arithmetic follows. Fused into a stack or a look-up,
+    the hash is recomputed at every use of every round, which is thousands of times slower.
+    """
+
+    def hashed() -> list[Array]:
+        low, high = _numbers(first, count)
+        lane = jnp.asarray(stream, "uint32")
+        groups = (threefry(key, [low, high, lane, np.uint32(g)]) for g in range(-(-words // 4)))
+        return [word for group in groups for word in group][:words]
+
+    if not stored:
+        return hashed()
+    # On CPUs a branch is the one thing that fusion does not cross. It is always taken.
+    zeros = [jnp.zeros(count, "uint32")] * words
+    return jax.lax.platform_dependent(  # type: ignore[no-any-return]
+        cpu=lambda: jax.lax.cond(first >= 0, hashed, lambda: zeros), default=hashed
+    )
 
 
 def sobol_words(key: Array, first: Array, count: int, words: int) -> list[Array]:
@@ -65,7 +93,7 @@ def sobol_words(key: Array, first: Array, count: int, words: int) -> list[Array]
     """
     directions, local = _directions(words), np.arange(count, dtype="uint32")
     first = jnp.asarray(first, "int64")
-    shifts = random_words(key, first >> _SOBOL_BITS, 1, words)
+    shifts = random_words(key, first >> _SOBOL_BITS, 1, words, stored=True)
     bits = np.arange(_SOBOL_BITS)
     # A point is the xor of the directions that its number's bits pick.
     block = np.bitwise_xor.reduce(directions[:, None] * ((local[:, None] >> bits) & 1), axis=-1)

@@ -6,7 +6,7 @@ Each is a pytree with the same `assess`, and is all that a learner knows of the 
 from __future__ import annotations
 
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any, ClassVar, TypeAlias, TypeVar
 
 import jax
@@ -14,9 +14,11 @@ import jax.numpy as jnp
 import numpy as np
 
 from evo.games import chance
-from evo.games.protocol import Assessment, Game, Profile, Scene
+from evo.games.protocol import Assessment, Game, Profile, Scene, Seat
+from evo.games.rows import Rows
 from evo.payoffs import bits, sequences
 from evo.payoffs.bits import Draw
+from evo.payoffs.chances import cells_of, chances, decisions_at
 from strategies.arrays import Array, namespace, sum_into
 from strategies.curve import Curve
 from strategies.domain import BINS
@@ -45,6 +47,12 @@ class Integrals:
         assert self.game.closed_form is not None
         return self.game.closed_form(profile, seat)
 
+    @property
+    def cost(self) -> float:
+        """Roughly the nanoseconds that assessing every role takes. Sets default step counts."""
+        seats = self.game.seats
+        return 1e4 + 30.0 * len(seats) * sum(role.layout.cells().size for role in self.game.roles)
+
 
 @dataclass(frozen=True, kw_only=True)
 class OnDeals:
@@ -53,8 +61,6 @@ class OnDeals:
     game: Game = static()
     bins: int = static(default=BINS)
     """How finely action values over a continuous card are tallied."""
-    binned: bool = static(default=False)
-    """Whether strategies, too, see no more of a card than its bin."""
     forgetful: bool = static(default=False)
     """Weigh action values by the seat's own earlier play, as one must if it forgets its cards."""
 
@@ -67,31 +73,22 @@ class OnDeals:
         edges = me.layout.cells(self.bins)
 
         def tallies(scene: Scene, weights: Array) -> list[Array]:
-            xp = namespace(scene, profile)
-            chances = [
-                sequences.chances(game, s, strategy, scene, binned=self.binned)
-                for s, strategy in enumerate(profile)
+            played = [
+                chances(game.seats[s], s, strategy, scene) for s, strategy in enumerate(profile)
             ]
-            reaches = list(map(sequences.reaches, game.seats, chances))
+            reaches = list(map(sequences.reaches, game.seats, played))
             stakes = game.play.stakes(scene.outcomes, reaches, seat)
-            value, actions = sequences.continuations(me, stakes, chances[seat])
-            own = sequences.look_reaches(me, chances[seat])
-            others = game.play.arrivals(reaches, seat)
-            steered = xp.maximum(own, 1e-6) if self.forgetful else xp.ones_like(own)
-            decisions = sequences.decisions_at(me, scene.decisions[seat])
-            cells = sequences.cells_of(me, scene.cards[seat], decisions, edges)
-            index = (decisions * edges.shape[1] + cells).ravel().astype("int32")
-
-            def tally(values: Array) -> Array:
-                """(looks, A, S) -> (D, C, A)"""
-                rows = xp.moveaxis(values * weights, 1, -1).reshape(len(index), -1)
-                return sum_into(edges.size, index, rows).reshape(*edges.shape, -1)[:, :-1]
-
-            densities = (steered * others, own, own * others)
+            worth = sequences.continuations(me, stakes, played[seat])
+            actions, others = worth[1:], game.play.arrivals(reaches, seat)
+            own = reaches[seat][np.array(me.parents)]
+            steered = own * 0.0 + others
+            if self.forgetful:  # never quite zero, so that unreached decisions still improve
+                actions = actions * (reaches[seat][sequences.parents(me)[1:]] + 1e-6)
+                steered = (own + 1e-6) * others
+            sums = (actions, steered, own, own * others)
             return [
-                (value * weights).sum(),
-                tally(actions * steered[:, None]),
-                *(tally(density[:, None]) for density in densities),
+                (worth[0] * weights).sum(),
+                *(tally(me, seat, scene, edges, x * weights) for x in sums),
             ]
 
         value, *sums = self.mean(tallies, draw)
@@ -112,6 +109,10 @@ class Listed(OnDeals):
     def mean(self, total: Callable[[Scene, Array], T], draw: Draw | None) -> T:
         return total(self.scene, self.weights)
 
+    @property
+    def cost(self) -> float:
+        return 2e4 + 8.0 * len(self.weights) * self.game.play.size * len(self.game.roles)
+
 
 @jax.tree_util.register_dataclass
 @dataclass(frozen=True, kw_only=True)
@@ -123,9 +124,9 @@ class Drawn(OnDeals):
     bins: int = static(default=4 * BINS)
     noisy: ClassVar[bool] = True
 
-    def mean(self, total: Callable[[Scene, Array], T], draw: Draw | None) -> T:
+    def mean(self, total: Callable[[Scene, Array], T], draw: Draw | None, most: int = 2**30) -> T:
         assert draw is not None
-        block = min(power_of_two(self.deals), power_of_two(_BLOCK_NUMBERS / self.game.play.size))
+        block = power_of_two(min(self.deals, max(most, 1), _BLOCK_NUMBERS / self.game.play.size))
         blocks = -(-self.deals // block)
 
         def one(index: Array) -> T:
@@ -135,6 +136,13 @@ class Drawn(OnDeals):
             return jax.tree.map(lambda x: x.astype("float64") / (blocks * block), sums)  # type: ignore[no-any-return]
 
         return sum_over(one, blocks)
+
+    @property
+    def cost(self) -> float:
+        return 2e4 + 3.0 * self.deals * self.game.play.size * len(self.game.roles)
+
+    def times(self, factor: int) -> Drawn:
+        return replace(self, deals=self.deals * factor)
 
 
 Payoffs: TypeAlias = Integrals | Listed | Drawn
@@ -150,7 +158,14 @@ def exact(game: Game, *, forgetful: bool = False) -> Integrals | Listed | None:
 
 
 def draw_scene(
-    game: Game, key: Array, first: Array, count: int, *, quasi: bool = False, stream: Array = 0
+    game: Game,
+    key: Array,
+    first: Array,
+    count: int,
+    *,
+    quasi: bool = False,
+    stream: Array = 0,
+    stored: bool = True,
 ) -> Scene:
     """Deal and work out, in float32, the `count` deals numbered from `first`."""
     # Compiling every path of a large tree is slow, and a listed game has them worked out already.
@@ -159,7 +174,7 @@ def draw_scene(
     if quasi:
         words = bits.sobol_words(key, first, count, needed)
     else:
-        words = bits.random_words(key, first, count, needed, stream)
+        words = bits.random_words(key, first, count, needed, stream, stored=stored)
     if listed is None:
         return game.play.scene(chance.deal(game.chance, words), count, "float32")
     cuts = (np.cumsum(listed[1])[:-1] * (2**32 - 1)).astype("uint32")
@@ -167,6 +182,29 @@ def draw_scene(
     return jax.tree.map(  # type: ignore[no-any-return]
         lambda a: jnp.asarray(a, "float32" if a.dtype.kind == "f" else None)[..., rows], listed[0]
     )
+
+
+def tally(me: Seat, seat: int, scene: Scene, edges: Array, values: Array) -> Array:
+    """(D, C, A): `values` (looks · A, S) summed by the decision and cell that each look is in."""
+
+    def add(cards: Array, decisions: Array, rows: Array) -> Array:
+        """(n, S), (n, 1 or S), (n, S)"""
+        index = decisions.astype("int32") * edges.shape[1] + cells_of(me, cards, decisions, edges)
+        rows = namespace(cards, rows).broadcast_to(rows, cards.shape)
+        return sum_into(edges.size, index.ravel(), rows.ravel()).reshape(edges.shape)[:, :-1]
+
+    xp, cards = namespace(scene, values), scene.cards[seat]
+    decisions, width = decisions_at(me, scene.decisions[seat]), len(values) // len(cards)
+    if isinstance(cards, Rows):
+        columns = [sum(map(add, cards, decisions, values[a::width])) for a in range(width)]
+    elif width <= 4:
+        columns = [add(cards, decisions, values[a::width]) for a in range(width)]
+    else:
+        by_action = xp.moveaxis(values.reshape(len(cards), width, -1), 1, 0)
+        if xp is jnp:
+            return jax.vmap(add, (None, None, 0), -1)(cards, decisions, by_action)
+        columns = [add(cards, decisions, rows) for rows in by_action]
+    return xp.stack(columns, axis=-1)
 
 
 def sum_over(term: Callable[[Array], T], count: Array) -> T:

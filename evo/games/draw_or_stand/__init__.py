@@ -64,7 +64,11 @@ class DrawOrStand(Rulebook):
                 "it needs players=2 and redraws=1"
             )
         # The tree has (redraws + 1)^players paths, so larger tables are played directly.
-        plain = super()._build(settings) if players == 2 else direct.build(self.name, *self.setup(settings))
+        plain = (
+            super()._build(settings)
+            if players == 2
+            else direct.build(self.name, *self.setup(settings))
+        )
         form = integrals.in_sight if visible else integrals.unseen
         closed_form = partial(form, plain.seats[0].decisions[0].domain)
         return replace(plain, closed_form=closed_form, monotone=True, verbs={"redraw": "redraws"})

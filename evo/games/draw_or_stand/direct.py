@@ -8,7 +8,8 @@ import numpy as np
 
 from evo.games import chance
 from evo.games.protocol import Decision, Game, Scene, Seat
-from strategies.arrays import Array, namespace, sum_rows, take_rows
+from evo.games.rows import sum_rows
+from strategies.arrays import Array, namespace
 from strategies.domain import Domain
 
 
@@ -36,11 +37,13 @@ class Direct:
         lower, level = [], []
         for other in range(self.players):
             if other != seat:
-                ends_on = take_rows(reaches[other], endings)
+                ends_on = reaches[other][np.array(endings)]
                 lower.append((ends_on * (outcomes[:, other] < mine)).sum(axis=1))
                 level.append((ends_on * (outcomes[:, other] == mine)).sum(axis=1))
         # Splitting the pot pays the same as breaking ties with a uniform number u.
-        nodes, weights = np.polynomial.legendre.leggauss((self.players + 1) // 2 if self.dice else 1)
+        nodes, weights = np.polynomial.legendre.leggauss(
+            (self.players + 1) // 2 if self.dice else 1
+        )
         wins = sum(
             weight * math.prod(less + u * same for less, same in zip(lower, level, strict=True))
             for u, weight in zip(((nodes + 1) / 2).tolist(), (weights / 2).tolist(), strict=True)

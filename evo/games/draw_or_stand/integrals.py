@@ -35,7 +35,9 @@ def in_sight(domain: Domain, profile: Profile, seat: int) -> Assessment:
     if seat == 0:
         if_redrew, if_stood = (_final(domain, second.row(d), edges).integral() for d in range(2))
         return _play_out(domain, first, if_stood, fresh=if_redrew.total()[0, 0] / domain.span)
-    stands = first.means(edges)[..., 1:, None] if domain.whole else first.on(edges).terms[:, :, 1:]
+    stands = (
+        first.by_cell(edges)[..., 1:, None] if domain.whole else first.on(edges).terms[:, :, 1:]
+    )
     stood = Curve(edges, stands / domain.span)
     redraws = 1 - stood.total()[0, 0]
     redrew = Curve(edges, _constant(stood, redraws / domain.span))
@@ -72,8 +74,8 @@ def _reaches(domain: Domain, strategy: Curve) -> Array:
 
 def _final(domain: Domain, strategy: Curve, edges: Array) -> Curve:
     """The density of the number that a player ends with."""
-    grid = namespace(edges).repeat(edges, len(strategy.edges), axis=0)
-    played = Curve.steps(grid, strategy.means(grid)) if domain.whole else strategy.on(grid)
+    grid = edges.repeat(len(strategy.edges), axis=0)
+    played = Curve.steps(grid, strategy.by_cell(grid)) if domain.whole else strategy.on(grid)
     reaches = _reaches(domain, strategy) / domain.span
     stands = Curve(edges, (reaches[:-1, None, None, None] * played.terms[:, :, 1:]).sum(0)[None])
     return Curve(edges, stands.terms + _constant(stands, reaches[-1]))
@@ -89,7 +91,7 @@ def _play_out(
     xp, count = namespace(strategy, win), len(strategy.edges)
     if domain.whole:
         win = Curve.steps(win.edges, win.means(win.edges))
-    edges, stand = xp.repeat(win.edges, count, axis=0), win.terms / domain.span
+    edges, stand = win.edges.repeat(count, axis=0), win.terms / domain.span
     stood = strategy.score(Curve(edges, xp.repeat(xp.concatenate([0 * stand, stand], 2), count, 0)))
     redraws = strategy.total()[:, 0] / domain.span
     values = [win.total()[0, 0] / domain.span if fresh is None else fresh]

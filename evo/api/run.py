@@ -1,0 +1,108 @@
+"""Start, resume and sweep runs."""
+
+import hashlib
+from collections.abc import Mapping, Sequence
+from os import PathLike
+from pathlib import Path
+
+import jax
+
+from evo.games.protocol import RuleValue
+from evo.results import Run
+from evo.runs import running, settings, store
+from evo.runs.devices import announce, running_on
+from evo.runs.loading import GameSpec, digest, load, split_address
+from evo.runs.progress import Listener, silent
+from strategies.errors import InputError, quoted
+
+
+def run(
+    game: GameSpec | None = None,
+    *,
+    rules: Mapping[str, RuleValue] | None = None,
+    method: str | Sequence[str] | None = None,
+    family: str | None = None,
+    payoffs: str | None = None,
+    population: int | None = None,
+    games: int | None = None,
+    steps: int | None = None,
+    tolerance: float | None = None,
+    temperature: float | None = None,
+    init: str | float | Sequence[str | float] | None = None,
+    individuals: int | None = None,
+    intensity: float | None = None,
+    mutation: float | None = None,
+    seed: int | None = None,
+    seeds: int | None = None,
+    device: str | None = None,
+    config: str | PathLike[str] | None = None,
+    out: str | PathLike[str] | None = None,
+    progress: Listener | None = None,
+) -> Run:
+    """Play a round robin, learn an equilibrium, certify it, and compare it with any known answer.
+
+    The options are those of `evo run`, and None leaves one to `config` or to its default.
+
+    Args:
+        game: A built-in game's name, a game file, a payoff table, or a function under `@game`.
+        out: The folder to save the run in. Without it, nothing is saved.
+        progress: Called with what is being done, the share of it that is done, and a remark.
+
+    Raises:
+        InputError: For bad input, before anything is written.
+    """
+    given = {
+        key: value for key, value in locals().items() if key in settings.KEYS and key != "game"
+    }
+    stored = {} if config is None else settings.read_config(Path(config))
+    folder = stored.pop("out", None) if out is None else Path(out)
+    stored.pop("out", None)
+    chosen = settings.merged(stored, given)
+    if game is None and not chosen.game:
+        raise InputError("no game is given: name one, as in evo run draw-or-stand")
+    with running_on(chosen.device) as kind:
+        job = running.prepare(
+            load(chosen.game if game is None else game, chosen.rules), chosen, kind
+        )
+        return start(job, folder, progress or silent)
+
+
+def start(job: running.Job, folder: Path | None, listen: Listener) -> Run:
+    if folder is None or jax.process_index() > 0:  # only the first process writes
+        announce(job.plan.settings.device)
+        return running.finish(job, None, listen)
+    store.check_unused(folder)
+    with store.locked(folder):
+        store.check_unused(folder)
+        running.found(job, folder)
+        announce(job.plan.settings.device)
+        return running.finish(job, folder, listen)
+
+
+def resume(
+    folder: str | PathLike[str], *, device: str | None = None, progress: Listener | None = None
+) -> Run:
+    """Finish a saved run, with the same numbers as if it had never stopped.
+
+    This runs the game's file, if it has one. A finished run is returned as it is.
+    """
+    path = Path(folder)
+    manifest = store.read_manifest(path)
+    if (path / store.RESULT).exists():
+        return store.read_run(path)
+    with store.undamaged(path / store.CONFIG):
+        if hashlib.sha256((path / store.CONFIG).read_bytes()).hexdigest() != manifest.config_digest:
+            raise ValueError("it has changed since the run began")
+    chosen = settings.merged(settings.read_config(path / store.CONFIG), {"device": device})
+    file, _ = split_address(chosen.game)
+    if manifest.game_digest is not None and digest(file) != manifest.game_digest:
+        raise InputError(
+            f"the game file {quoted(file, 200)} has changed since the run began: restore it, or start a new run"
+        )
+    with running_on(chosen.device) as kind:
+        job = running.prepare(load(chosen.game, chosen.rules), chosen, kind)
+        if jax.process_index() > 0:
+            return running.finish(job, path, progress or silent, writes=False)
+        with store.locked(path):
+            announce(chosen.device)
+            return running.finish(job, path, progress or silent)

@@ -1,0 +1,130 @@
+"""Double oracle (McMahan, Gordon and Blum, 2003): solve the population's own table, add the
+best replies to that solution, and repeat. The population grows, so steps run on the host."""
+
+from dataclasses import dataclass
+from typing import ClassVar, NamedTuple, Self
+
+import jax
+import numpy as np
+
+from evo.games.protocol import Assessment, Game, Profile
+from evo.learners.protocol import Crowd, Learner, Strategies, Task, Tick
+from evo.payoffs.best_reply import best_reply, swapped
+from evo.payoffs.bits import Draw
+from evo.payoffs.estimates import assess_compiled
+from evo.payoffs.sources import Integrals, Payoffs, power_of_two
+from evo.tournament.minimax import solve_zero_sum
+from evo.tournament.tables import table_compiled
+from strategies import populations, shapes
+from strategies.arrays import Array, pick
+from strategies.curve import Curve, batch
+from strategies.errors import InputError
+from strategies.families import Intervals, Table
+
+
+class State(NamedTuple):
+    pools: tuple[Curve, ...]
+    weights: tuple[Array, ...]
+    answer: Strategies
+    grew: Array
+
+
+@dataclass(frozen=True)
+class DoubleOracle(Learner):
+    payoffs: Payoffs
+    steps: int
+    stride: int = 1
+    name: ClassVar[str] = "double-oracle"
+    tolerance: ClassVar[float] = 1e-10
+    compiled: ClassVar[bool] = False
+
+    @classmethod
+    def check(cls, game: Game, population: int | None) -> None:
+        if len(game.seats) > 1 and not game.duel:
+            raise InputError(
+                "method double-oracle needs two seats, one of which wins what the other loses: "
+                "use regret or gradient"
+            )
+
+    @classmethod
+    def create(cls, task: Task) -> Self:
+        noisy = task.payoffs.noisy
+        return cls(
+            task.payoffs.times(4) if noisy else task.payoffs, task.steps or (24 if noisy else 200)
+        )
+
+    def init(self, start: Strategies | None, key: Array) -> State:
+        rng, layouts = np.random.default_rng(key), [role.layout for role in self.payoffs.game.roles]
+        start = start or tuple(Intervals(layout).random(rng) for layout in layouts)
+        pools = []
+        for role, (layout, first) in enumerate(zip(layouts, start, strict=True)):
+            # A payoff table has few enough pure strategies to enter them all at once.
+            pure = populations.population(layout, layout.legal.size) if layout.blind else []
+            pools.append(batch([self._stored(role, member) for member in [first, *pure]]))
+        weights = tuple(np.eye(len(pool.edges))[0] for pool in pools)
+        return State(tuple(pools), weights, start, np.True_)
+
+    def step(self, state: State, tick: Tick) -> State:
+        game, draw = self.payoffs.game, Draw(tick.key)  # the same deals at every step
+
+        def assess(profile: Profile, seat: int) -> Assessment:
+            if not self.payoffs.noisy:
+                return self.payoffs.assess(profile, seat)
+            tables = tuple(self._stored(s % len(state.pools), c) for s, c in enumerate(profile))
+            return jax.device_get(assess_compiled(self.payoffs, tables, seat, draw))  # type: ignore[no-any-return]
+
+        profile, pools = game.seated(state.answer), []
+        for role, pool in enumerate(state.pools):
+            members = [pick(pool, i) for i in range(len(pool.edges))]
+            reply = self._stored(role, best_reply(assess, profile, role, game.roles[role]))
+            larger = batch([*members, reply])
+            same = [
+                (leaf[:-1] == leaf[-1]).reshape(len(members), -1)
+                for leaf in jax.tree.leaves(larger)
+            ]
+            pools.append(pool if np.hstack(same).all(axis=1).any() else larger)
+        grew = any(new is not old for new, old in zip(pools, state.pools, strict=True))
+        weights = self._equilibrium(pools, draw)
+
+        def mixture(role: int) -> Curve:
+            used = np.flatnonzero(weights[role])
+            members = [pick(pools[role], i) for i in used]
+            deep = game.roles[role].depths.any()
+            reaches = (
+                [assess(swapped(profile, role, m), role).reach for m in members] if deep else None
+            )
+            return shapes.mix(members, weights[role][used], reaches)
+
+        return State(
+            tuple(pools),
+            weights,
+            tuple(map(mixture, range(len(pools)))),
+            np.bool_(grew or tick.step == 0),
+        )
+
+    def _equilibrium(self, pools: list[Curve], draw: Draw) -> tuple[Array, ...]:
+        game, sizes = self.payoffs.game, [len(pool.edges) for pool in pools]
+        # Rounding the sizes up leaves few shapes to compile.
+        filled = [
+            pick(p, np.arange(max(32, power_of_two(n))) % n)
+            for p, n in zip(pools, sizes, strict=True)
+        ]
+        lineups = [None, filled[-1]][: len(game.seats)]
+        results = np.asarray(table_compiled(self.payoffs, 0, filled[0], lineups, draw))
+        _, rows, columns = solve_zero_sum(results[: sizes[0], : sizes[-1]])
+        return (rows, columns)[: len(pools)]
+
+    def _stored(self, role: int, strategy: Curve) -> Curve:
+        """Integrals tell any two strategies apart. Deals need only a table, which has one shape."""
+        layout = self.payoffs.game.roles[role].layout
+        exact = isinstance(self.payoffs, Integrals) and not layout.whole.all()
+        return strategy if exact else Table(layout).project(strategy)
+
+    def strategies(self, state: State) -> Strategies:
+        return state.answer
+
+    def unrest(self, state: State) -> float | None:
+        return None if state.grew else 0.0
+
+    def crowds(self, state: State) -> tuple[Crowd, ...]:
+        return tuple(map(Crowd.of, state.pools, state.weights))

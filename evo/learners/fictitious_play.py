@@ -1,0 +1,92 @@
+"""Fictitious play (Brown, 1951): each role in turn plays its best member against the history."""
+
+from dataclasses import dataclass
+from typing import ClassVar, NamedTuple, Self
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+
+from evo.learners.field import Field, normalised
+from evo.learners.protocol import Crowd, Learner, Strategies, Task, Tick, affordable
+from evo.payoffs.sources import static
+from strategies.arrays import Array
+
+
+class State(NamedTuple):
+    counts: tuple[Array, ...]
+    """How often each member has been played."""
+    scores: tuple[Array, ...]
+    """With a table: each member's total against the opponent's history."""
+
+
+@jax.tree_util.register_dataclass
+@dataclass(frozen=True)
+class FictitiousPlay(Learner):
+    field: Field
+    steps: int = static()
+    stride: int = static()
+    name: ClassVar[str] = "fictitious-play"
+    tolerance: ClassVar[float] = 1e-5
+
+    @classmethod
+    def create(cls, task: Task) -> Self:
+        field = Field.of(task, cls.population_size)
+        lanes = len(task.keys) if task.payoffs.noisy else 1
+        if field.tables is None:
+            steps = affordable(2**12, 3e9, field.cost * lanes)
+        else:
+            steps = affordable(2**18, 2e9, 4 * lanes * sum(kind.size for kind in field.members))
+        return cls(field, task.steps or steps, stride=steps // 16)
+
+    def init(self, start: Strategies | None, key: Array) -> State:
+        rng, members = np.random.default_rng(key), self.field.members
+        if start is None:
+            picks = [
+                (rng.random(kind.legal.shape) * kind.legal).argmax(axis=-1) for kind in members
+            ]
+            counts = [np.eye(kind.size)[pick] for kind, pick in zip(members, picks, strict=True)]
+        else:
+            counts = [kind.shares(strategy) for kind, strategy in zip(members, start, strict=True)]
+        if self.field.tables is None:
+            return State(tuple(counts), ())
+        solo = len(self.field.game.seats) == 1
+        faced = [np.ones(1) if solo else theirs.ravel() for theirs in reversed(counts)]
+        tables = (table.mean(axis=0) for table in self.field.tables)
+        return State(tuple(counts), tuple(map(np.matmul, faced, tables)))
+
+    def step(self, state: State, tick: Tick) -> State:
+        if self.field.tables is not None:
+            return self._on_table(state, tick)
+        counts = list(state.counts)
+        for role, kind in enumerate(self.field.members):
+            fitness = self.field.fitness(role, tuple(map(normalised, counts)), tick)
+            best = jnp.where(kind.legal, fitness, -jnp.inf).argmax(axis=-1)
+            counts[role] = counts[role] + jax.nn.one_hot(best, kind.size)
+        return State(tuple(counts), state.scores)
+
+    def _on_table(self, state: State, tick: Tick) -> State:
+        """A step needs one row of the table, since the totals are kept."""
+        assert self.field.tables is not None
+        counts, scores = list(state.counts), list(state.scores)
+        solo = len(self.field.game.seats) == 1
+        for role in range(len(counts)):
+            best = _argmax(scores[role])
+            counts[role] = counts[role].at[..., best].add(1)
+            table = self.field.tables[-1 - role]
+            scores[-1 - role] += table[tick.lane % len(table), 0 if solo else best]
+        return State(tuple(counts), tuple(scores))
+
+    def strategies(self, state: State) -> Strategies:
+        return self.field.strategies(tuple(map(normalised, state.counts)))
+
+    def crowds(self, state: State) -> tuple[Crowd, ...]:
+        return self.field.crowds(tuple(map(normalised, state.counts)))
+
+
+def _argmax(scores: Array) -> Array:
+    """One `max` over integers with the index in their low bits, which a CPU vectorises."""
+    width = (len(scores) - 1).bit_length()
+    pattern = jax.lax.bitcast_convert_type(scores, "int64")
+    ordered = pattern ^ ((pattern >> 63) & np.int64(2**63 - 1))
+    return ((ordered >> width << width) | jnp.arange(len(scores))).max() & (2**width - 1)

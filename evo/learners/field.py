@@ -1,0 +1,162 @@
+"""Fixed populations with changing shares, as fictitious play and the replicator use them.
+
+Each decision has a population of its own: a grid of thresholds where thresholds are the family,
+and otherwise its actions, separately for each card. Shares have their members on the last axis.
+"""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+
+from evo.games.protocol import Game
+from evo.learners.protocol import Crowd, Task, Tick
+from evo.payoffs.bits import Draw
+from evo.payoffs.sources import Payoffs, static
+from evo.tournament.tables import table_compiled
+from strategies import populations, shapes
+from strategies.arrays import Array, namespace, ratio
+from strategies.curve import Curve, batch
+from strategies.domain import Layout
+from strategies.families import Table
+
+_TABLE_LOTS = 16
+"""A sampled table is simulated once, not at every step, so it gets this many steps' deals."""
+
+
+@dataclass(frozen=True)
+class Thresholds:
+    """Shares (D, P) of a grid of thresholds."""
+
+    layout: Layout
+    size: int
+
+    @property
+    def legal(self) -> Array:
+        return np.ones((len(self.layout.domains), self.size), bool)
+
+    def strategy(self, shares: Array) -> Curve:
+        above = namespace(shares).cumsum(shares[:, :0:-1], axis=1)[:, ::-1]
+        return Curve.steps(populations.grid(self.layout, self.size), shapes.two_way(above))
+
+    def shares(self, strategy: Curve) -> Array:
+        first = strategy.means(populations.grid(self.layout, self.size))[..., 0].round(12)
+        return -np.diff(-np.sort(-first.clip(0, 1)), prepend=1, append=0)
+
+    def fitness(self, actions: Curve, arrivals: Curve) -> Array:
+        below = actions.integral().at(populations.grid(self.layout, self.size))
+        return below[..., 0] - below[..., 1]
+
+    def crowd(self, shares: Array) -> Crowd | None:
+        return Crowd(populations.grid(self.layout, self.size)[0], shares[0])
+
+
+@dataclass(frozen=True)
+class Actions:
+    """Shares (D, C, A) of the actions on each card."""
+
+    layout: Layout
+
+    @property
+    def size(self) -> int:
+        return int(self.layout.legal.shape[-1])
+
+    @property
+    def legal(self) -> Array:
+        return self.layout.legal & np.ones_like(self.layout.cells()[:, 1:, None], bool)
+
+    def strategy(self, shares: Array) -> Curve:
+        return Curve.table(self.layout, shares)
+
+    def shares(self, strategy: Curve) -> Array:
+        return Table(self.layout).project(strategy).heights
+
+    def fitness(self, actions: Curve, arrivals: Curve) -> Array:
+        return ratio(actions.areas(self.layout.cells()), arrivals.areas(self.layout.cells()))
+
+    def crowd(self, shares: Array) -> Crowd | None:
+        return None
+
+
+@jax.tree_util.register_dataclass
+@dataclass(frozen=True)
+class Field:
+    payoffs: Payoffs
+    members: tuple[Thresholds | Actions, ...] = static()
+    tables: tuple[Array, ...] | None
+    """With one decision each and at most two seats: per role, the tournament table, as
+    (lanes or 1, the opponent's members, its own), in units of the payoff range."""
+
+    @staticmethod
+    def of(task: Task, default_size: int) -> Field:
+        game = task.game
+        members = tuple(
+            Thresholds(layout, task.population or populations.natural_size(layout, default_size))
+            if populations.has_thresholds(layout := family.layout)
+            and (game.monotone or family.name in ("threshold", "mixed"))
+            else Actions(layout)
+            for family in task.families
+        )
+        if len(game.seats) > 2 or any(kind.legal.size > kind.size for kind in members):
+            return Field(task.payoffs, members, None)
+        entrants = [populations.population(kind.layout, kind.size) for kind in members]
+        return Field(task.payoffs, members, meetings(task, entrants))
+
+    @property
+    def game(self) -> Game:
+        return self.payoffs.game
+
+    @property
+    def cost(self) -> float:
+        """Roughly the nanoseconds that one `fitness` of every role takes."""
+        if self.tables is not None:
+            return 500 + sum(table.size for table in self.tables) / 8
+        return self.payoffs.cost
+
+    def fitness(self, role: int, shares: tuple[Array, ...], tick: Tick) -> Array:
+        """Each member's payoff against independent draws from the populations, up to a constant."""
+        if self.tables is not None:
+            table = lane_of(self.tables[role], tick)
+            theirs = shares[-1 - role].ravel() if len(self.game.seats) == 2 else jnp.ones(1)
+            return (theirs @ table).reshape(shares[role].shape)
+        found = self.payoffs.assess(self.game.seated(self.strategies(shares)), role, tick.draw)
+        return self.members[role].fitness(found.actions, found.arrivals) / self.game.payoff_range
+
+    def strategies(self, shares: tuple[Array, ...]) -> tuple[Curve, ...]:
+        return tuple(kind.strategy(x) for kind, x in zip(self.members, shares, strict=True))
+
+    def crowds(self, shares: tuple[Array, ...]) -> tuple[Crowd, ...]:
+        found = [kind.crowd(x) for kind, x in zip(self.members, shares, strict=True)]
+        return () if None in found else tuple(found)  # type: ignore[arg-type]
+
+
+def meetings(task: Task, entrants: list[list[Curve]]) -> tuple[Array, ...]:
+    """The round robin of a game with one or two seats, in the form of `Field.tables`."""
+    game, payoffs, batches = task.game, task.payoffs, list(map(batch, entrants))
+    if payoffs.noisy:
+        payoffs = payoffs.times(_TABLE_LOTS)
+
+    def played(role: int) -> Array:
+        lineups = [None if s == role else batches[-1 - role] for s in range(len(game.seats))]
+        lanes = task.keys if payoffs.noisy else task.keys[:1]
+        tables = [table_compiled(payoffs, role, batches[role], lineups, Draw(key)) for key in lanes]
+        return np.stack(tables).swapaxes(1, 2)
+
+    tables = [played(0)]
+    if game.duel:  # the other seating is the same games, seen from across the table
+        across = game.constant_sum - tables[0].swapaxes(1, 2)
+        tables = [(tables[0] + across) / 2] if game.symmetric else [tables[0], across]
+    elif len(game.roles) == 2:
+        tables.append(played(1))
+    return tuple(np.ascontiguousarray((t - t.mean()) / game.payoff_range) for t in tables)
+
+
+def lane_of(tables: Array, tick: Tick) -> Array:
+    return tables[0] if len(tables) == 1 else tables[tick.lane]
+
+
+def normalised(weights: Array) -> Array:
+    return weights / weights.sum(axis=-1, keepdims=True)

@@ -1,0 +1,181 @@
+"""Projected extragradient (Korpelevich, 1976) on smoothed payoffs, cooled to zero temperature.
+
+Plain gradient play circles a mixed equilibrium. This looks one step ahead and moves by the
+gradient g found there: y = clip(x + s·g(x)), then x ← clip(x + s·g(y)). No step size s suits
+every game, so it follows the curvature met along the move.
+
+On sampled payoffs both gradients use the same fresh deals, steps shrink, and the answer is the
+mean of the later iterates.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import ClassVar, NamedTuple, Self
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+import optax
+
+from evo.learners.protocol import Learner, Strategies, Task, Tick, affordable
+from evo.payoffs import smoothing
+from evo.payoffs.bits import Draw
+from evo.payoffs.cliffs import pin_cliffs
+from evo.payoffs.sources import Drawn, Payoffs, static
+from strategies.arrays import Array, ratio
+from strategies.curve import Curve
+from strategies.families import Family
+
+_COLD_START, _WARM_START, _COOLING = 0.05, 0.002, 0.8
+_TARGET, _TOO_FAR = 0.7, 0.9
+"""Step size times curvature: what the step size aims for, and what makes it retake a step."""
+_GROWTH, _LARGEST_STEP = 1.2, 1e7
+_FULL_STEPS, _DAMPING = 40, 12
+"""On sampled payoffs, steps shrink as 1/(1 + t/12) once the first 40 are taken."""
+_RANDOM_WINDOW, _SOBOL_WINDOW = 0.0125, 0.004
+
+Parameters = tuple[Array, ...]
+
+
+class State(NamedTuple):
+    members: Strategies
+    free: Parameters
+    """1 for a parameter that may move, 0 for a boundary pinned to a cliff."""
+    step_size: Array
+    unrest: Array
+    mean: Parameters
+
+
+@jax.tree_util.register_dataclass
+@dataclass(frozen=True)
+class Gradient(Learner):
+    payoffs: Payoffs
+    families: tuple[Family, ...] = static()
+    hottest: float = static()
+    cooling: bool = static()
+    steps: int = static()
+    stride: int = static()
+    name: ClassVar[str] = "gradient"
+    tolerance: ClassVar[float] = 1e-9
+    deals: ClassVar[int] = 2**18
+    uses_family: ClassVar[bool] = True
+
+    @classmethod
+    def create(cls, task: Task) -> Self:
+        cooling = task.temperature is None
+        hottest = (_WARM_START if task.warm else _COLD_START) if cooling else task.temperature
+        steps = 512 if task.payoffs.noisy else affordable(20_000, 2.5e10, 2 * task.payoffs.cost)
+        return cls(
+            task.payoffs, task.families, hottest or 0.0, cooling, task.steps or steps, steps // 32
+        )
+
+    def init(self, start: Strategies | None, key: Array) -> State:
+        rng = np.random.default_rng(key)
+        members = start or tuple(family.random(rng) for family in self.families)
+        free = jax.tree.map(np.ones_like, self._parameters(members))
+        # Between whole cards there is no finer place to find, so a start may be the answer already.
+        whole = start and self.cooling and all(f.layout.whole.all() for f in self.families)
+        unrest = np.float64(np.nan if whole else np.inf)
+        return State(members, free, np.float64(1), unrest, self._parameters(members))
+
+    def init_lanes(self, starts: Sequence[Strategies | None], keys: Array) -> list[State]:
+        states = list(map(self.init, starts, keys))
+        if not (starts[0] and self._sobol and self.families[0].moves_edges):
+            return states
+        distinct = {id(start): start for start in starts if start}
+        pinned = {key: pin_cliffs(self.payoffs.game, start) for key, start in distinct.items()}
+        return [
+            state._replace(members=members, free=free, mean=self._parameters(members))
+            for state, (members, free) in zip(states, (pinned[id(s)] for s in starts), strict=True)
+        ]
+
+    def step(self, state: State, tick: Tick) -> State:
+        temperature, noisy = self._schedule(tick.step), self.payoffs.noisy
+        damping = 1 / (1 + jnp.maximum(tick.step - _FULL_STEPS, 0) / _DAMPING) if noisy else 1.0
+        here, ascent = self._parameters(state.members), optax.scale(state.step_size * damping)
+
+        def move(point: Parameters, _: None) -> tuple[Parameters, Parameters]:
+            gradients = self._gradients(self._members(point, state.members), temperature, tick.draw)
+            updates, _ = ascent.update(optax.tree.mul(gradients, state.free), ascent.init(here))
+            moved = optax.apply_updates(here, updates)
+            clipped = tuple(f.clip(x) for f, x in zip(self.families, moved, strict=True))
+            return clipped, clipped
+
+        there, both = jax.lax.scan(move, here, length=2)
+        ahead = tuple(points[0] for points in both)
+        distance = optax.tree.norm(optax.tree.sub(ahead, here))
+        bend = ratio(optax.tree.norm(optax.tree.sub(there, ahead)), distance)
+        growth = jnp.clip(ratio(_TARGET * damping, bend, _GROWTH), 0.5 if noisy else 0.1, _GROWTH)
+        there = optax.tree.where(bend <= _TOO_FAR, there, here)
+        averaged = jnp.maximum(tick.step + 1 - self.steps // 5, 1) if noisy else 1
+        return State(
+            self._members(there, state.members),
+            state.free,
+            jnp.minimum(state.step_size * growth, _LARGEST_STEP),
+            jnp.where(self.cooling & (temperature > 0), jnp.inf, distance),
+            optax.incremental_update(there, state.mean, 1 / averaged),
+        )
+
+    def strategies(self, state: State) -> Strategies:
+        return self._members(state.mean, state.members)
+
+    def unrest(self, state: State) -> float | None:
+        return None if np.isnan(state.unrest) else float(state.unrest)
+
+    def temperature(self, step: int) -> float:
+        return float(self._schedule(np.float64(step)))
+
+    def _schedule(self, step: Array) -> Array:
+        temperature = self.hottest * (_COOLING if self.cooling else 1.0) ** step
+        return temperature * (temperature >= smoothing.COLDEST)
+
+    def _gradients(self, members: Strategies, temperature: Array, draw: Draw) -> Parameters:
+        """Each role's gradient of its own payoff, in units of the payoff range."""
+        game = self.payoffs.game
+
+        def values(played: Strategies) -> list[Curve]:
+            profile = game.seated(played)
+            return [self.payoffs.assess(profile, r, draw).actions for r in range(len(played))]
+
+        def smooth() -> Parameters:
+            layouts = [family.layout for family in self.families]
+            played = tuple(
+                smoothing.smoothed(m, layout, temperature)
+                for m, layout in zip(members, layouts, strict=True)
+            )
+            blurs = [smoothing.blur(layout, temperature) for layout in layouts]
+            return tuple(map(smoothing.gradient, self.families, members, values(played), blurs))
+
+        def sharp() -> Parameters:
+            return tuple(map(self._sharp_gradient, self.families, members, values(members)))
+
+        if self.cooling:
+            gradients = jax.lax.cond(temperature > 0, smooth, sharp)
+        else:
+            gradients = smooth() if self.hottest else sharp()
+        return optax.tree.scale(1 / game.payoff_range, gradients)  # type: ignore[no-any-return]
+
+    def _sharp_gradient(self, family: Family, member: Curve, values: Curve) -> Array:
+        """The gradient at zero temperature.
+
+        No simulated card falls exactly on a boundary, so there it is read over a window. That
+        errs in proportion to the window's width, which two widths extrapolate away.
+        """
+        if not (self.payoffs.noisy and family.moves_edges):
+            return smoothing.gradient(family, member, values)
+        places = family.parameters(member)
+        room = jnp.minimum(places, 1 - places) / 4
+        width = jnp.clip(room, 2e-4, _SOBOL_WINDOW if self._sobol else _RANDOM_WINDOW)
+        window = jnp.where(family.layout.whole, 1e-3, width * family.layout.span)
+        narrow, wide = (smoothing.gradient(family, member, values, k * window) for k in (1, 2))
+        return 2 * narrow - wide
+
+    @property
+    def _sobol(self) -> bool:
+        return isinstance(self.payoffs, Drawn) and self.payoffs.quasi
+
+    def _parameters(self, members: Strategies) -> Parameters:
+        return tuple(f.parameters(m) for f, m in zip(self.families, members, strict=True))
+
+    def _members(self, parameters: Parameters, like: Strategies) -> Strategies:
+        return tuple(f.build(x, m) for f, x, m in zip(self.families, parameters, like, strict=True))

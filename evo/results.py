@@ -1,0 +1,235 @@
+"""What the Python API returns. Each class's fields are the keys of the matching `--json` output."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+
+def _optional() -> Any:
+    """A field that JSON leaves out when it is None."""
+    return field(default=None, metadata={"optional": True})
+
+
+@dataclass(frozen=True, kw_only=True)
+class Seat:
+    """One player's strategy, and how it fares.
+
+    Attributes:
+        strategy: Text that can be passed back as a strategy. None, like `value`, only where a
+            known answer leaves it open.
+        value: Its expected payoff.
+        thresholds: Per decision, the threshold that takes the first action as often, or None
+            if the strategy is not close to a threshold rule.
+        words: The strategy as sentences, one per decision.
+        probabilities: For a payoff table, the chance of each action.
+        best_reply: From `evaluate`: the best strategy against the other seats.
+        exact_value: In a known answer, `value` as a fraction; `exact_thresholds` likewise.
+    """
+
+    name: str
+    strategy: str | None
+    value: float | None
+    thresholds: tuple[float | None, ...]
+    words: tuple[str, ...] = ()
+    value_stderr: float | None = _optional()
+    thresholds_stderr: tuple[float | None, ...] | None = _optional()
+    probabilities: tuple[float, ...] | None = _optional()
+    best_reply: Seat | None = _optional()
+    exact_value: str | None = _optional()
+    exact_thresholds: tuple[str | None, ...] | None = _optional()
+
+
+@dataclass(frozen=True, kw_only=True)
+class Evaluation:
+    """Values and best replies for one strategy per seat.
+
+    Attributes:
+        exploitability: The mean over seats of what a best reply gains.
+        certificate: "exact", "estimated" (see `exploitability_interval`), or "restricted" if a
+            seat forgets something that a better reply might use.
+        actions: What each action is worth, holding the card that was asked about.
+    """
+
+    seats: tuple[Seat, ...]
+    exploitability: float
+    certificate: str
+    exploitability_interval: tuple[float, float] | None = _optional()
+    actions: dict[str, float] | None = _optional()
+    actions_stderr: dict[str, float] | None = _optional()
+
+
+@dataclass(frozen=True, kw_only=True)
+class Standing:
+    """One entrant's results. A rating is None where it is undefined or was skipped."""
+
+    seat: str
+    strategy: str
+    score: float
+    elo: float | None = None
+    nash_weight: float | None = None
+    alpha_rank: float | None = None
+    score_stderr: float | None = _optional()
+    name: str | None = _optional()
+
+
+@dataclass(frozen=True, kw_only=True)
+class Tournament:
+    """A round robin.
+
+    Attributes:
+        rows: The first seat's strategies. `columns` are their opponents'.
+        payoffs: (rows, columns): the row's mean payoff, with `stderr` beside it.
+        games: Deals per pairing; 0 for exact payoffs.
+        deals: "shared" by all pairings, "independent" for each, or "exact".
+        standings: Each seat's entrants, best mean score first.
+        notes: What a reader of the standings should know.
+    """
+
+    rows: tuple[str, ...]
+    columns: tuple[str, ...]
+    payoffs: NDArray[np.float64]
+    stderr: NDArray[np.float64]
+    games: int
+    deals: str
+    seconds: float
+    standings: tuple[Standing, ...]
+    notes: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True, kw_only=True)
+class Opening:
+    """The simulated round robin that opens a run, with its leading `standings`."""
+
+    entrants: int
+    games: int
+    seconds: float
+    standings: tuple[Standing, ...]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Stage:
+    """Where one method left the strategies."""
+
+    method: str
+    steps: int
+    seconds: float
+    seats: tuple[Seat, ...]
+    exploitability: float
+
+
+@dataclass(frozen=True, kw_only=True)
+class Analytic:
+    """The known answer.
+
+    Attributes:
+        error: The largest area between a learned and the known probability curve, over cards
+            that are met in play. None if only values are known.
+        unique: False if other equilibria exist, so that `error` need not be small.
+    """
+
+    seats: tuple[Seat, ...]
+    error: float | None
+    unique: bool
+
+
+@dataclass(frozen=True, kw_only=True)
+class Repeat:
+    """One of several independent repeats of a run."""
+
+    seats: tuple[Seat, ...]
+    exploitability: float
+
+
+@dataclass(frozen=True, kw_only=True)
+class Spread:
+    """The mean and standard deviation of one figure over the repeats."""
+
+    figure: str
+    mean: float
+    deviation: float
+
+
+@dataclass(frozen=True, kw_only=True)
+class Run:
+    """The result of learning.
+
+    Attributes:
+        status: "converged" if exploitability (its interval's upper end) is at most `tolerance`
+            times `payoff_range`, in every repeat. Otherwise why it stopped: "step-limit",
+            "stalled", or "biased" by a fixed temperature.
+        agrees: Whether it also matches the known answer, if there is one, as closely as the
+            tolerance implies. `compare` judges this anew.
+        repeats: With `seeds`, every repeat. The first is the one that `seats` describes.
+        run_dir: Where it is saved, if it is.
+    """
+
+    game: str
+    rules: dict[str, bool | int | float | str | None]
+    device: str
+    seed: int
+    payoffs: str
+    status: str
+    agrees: bool
+    tolerance: float
+    payoff_range: float
+    seats: tuple[Seat, ...]
+    exploitability: float
+    certificate: str
+    exploitability_interval: tuple[float, float] | None = _optional()
+    tournament: Opening
+    stages: tuple[Stage, ...]
+    analytic: Analytic | None
+    repeats: tuple[Repeat, ...] | None = _optional()
+    spread: tuple[Spread, ...] | None = _optional()
+    run_dir: str | None = None
+
+
+@dataclass(frozen=True, kw_only=True)
+class Invasion:
+    """The chance that one mutant takes over.
+
+    `simulated` and `stderr` are None if the two types coexist for too long to simulate.
+    """
+
+    exact: float
+    simulated: float | None
+    stderr: float | None
+    individuals: int
+    intensity: float
+    trials: int
+
+
+@dataclass(frozen=True, kw_only=True)
+class DecisionInfo:
+    """A decision's actions, and the range of the card it sees (None if it sees nothing)."""
+
+    name: str
+    actions: tuple[str, ...]
+    cards: tuple[float, float] | None
+    whole: bool
+
+
+@dataclass(frozen=True, kw_only=True)
+class GameInfo:
+    """What can be played: each seat's decisions, the rules' values and limits, named strategies."""
+
+    name: str
+    summary: str
+    seats: dict[str, tuple[DecisionInfo, ...]]
+    symmetric: bool
+    rules: dict[str, bool | int | float | str | None]
+    limits: dict[str, tuple[float, float]]
+    strategies: tuple[str, ...]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Devices:
+    """The kind of `device` that would be used, every such device's name, and the `reason`."""
+
+    device: str
+    names: tuple[str, ...]
+    reason: str

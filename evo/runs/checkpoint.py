@@ -1,0 +1,68 @@
+"""Save and restore a run's progress: arrays and JSON in one NumPy archive, with no pickles."""
+
+import io
+import json
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+
+from evo.formats.atomic import write_atomically
+from evo.records import from_plain, to_plain
+from evo.results import Stage
+from evo.runs.history import Moment
+from evo.runs.stages import Progress
+from evo.runs.store import undamaged
+from strategies.curve import Curve
+
+STATE_FORMAT = 1
+"""Raise this when any learner's state changes shape. Older checkpoints then redo their stage."""
+
+
+@dataclass(frozen=True)
+class _Header:
+    state_format: int
+    finished: tuple[Stage, ...]
+    moments: tuple[Moment, ...]
+    stalled: bool
+    step: int
+    seconds: float
+    bins: tuple[tuple[int, ...], ...]
+    """For each start's curves, their `bins`."""
+    leaves: tuple[int, ...]
+    """How many arrays each lane's state has."""
+
+
+def save(path: Path, progress: Progress) -> None:
+    header = _Header(
+        STATE_FORMAT,
+        tuple(progress.finished),
+        tuple(progress.moments),
+        progress.stalled,
+        progress.step,
+        progress.seconds,
+        tuple(tuple(curve.bins for curve in start) for start in progress.starts),
+        tuple(map(len, progress.states)),
+    )
+    arrays = [np.frombuffer(json.dumps(to_plain(header)).encode(), "uint8")]
+    arrays += [part for start in progress.starts for c in start for part in (c.edges, c.terms)]
+    arrays += [leaf for state in progress.states for leaf in state]
+    np.savez(buffer := io.BytesIO(), *arrays, allow_pickle=False)
+    write_atomically(path, buffer.getvalue())
+
+
+def restore(path: Path) -> Progress:
+    with undamaged(path, "delete it, and evo resume will start the run afresh"):
+        with np.load(io.BytesIO(path.read_bytes()), allow_pickle=False) as archive:
+            arrays = iter([archive[f"arr_{i}"] for i in range(len(archive.files))])
+        header = from_plain(_Header, json.loads(next(arrays).tobytes()))
+        starts = [
+            tuple([Curve(next(arrays), next(arrays), n) for n in bins]) for bins in header.bins
+        ]
+        states = [[next(arrays) for _ in range(count)] for count in header.leaves]
+    finished, moments = list(header.finished), list(header.moments)
+    if header.state_format != STATE_FORMAT:
+        return Progress(
+            starts, finished, [m for m in moments if m.stage <= len(finished)], header.stalled
+        )
+    return Progress(starts, finished, moments, header.stalled, header.step, header.seconds, states)

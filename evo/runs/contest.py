@@ -1,0 +1,115 @@
+"""Hold a tournament among entries, and report it."""
+
+import time
+from collections.abc import Callable, Sequence
+
+import numpy as np
+
+from evo import results
+from evo.games.protocol import Game
+from evo.payoffs.sources import Payoffs
+from evo.runs.entries import Entry
+from evo.tournament import round_robin, standings
+from evo.tournament.round_robin import Sampling
+from strategies import populations
+from strategies.arrays import Array
+from strategies.curve import batch
+from strategies.domain import Layout
+from strategies.errors import InputError
+from strategies.text import to_text
+
+_MOST_NUMBERS = 2**25
+"""In one seat's entrants, once all are padded to the largest."""
+
+
+def grid_entries(layout: Layout, size: int | None, continuous: int) -> list[Entry]:
+    size = size or populations.natural_size(layout, continuous)
+    _check_size(size, layout.legal.size * 2)
+    return [
+        Entry(to_text(member, layout), member) for member in populations.population(layout, size)
+    ]
+
+
+def hold(
+    game: Game,
+    entries: Sequence[Sequence[Entry]],
+    how: Payoffs | Sampling,
+    advance: Callable[[float], None],
+    *,
+    rated: bool = True,
+    top: int | None = None,
+) -> results.Tournament:
+    """`entries` has a list per role. `top` keeps only that many of each, in the table too."""
+    for role in entries:
+        _check_size(len(role), max(entry.strategy.terms.size for entry in role))
+    began = time.perf_counter()
+    entrants = game.seated([batch([entry.strategy for entry in role]) for role in entries])
+    played = 1 if game.duel else len(entries)
+    tables = [
+        round_robin.play(game, seat, entrants, how, lambda share: advance(share / played))
+        for seat in range(played)
+    ]
+    if played < len(entries):
+        tables.append(round_robin.from_across(game, tables[0]))
+    seconds = time.perf_counter() - began
+    rankings, notes = standings.rank(game, tables, rated=rated)
+    orders = [np.argsort(-ranking.measures["score"], kind="stable")[:top] for ranking in rankings]
+    for role, ranking, table, seat in zip(entries, rankings, tables, game.roles, strict=True):
+        remarks = standings.remarks(ranking, table, [entry.name or entry.text for entry in role])
+        notes += [f"{seat.name}: {line}" if len(entries) > 1 else line for line in remarks]
+    sampled = isinstance(how, Sampling)
+    rows, columns = [entry.text for entry in entries[0]], _lineups(game, entries)
+    means, stderr = tables[0].means, tables[0].stderr
+    if top is not None:
+        down, across = orders[0], orders[-1] if len(entries) <= 2 else np.arange(len(columns))[:top]
+        across = across[across < len(columns)] if len(game.seats) > 1 else np.zeros(1, int)
+        rows, columns = [rows[i] for i in down], [columns[j] for j in across]
+        means, stderr = means[np.ix_(down, across)], stderr[np.ix_(down, across)]
+    return results.Tournament(
+        rows=tuple(rows),
+        columns=tuple(columns),
+        payoffs=means,
+        stderr=stderr,
+        games=how.games if isinstance(how, Sampling) else 0,
+        deals=how.deals if isinstance(how, Sampling) else "exact",
+        seconds=seconds,
+        standings=tuple(
+            _standing(seat.name, role[i], ranking, i, sampled)
+            for seat, role, ranking, order in zip(
+                game.roles, entries, rankings, orders, strict=True
+            )
+            for i in order
+        ),
+        notes=tuple(notes),
+    )
+
+
+def _standing(
+    seat: str, entry: Entry, ranking: standings.Ranking, index: Array, sampled: bool
+) -> results.Standing:
+    return results.Standing(
+        seat=seat,
+        strategy=entry.text,
+        name=entry.name,
+        score_stderr=float(ranking.score_stderr[index]) if sampled else None,
+        **{name: float(values[index]) for name, values in ranking.measures.items()},
+    )
+
+
+def _lineups(game: Game, entries: Sequence[Sequence[Entry]]) -> list[str]:
+    """The text of each column."""
+    if len(game.seats) == 1:
+        return ["payoff"]
+    if len(entries) <= 2:
+        return [entry.text for entry in entries[-1]]
+    others = list(zip(game.seats[1:], entries[1:], strict=True))
+    return [
+        " ".join(f"{seat.name}={role[j % len(role)].text}" for seat, role in others)
+        for j in range(max(map(len, entries[1:])))
+    ]
+
+
+def _check_size(entrants: int, numbers_each: int) -> None:
+    most = min(round_robin.MOST_ENTRANTS, _MOST_NUMBERS // numbers_each)
+    if entrants > most:
+        raise InputError(f"{entrants:,} entrants are too many: enter at most {most:,} of this size")

@@ -1,0 +1,172 @@
+"""Find the game that a user means: by name, in a Python file or a payoff table, or as an object."""
+
+import hashlib
+import runpy
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field, replace
+from fractions import Fraction
+from functools import cache, lru_cache
+from os import PathLike
+from pathlib import Path
+from typing import TypeAlias
+
+import numpy as np
+
+from evo.analytic import catalogue, table
+from evo.formats.payoff_table import SUFFIXES, read_payoff_table
+from evo.games import draw_or_stand, higher_lower, le_her, matrix
+from evo.games.known import Known
+from evo.games.mistakes import blaming
+from evo.games.protocol import Game, RuleValue
+from evo.games.rules import Rulebook, Rules, read_truth
+from evo.payoffs.checks import check_symmetry
+from strategies.domain import Domain
+from strategies.errors import InputError, quoted, unknown
+from strategies.parse import action_name
+
+GameSpec: TypeAlias = str | PathLike[str] | Rules
+
+BUILT_IN = {m.RULEBOOK.name: m.RULEBOOK for m in (draw_or_stand, higher_lower, le_her)}
+_MOST_GAME_FILE_BYTES = 2**20
+_LARGEST_PAYOFF = 1e30
+
+
+@dataclass(frozen=True)
+class Loaded:
+    """A game, with everything around it that the learners must not see."""
+
+    game: Game
+    address: str
+    """What names it from any folder."""
+    file: Path | None
+    known: Callable[[], Known | None]
+    named: catalogue.Named = field(default_factory=dict)
+    summary: str = ""
+    limits: Mapping[str, tuple[float, float]] = field(default_factory=dict)
+
+
+def load(spec: GameSpec, rules: Mapping[str, RuleValue] | None = None) -> Loaded:
+    rules = rules or {}
+    if isinstance(spec, Rules):
+        book = _rulebook(spec)
+        file = Path(book.file).resolve() if Path(book.file).is_file() else None
+        return _written(book, rules, f"{file or book.file}:{book.name}", file)
+    text = str(spec)
+    if (book := BUILT_IN.get(text.lower())) is not None:
+        game = book.game(rules)
+        known = cache(lambda: catalogue.SOLVERS[book.name](**game.rules))
+        named = catalogue.named_strategies(book.name, game.rules)
+        return Loaded(game, book.name, None, known, named, book.summary, book.limits)
+    file, name = split_address(text)
+    if file.suffix.lower() in SUFFIXES:
+        return _from_table(file, rules)
+    if file.suffix.lower() != ".py":
+        raise InputError(f"{unknown('game', text, BUILT_IN)}, or a .py, .csv, .tsv or .nfg file")
+    book = _from_file(file.resolve(), name, digest(file))
+    return _written(book, rules, f"{file.resolve()}{f':{name}' if name else ''}", file.resolve())
+
+
+def split_address(text: str) -> tuple[Path, str]:
+    """The file and the name in `FILE.py:NAME`."""
+    file, _, name = text.rpartition(":")
+    return (Path(file), name) if file.lower().endswith(".py") else (Path(text), "")
+
+
+def digest(file: Path) -> str:
+    try:
+        with file.open("rb") as stream:
+            return hashlib.file_digest(stream, "sha256").hexdigest()
+    except OSError as error:
+        raise InputError(
+            f"cannot read {quoted(file, 200)} ({error.strerror}): check the path"
+        ) from None
+
+
+def _written(
+    book: Rulebook, rules: Mapping[str, RuleValue], address: str, file: Path | None
+) -> Loaded:
+    game = book.game(rules)
+    check_symmetry(game)
+    known = cache(lambda: book.known(game.rules))
+    return Loaded(game, address, file, known, summary=book.summary, limits=book.limits)
+
+
+@lru_cache(maxsize=16)
+def _rulebook(rules: Rules) -> Rulebook:
+    return Rulebook(rules, rules._function.__name__)
+
+
+@lru_cache(maxsize=16)
+def _from_file(file: Path, name: str, digest: str) -> Rulebook:
+    """Run a game file. The `digest` makes an edited file run again."""
+    if file.stat().st_size > _MOST_GAME_FILE_BYTES:
+        raise InputError(f"{file.name} is over 1 MiB: a game file holds rules, and no data")
+    with blaming(str(file)):
+        found = runpy.run_path(str(file), run_name="evo_game")
+    games = {key: value for key, value in found.items() if isinstance(value, Rules)}
+    if not games:
+        raise InputError(f"{file.name} has no game: put @game(seats=…, deal=…) on a function")
+    if not name and len(games) > 1:
+        raise InputError(
+            f"{file.name} has several games: choose one, as in {file.name}:{next(iter(games))}"
+        )
+    if name and name not in games:
+        raise unknown("game", name, games)
+    return Rulebook(games[name or next(iter(games))], f"{file.name}:{name}" if name else file.name)
+
+
+def _from_table(file: Path, rules: Mapping[str, RuleValue]) -> Loaded:
+    for key in rules.keys() - {"symmetric"}:
+        raise unknown("rule", key, ["symmetric"])
+    symmetric = read_truth("symmetric", rules.get("symmetric", False))
+    found = read_payoff_table(file)
+    ours, theirs, columns = found.payoffs, found.column_payoffs, found.columns
+    if max(np.abs(ours).max(), 0 if theirs is None else np.abs(theirs).max()) > _LARGEST_PAYOFF:
+        raise InputError(
+            f"{file.name} has a payoff beyond ±{_LARGEST_PAYOFF:g}: scale the table down"
+        )
+    if symmetric:
+        if len(found.rows) != len(columns):
+            shape = f"{len(found.rows)} rows and {len(columns)} columns"
+            raise InputError(f"{file.name} has {shape}: symmetric=true needs a square table")
+        if set(found.rows) == set(columns):  # the same actions, perhaps in another order
+            order = [columns.index(label) for label in found.rows]
+            ours, theirs = ours[:, order], None if theirs is None else theirs[:, order]
+        if theirs is not None and not np.allclose(theirs, ours.T, rtol=1e-12, atol=0):
+            raise InputError(
+                f"{file.name} pays the two players differently: leave out symmetric=true"
+            )
+        theirs, columns = ours.T, found.rows
+    payoffs = ours, -ours if theirs is None else theirs
+    game = matrix.build(file.name, (found.rows, columns), payoffs, symmetric=symmetric)
+    game = replace(game, rules={"symmetric": symmetric})
+    return Loaded(
+        game,
+        str(file.resolve()),
+        file.resolve(),
+        cache(lambda: _solved(game, ours)),
+        summary="A payoff table.",
+    )
+
+
+def _solved(game: Game, payoffs: np.ndarray) -> Known | None:
+    """The linear programme's answer, for a constant-sum table."""
+    if game.constant_sum is None:
+        return None
+    value, *mixtures, unique = table.solve(payoffs)
+
+    def text(domain: Domain, weights: tuple[Fraction | float, ...]) -> str:
+        return "choose:" + ",".join(
+            f"{action_name(domain, a)}@{w}" for a, w in enumerate(weights) if w > 0
+        )
+
+    strategies = tuple(
+        text(seat.decisions[0].domain, weights)
+        for seat, weights in zip(game.seats, mixtures, strict=True)
+    )
+    both = (
+        Fraction(game.constant_sum).limit_denominator(10**6)
+        if isinstance(value, Fraction)
+        else game.constant_sum
+    )
+    return Known(strategies, (value, both - value), unique)

@@ -1,0 +1,130 @@
+"""Choose what the settings leave open: methods, families, payoffs and tolerances."""
+
+from dataclasses import dataclass
+
+from evo.games.protocol import Game
+from evo.learners import learner_class
+from evo.learners.protocol import Learner
+from evo.payoffs import checks, estimates, smoothing, sources
+from evo.payoffs.sources import Drawn, Payoffs, power_of_two
+from evo.runs.settings import Settings
+from strategies.errors import InputError
+from strategies.families import FAMILIES, Family
+
+REPLICATES = 16
+"""Independent copies of a learner on sampled payoffs. Their spread gives the error bars."""
+
+MOST_POPULATION = 4097
+_BINNED_TOLERANCE, _SAMPLED_TOLERANCE = 1e-5, 2e-4
+_FINE_METHODS = ("gradient", "evolution")
+"""These place a boundary more finely than any bin, so they need the cards themselves."""
+_OPTIONS_OF = {
+    "temperature": ("gradient",),
+    "individuals": ("moran",),
+    "intensity": ("moran",),
+    "mutation": ("evolution", "replicator", "moran"),
+}
+
+
+@dataclass(frozen=True)
+class Step:
+    """One stage of the plan."""
+
+    method: type[Learner]
+    families: tuple[Family, ...]
+    tolerance: float
+
+
+@dataclass(frozen=True)
+class Plan:
+    game: Game
+    settings: Settings
+    stages: tuple[Step, ...]
+    kind: str
+    """What the learners are given: "exact", "sampled" or quasi-Monte Carlo "estimated" payoffs."""
+
+    def payoffs(self, stage: Step) -> Payoffs:
+        game, forgetful = self.game, checks.is_forgetful(self.game)
+        if self.kind == "exact":
+            exact = sources.exact(game, forgetful=forgetful)
+            assert exact is not None
+            return exact
+        if self.kind == "estimated" and stage.method.name not in _FINE_METHODS:
+            return estimates.binned(game, self.settings.seed, forgetful)
+        quasi, work = self.kind == "estimated", game.play.size * len(game.roles)
+        deals = stage.method.deals / (2 if quasi else 1) / work
+        if self.settings.games is not None and not quasi:
+            deals = self.settings.games / REPLICATES
+        return Drawn(
+            game=game, deals=power_of_two(max(deals, 16)), quasi=quasi, forgetful=forgetful
+        )
+
+
+def plan(game: Game, settings: Settings) -> Plan:
+    """Raises `InputError` for settings that do not fit the game."""
+    has_exact = sources.exact(game) is not None
+    if settings.payoffs == "exact" and not has_exact:
+        raise InputError(f"{game.name} has too much chance for exact payoffs: leave out --payoffs")
+    sampled = settings.payoffs == "sampled" and bool(game.chance)
+    kind = "sampled" if sampled else "exact" if has_exact else "estimated"
+    methods = settings.method or default_methods(game)
+    _check_options(settings, methods)
+    stages = []
+    for index, name in enumerate(methods):
+        method = learner_class(name)
+        method.check(game, settings.population)
+        families = _families(game, settings.family or _default_family(game, name, warm=index > 0))
+        tolerance = method.tolerance
+        if not families[0].moves_edges and not all(f.layout.whole.all() for f in families):
+            tolerance = max(tolerance, _BINNED_TOLERANCE if game.listed is None else 0)
+        tolerance = max(tolerance, 0 if kind == "exact" else _SAMPLED_TOLERANCE)
+        last = index == len(methods) - 1 and settings.tolerance is not None
+        stages.append(Step(method, families, settings.tolerance if last else tolerance))  # type: ignore[arg-type]
+    return Plan(game, settings, tuple(stages), kind)
+
+
+def default_methods(game: Game) -> tuple[str, ...]:
+    if game.monotone:
+        return ("fictitious-play", "gradient")
+    if game.duel and all(len(seat.decisions) == 1 and seat.layout.blind for seat in game.seats):
+        return ("double-oracle",)
+    return ("regret", "gradient")
+
+
+def _default_family(game: Game, method: str, *, warm: bool) -> str:
+    continuous = game.listed is None and not all(s.layout.whole.all() for s in game.seats)
+    if game.monotone and method != "regret" and (continuous or method == "evolution"):
+        return "threshold"
+    return "intervals" if continuous and warm and method in _FINE_METHODS else "table"
+
+
+def _families(game: Game, name: str) -> tuple[Family, ...]:
+    for seat in game.roles:
+        if name in ("threshold", "mixed") and not seat.layout.two_way:
+            raise InputError(
+                f"family {name} needs two actions, and {seat.name} has {seat.actions}: use --family table"
+            )
+    return tuple(FAMILIES[name](seat.layout) for seat in game.roles)
+
+
+def _check_options(settings: Settings, methods: tuple[str, ...]) -> None:
+    for option, users in _OPTIONS_OF.items():
+        if getattr(settings, option) is not None and not set(users) & set(methods):
+            raise InputError(
+                f"{option} belongs to method {' or '.join(users)}: add that, or leave it out"
+            )
+    if settings.temperature and settings.temperature < smoothing.COLDEST:
+        raise InputError(
+            f"temperature is {settings.temperature:g}: use 0, or {smoothing.COLDEST:g} or more"
+        )
+    if not 2 <= (settings.population or 2) <= MOST_POPULATION:
+        raise InputError(
+            f"population is {settings.population:,}: a run takes 2 to {MOST_POPULATION:,}"
+        )
+    lanes = settings.seeds * (REPLICATES if settings.payoffs == "sampled" else 1)
+    copies = lanes if settings.payoffs == "sampled" or "evolution" in methods else 1
+    if copies * (settings.population or 257) ** 2 > 2**27:
+        raise InputError(
+            f"population {settings.population or 257:,} with {settings.seeds} seeds needs over "
+            "2²⁷ pairings in memory: lower one of them"
+        )

@@ -1,0 +1,50 @@
+"""Judge a run against a tolerance, from its saved figures alone."""
+
+import math
+
+from evo.results import Run
+
+
+def worst_exploitability(run: Run) -> float:
+    """The figure that convergence is judged by: an interval's upper end, or the worst repeat."""
+    interval = run.exploitability_interval or (run.exploitability,)
+    return max([*interval, *(repeat.exploitability for repeat in run.repeats or ())])
+
+
+def agrees(run: Run, tolerance: float) -> bool:
+    """Whether it is within `tolerance` of equilibrium, and as near the known answer as that implies.
+
+    Exploitability is quadratic near a smooth optimum, so strategies may be off by about
+    √tolerance. Where equilibria are not unique, strategies are not compared.
+    """
+    if worst_exploitability(run) > tolerance * run.payoff_range:
+        return False
+    if run.analytic is None:
+        return True
+    slack = 10 * math.sqrt(tolerance)
+    for ours, known in zip(run.seats, run.analytic.seats, strict=True):
+        if ours.value is not None and known.value is not None:
+            allowed = slack / 10 * run.payoff_range + 4 * (ours.value_stderr or 0)
+            if abs(ours.value - known.value) > allowed:
+                return False
+    cuts = [abs(cut) for seat in run.analytic.seats for cut in seat.thresholds if cut is not None]
+    return not run.analytic.unique or (run.analytic.error or 0) <= slack * max([1, *cuts])
+
+
+def sentence(run: Run) -> str:
+    """The status, with the figures behind it."""
+    allowed = f"tolerance {run.tolerance:g}"
+    if run.payoff_range != 1:
+        allowed += f" × payoff range {run.payoff_range:.4g}"
+    estimated = run.exploitability_interval is not None
+    figure = f"exploitability {'at most ' * estimated}{worst_exploitability(run):.2g} ({run.certificate})"
+    if run.status == "converged":
+        caveat = " A seat forgets something that matters, so a better reply may exist."
+        return f"Converged: {figure} is within {allowed}." + caveat * (
+            run.certificate == "restricted"
+        )
+    why = {
+        "biased": "A fixed temperature biases the answer: leave out --temperature.",
+        "stalled": "The method stalled: try another --method or --family.",
+    }.get(run.status, "The run is unfinished: allow more --steps, or try another --method.")
+    return f"Not converged: {figure} is above {allowed}. {why}"

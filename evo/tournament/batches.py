@@ -1,0 +1,119 @@
+"""Play a kernel's deals in batches, spread over all devices, and get standard errors from them.
+
+The deals are cut into the same batches whatever the kernel or the number of devices. The spread
+of the batches' means gives the standard error of any cell or score, however they are correlated.
+"""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from functools import partial
+from typing import NamedTuple
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+from jax.sharding import AxisType, Mesh, NamedSharding, PartitionSpec
+
+from evo.payoffs.compiling import compiled
+from evo.payoffs.sources import static
+from evo.tournament.kernels import Kernel
+from strategies.arrays import Array
+
+BATCHES = 64
+
+
+class Sampled(NamedTuple):
+    means: Array  # (P, Q)
+    stderr: Array  # (P, Q)
+    by_row: Array  # (batches, P): each batch's mean payoffs, summed along a row
+    by_column: Array  # (batches, Q)
+
+
+@jax.tree_util.register_dataclass
+@dataclass(frozen=True)
+class Seatings:
+    """The mean of one kernel per seating. With `mirror`, the second is the first seen from across."""
+
+    kernels: Sequence[Kernel]
+    mirror: float | None = static(default=None)
+    """What the two seats' payoffs add up to."""
+
+    def total(self, key: Array, first: Array, deals: Array) -> Array:
+        totals = [kernel.total(key, first, deals) for kernel in self.kernels]
+        if self.mirror is not None:
+            return (self.mirror * deals + (totals[0] - totals[0].T)) / 2
+        return sum(totals) / len(totals)
+
+
+def batch_size(games: int) -> int:
+    return -(-games // BATCHES)
+
+
+def play(
+    kernel: Kernel, shape: tuple[int, int], key: Array, games: int, advance: Callable[[float], None]
+) -> Sampled:
+    """Play `games` deals, calling `advance` with each share of the work as it is done."""
+    devices = _devices()
+    mesh = jax.make_mesh((len(devices),), ("batch",), axis_types=(AxisType.Auto,), devices=devices)
+    batches = min(BATCHES, games)
+    rounds = -(-batches // len(devices))
+    bounds = np.minimum(np.arange(rounds * len(devices) + 1), batches) * games // batches
+    sums, margins = _zeros(mesh, shape), []
+    for turn in range(rounds):
+        part = bounds[turn * len(devices) :][: len(devices) + 1]
+        sums, margin = _add_batches(mesh, kernel, key, part, sums)
+        margins.append(jax.device_get(margin))
+        advance(1 / rounds)
+    means, stderr = jax.device_get(_summary(mesh, sums, games, batches))
+    by_row, by_column = (np.concatenate(side)[:batches] for side in zip(*margins, strict=True))
+    return Sampled(means, stderr, by_row, by_column)
+
+
+def _devices() -> list[jax.Device]:
+    """Every device, in every process, of the kind in use."""
+    default = jax.config.jax_default_device
+    return jax.devices(getattr(default, "platform", default))
+
+
+@compiled("mesh", "shape")
+def _zeros(mesh: Mesh, shape: tuple[int, int]) -> tuple[Array, Array]:
+    zeros = jnp.zeros((mesh.size, *shape))
+    spread = jax.lax.with_sharding_constraint(zeros, NamedSharding(mesh, PartitionSpec("batch")))
+    return spread, spread + 0
+
+
+@compiled("mesh", donate="sums")
+def _add_batches(
+    mesh: Mesh, kernel: Kernel, key: Array, bounds: Array, sums: tuple[Array, Array]
+) -> tuple[tuple[Array, Array], tuple[Array, Array]]:
+    """Each device plays the deals between its two `bounds`, and adds them to its own `sums`."""
+    whole, split = PartitionSpec(), PartitionSpec("batch")
+
+    @partial(
+        jax.shard_map,
+        mesh=mesh,
+        in_specs=(whole, whole, whole, split),
+        out_specs=(split, whole),
+        check_vma=False,
+    )
+    def add(kernel: Kernel, key: Array, bounds: Array, sums: Array) -> Array:
+        device = jax.lax.axis_index("batch")
+        deals = bounds[device + 1] - bounds[device]
+        total = kernel.total(key, bounds[device], deals)
+        per_deal = 1 / jnp.maximum(deals, 1)
+        margins = (total.sum(axis=1) * per_deal, total.sum(axis=0) * per_deal)
+        return (sums[0] + total, sums[1] + total**2 * per_deal), jax.lax.all_gather(
+            margins, "batch"
+        )
+
+    return add(kernel, key, bounds, sums)  # type: ignore[no-any-return]
+
+
+@compiled("mesh")
+def _summary(
+    mesh: Mesh, sums: tuple[Array, Array], games: int, batches: int
+) -> tuple[Array, Array]:
+    total, squares = (part.sum(axis=0) for part in sums)
+    variance = jnp.maximum(squares - total**2 / games, 0) / (batches - 1)
+    summary = total / games, jnp.sqrt(variance / games)
+    return jax.lax.with_sharding_constraint(summary, NamedSharding(mesh, PartitionSpec()))  # type: ignore[no-any-return]

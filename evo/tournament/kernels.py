@@ -1,0 +1,136 @@
+"""Kernels that total a table over a range of numbered deals, a block at a time."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import lru_cache
+from typing import Any, Protocol, TypeVar
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+
+from evo.games import chance
+from evo.games.protocol import Game, Scene
+from evo.games.rows import Rows
+from evo.payoffs import sequences
+from evo.payoffs.best_reply import swapped
+from evo.payoffs.chances import chances, is_simple
+from evo.payoffs.sources import draw_scene, power_of_two, static, sum_over
+from evo.tournament.product import Lineups, count, product
+from strategies.arrays import Array
+from strategies.curve import Curve
+
+T = TypeVar("T")
+
+
+class Kernel(Protocol):
+    def total(self, key: Array, first: Array, deals: Array) -> Array:
+        """(P, Q) float64: each row's total against each line-up over `deals` from `first` on."""
+
+
+def over_blocks(term: Callable[[Array, Array], T], first: Array, deals: Array, block: int) -> T:
+    """Sum `term(first deal, weights)` over blocks. Deals past the end have weight 0.
+
+    Blocks are added in float64, since float32 stops counting at 2²⁴.
+    """
+
+    def one(index: Array) -> T:
+        left = jnp.minimum(deals - index * block, block).astype("int32")
+        weights = (jnp.arange(block, dtype="int32") < left).astype("float32")
+        return jax.tree.map(lambda x: x.astype("float64"), term(first + index * block, weights))  # type: ignore[no-any-return]
+
+    return sum_over(one, -(-deals // block))
+
+
+@jax.tree_util.register_dataclass
+@dataclass(frozen=True)
+class Shared:
+    """Every pairing plays the same deals, as one matrix product."""
+
+    game: Game = static()
+    seat: int = static()
+    rows: Curve
+    lineups: Lineups
+    block: int = static()
+
+    @staticmethod
+    def of(game: Game, seat: int, rows: Curve, lineups: Lineups, deals: int) -> "Shared":
+        widest = max(len(rows.edges), count(lineups)) * game.play.size
+        block = power_of_two(min(deals, 2**22 / widest, 2**15 / game.play.size))
+        return Shared(game, seat, rows, lineups, block)
+
+    def total(self, key: Array, first: Array, deals: Array) -> Array:
+        def term(first: Array, weights: Array) -> Array:
+            scene = draw_scene(self.game, key, first, self.block)
+            return product(self.game, self.seat, self.rows, self.lineups, scene, weights)
+
+        return over_blocks(term, first, deals, self.block)
+
+
+@jax.tree_util.register_dataclass
+@dataclass(frozen=True)
+class Independent:
+    """Every pairing plays deals of its own, from the stream that `streams` (P, Q) gives it."""
+
+    game: Game = static()
+    seat: int = static()
+    rows: Curve
+    lineups: Lineups
+    streams: Array
+    block: int = static()
+
+    @staticmethod
+    def of(
+        game: Game, seat: int, rows: Curve, lineups: Lineups, deals: int, streams: Array
+    ) -> "Independent":
+        block = power_of_two(min(deals, max(16, 2**18 / game.play.size / count(lineups))))
+        return Independent(game, seat, rows, lineups, streams, block)
+
+    def total(self, key: Array, first: Array, deals: Array) -> Array:
+        game, seat = self.game, self.seat
+        strategies = [self.rows, *(batch for batch in self.lineups if batch is not None)]
+        stored = not (all(map(is_simple, strategies)) and _is_plain_arithmetic(game))
+
+        def pairing(
+            row: Curve, lineup: Lineups, stream: Array, first: Array, weights: Array
+        ) -> Array:
+            scene = draw_scene(game, key, first, self.block, stream=stream, stored=stored)
+            return (_payoff(game, seat, swapped(lineup, seat, row), scene) * weights).sum()
+
+        def one_row(row: tuple[Curve, Array]) -> Array:
+            across = jax.vmap(pairing, (None, 0, 0, None, None))
+            return over_blocks(
+                lambda *b: across(row[0], self.lineups, row[1], *b), first, deals, self.block
+            )
+
+        return jax.lax.map(one_row, (self.rows, self.streams))
+
+
+def _payoff(game: Game, seat: int, profile: tuple[Curve, ...], scene: Scene) -> Array:
+    """(S,): the seat's payoff on each deal, as a mean over the seats' own randomness."""
+    played = [chances(game.seats[s], s, strategy, scene) for s, strategy in enumerate(profile)]
+    stakes = game.play.stakes(
+        scene.outcomes, list(map(sequences.reaches, game.seats, played)), seat
+    )
+    return sequences.continuations(game.seats[seat], stakes, played[seat])[0]
+
+
+@lru_cache(maxsize=64)
+def _is_plain_arithmetic(game: Game) -> bool:
+    """Whether a deal is worked out number by number, with no stack, look-up or loop."""
+    words = [np.zeros(3, "uint32")] * len(chance.ranges(game.chance))
+    program, scene = jax.make_jaxpr(
+        lambda words: game.play.scene(chance.deal(game.chance, words), 3, "float32"),
+        return_shape=True,
+    )(words)
+
+    def plain(program: Any) -> bool:
+        return all(
+            step.primitive.name not in ("gather", "while", "scan")
+            and all(result.aval.shape in ((), (3,)) for result in step.outvars)
+            and all(plain(inner.jaxpr) for inner in step.params.values() if hasattr(inner, "jaxpr"))
+            for step in program.eqns
+        )
+
+    fixed = all(seat.decided is not None for seat in game.seats)
+    return fixed and isinstance(scene.cards[0], Rows) and plain(program.jaxpr)

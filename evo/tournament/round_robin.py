@@ -1,0 +1,141 @@
+"""One seat's whole table: choose the kernel, and cut a large field into tiles."""
+
+from collections.abc import Callable, Sequence
+from itertools import product as pairs
+from typing import Literal, NamedTuple
+
+import numpy as np
+
+from evo.games.protocol import Game
+from evo.payoffs.sources import Payoffs, power_of_two
+from evo.tournament import batches
+from evo.tournament.batches import Sampled, Seatings
+from evo.tournament.buckets import Buckets
+from evo.tournament.kernels import Independent, Kernel, Shared
+from evo.tournament.product import Lineups
+from evo.tournament.tables import table_compiled
+from strategies.arrays import Array, pick
+from strategies.curve import Curve
+
+MOST_ENTRANTS = 2**14
+MOST_GAMES = 10**12
+TILE = 2048
+
+Deals = Literal["shared", "independent"]
+
+
+class Sampling(NamedTuple):
+    deals: Deals
+    games: int
+    key: Array
+
+
+def default_games(game: Game, sizes: Sequence[int], deals: Deals, most: int = 2**20) -> int:
+    """Games per pairing: `most`, or as many as take a few seconds."""
+    pairings, size = sizes[0] * max(sizes[1:] or sizes), game.play.size
+    nanoseconds = size * (pairings if deals == "independent" else pairings / 400 + sum(sizes) / 2)
+    return min(most, max(256, power_of_two(2e9 / nanoseconds)))
+
+
+def play(
+    game: Game,
+    seat: int,
+    entrants: Sequence[Curve],
+    how: Payoffs | Sampling,
+    advance: Callable[[float], None] = lambda share: None,
+) -> Sampled:
+    """The payoffs of `seat`'s entrants against each line-up, from one batch of entrants per seat.
+
+    Line-up j holds every other seat's j-th entrant. In a symmetric game of two, a cell is the mean
+    of both seatings. Exact payoffs have no error, and come as a single batch.
+    """
+    sizes = [len(batch.edges) for batch in entrants]
+    height, width = sizes[seat], max(sizes[:seat] + sizes[seat + 1 :], default=1)
+    count = min(batches.BATCHES, how.games) if isinstance(how, Sampling) else 1
+    whole = Sampled(
+        *(np.zeros(shape) for shape in [(height, width)] * 2 + [(count, height), (count, width)])
+    )
+    mirrored = game.symmetric and game.duel
+    tiles = [
+        (r, c) for r, c in pairs(_tiles(height), _tiles(width)) if not mirrored or r[0] <= c[0]
+    ]
+    for rows, columns in tiles:
+        tile = _play_tile(
+            game, seat, entrants, rows, columns, how, lambda share: advance(share / len(tiles))
+        )
+        _place(whole, rows, columns, tile)
+        if mirrored and rows[0] != columns[0]:
+            _place(whole, columns, rows, from_across(game, tile))
+    return whole
+
+
+def from_across(game: Game, table: Sampled) -> Sampled:
+    """The same games for the other seat of a duel."""
+    height, width = table.means.shape
+    both = game.constant_sum
+    assert both is not None
+    return Sampled(
+        both - table.means.T,
+        table.stderr.T,
+        both * height - table.by_column,
+        both * width - table.by_row,
+    )
+
+
+def shared_kernel(game: Game, seat: int, rows: Curve, lineups: Lineups, deals: int) -> Kernel:
+    """The faster kernel for batches of `deals`. Both give the same table."""
+    buckets = Buckets.of(game, seat, rows, lineups, deals)
+    if buckets is not None and buckets.beats_product(deals):
+        return buckets
+    return Shared.of(game, seat, rows, lineups, deals)
+
+
+def _play_tile(
+    game: Game,
+    seat: int,
+    entrants: Sequence[Curve],
+    rows: Array,
+    columns: Array,
+    how: Payoffs | Sampling,
+    advance: Callable[[float], None],
+) -> Sampled:
+    def sides(seat: int) -> tuple[Curve, Lineups]:
+        others = [
+            None if s == seat else pick(e, columns % len(e.edges)) for s, e in enumerate(entrants)
+        ]
+        return pick(entrants[seat], rows), others
+
+    diagonal = game.symmetric and game.duel and rows[0] == columns[0]
+    if not isinstance(how, Sampling):
+        means = np.asarray(table_compiled(how, seat, *sides(seat)))
+        if diagonal:
+            means = (game.constant_sum + (means - means.T)) / 2
+        advance(1)
+        return Sampled(
+            means, np.zeros_like(means), means.sum(axis=1)[None], means.sum(axis=0)[None]
+        )
+
+    def kernel(seat: int) -> Kernel:
+        deals = batches.batch_size(how.games)
+        if how.deals == "shared":
+            return shared_kernel(game, seat, *sides(seat), deals)
+        # A stream belongs to the pair as seated, so both seats' tables describe the same games.
+        first, second = (rows[:, None], columns) if seat == 0 else (columns, rows[:, None])
+        streams = (1 + first * MOST_ENTRANTS + second).astype("uint32")
+        return Independent.of(game, seat, *sides(seat), deals, streams)
+
+    both_ways = game.symmetric and len(game.seats) == 2 and not diagonal
+    kernels = [kernel(s) for s in ((0, 1) if both_ways else (seat,))]
+    seatings = Seatings(kernels, game.constant_sum if diagonal else None)
+    return batches.play(seatings, (len(rows), len(columns)), how.key, how.games, advance)
+
+
+def _tiles(size: int) -> list[Array]:
+    return np.array_split(np.arange(size), -(-size // TILE))
+
+
+def _place(whole: Sampled, rows: Array, columns: Array, tile: Sampled) -> None:
+    down, across = slice(rows[0], rows[-1] + 1), slice(columns[0], columns[-1] + 1)
+    whole.means[down, across], whole.stderr[down, across] = tile.means, tile.stderr
+    whole.by_row[:, down] += tile.by_row
+    whole.by_column[:, across] += tile.by_column

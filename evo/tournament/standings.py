@@ -1,0 +1,108 @@
+"""Rank a tournament's entrants by mean score, Elo, Nash averaging and α-Rank, side by side."""
+
+from collections.abc import Callable, Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from evo.games.protocol import Game
+from evo.tournament import alpha_rank, elo, nash_average
+from evo.tournament.batches import Sampled
+from strategies.arrays import Array
+
+TITLES = {
+    "score": "mean score",
+    "elo": "Elo",
+    "nash_weight": "Nash averaging",
+    "alpha_rank": "α-Rank",
+}
+_STANDARD_ERRORS = 2
+
+
+class Ranking(NamedTuple):
+    """One role's entrants, in the order of entry."""
+
+    measures: dict[str, Array]
+    """(P,) for each of `TITLES` that is defined and was not skipped."""
+    score_stderr: Array
+
+
+def rank(game: Game, tables: Sequence[Sampled], *, rated: bool) -> tuple[list[Ranking], list[str]]:
+    """Each role's ranking, from its table, and a line for each rating that is left out."""
+    ratings, notes = _ratings(game, tables[0].means) if rated else ({}, [])
+    rankings = []
+    for role, table in enumerate(tables):
+        scores = table.by_row / table.means.shape[1]
+        stderr = scores.std(axis=0, ddof=len(scores) > 1) / np.sqrt(len(scores))
+        measures = {name: values[role] for name, values in ratings.items()}
+        rankings.append(Ranking({"score": table.means.mean(axis=1), **measures}, stderr))
+    return rankings, notes
+
+
+def remarks(ranking: Ranking, table: Sampled, names: Sequence[str]) -> list[str]:
+    """Say so if the measures crown different entrants, or if noise hides who leads."""
+    lines = []
+    tops = {
+        TITLES[name]: np.flatnonzero(values >= values.max() - 1e-9 * np.ptp(values))
+        for name, values in ranking.measures.items()
+    }
+    if not set.intersection(*map(set, tops.values())):
+        crowns: dict[str, list[str]] = {}
+        for title, top in tops.items():
+            crowns.setdefault(names[top[0]], []).append(title)
+        listed = "; ".join(f"{name} by {' and '.join(titles)}" for name, titles in crowns.items())
+        lines.append(f"The measures crown different strategies: {listed}.")
+    if len(table.by_row) > 1 and len(names) > 1:
+        first, second = np.argsort(-ranking.measures["score"], kind="stable")[:2]
+        leads = table.by_row[:, first] - table.by_row[:, second]
+        if leads.mean() < _STANDARD_ERRORS * leads.std(ddof=1) / np.sqrt(len(leads)):
+            lines.append(_too_noisy(names[first], names[second]))
+        elif (rival := _unsettled_rival(ranking, table)) is not None:
+            lines.append(_too_noisy(names[rival[0]], names[rival[1]]))
+    return lines
+
+
+def _unsettled_rival(ranking: Ranking, table: Sampled) -> tuple[int, int] | None:
+    """The Nash leader and a rival that it meets within the noise, in a symmetric table."""
+    weights, means = ranking.measures.get("nash_weight"), table.means
+    if weights is None or means.shape[0] != means.shape[1] or np.ptp(means + means.T) > 1e-9:
+        return None
+    leader = int(weights.argmax())
+    margins = np.abs(means[leader] - means[leader, leader])
+    close = np.flatnonzero(margins < _STANDARD_ERRORS * table.stderr[leader])
+    return (leader, int(close[weights[close].argmax()])) if len(close) else None
+
+
+def _too_noisy(first: str, second: str) -> str:
+    return f"The table is too noisy to tell {first} from {second}: play more games."
+
+
+def _ratings(game: Game, means: Array) -> tuple[dict[str, tuple[Array, ...]], list[str]]:
+    if not game.duel:
+        return {}, ["Ratings need two seats whose payoffs add up to a constant."] * (
+            len(game.seats) > 1
+        )
+    assert game.constant_sum is not None
+    chances = means
+    if game.constant_sum != 1 or means.min() < 0 or means.max() > 1:
+        even = game.constant_sum / 2 if game.symmetric else (means.min() + means.max()) / 2
+        chances = 0.5 + (means - even) / max(game.payoff_range, 2 * np.abs(means - even).max())
+    alpha_limit = alpha_rank.MOST_ENTRANTS if game.symmetric else alpha_rank.MOST_ENTRANTS_BY_SEAT
+    methods: list[tuple[str, Callable[..., Array], Callable[..., Array], Array, int]] = [
+        ("elo", elo.elo, elo.elo_by_seat, chances, elo.MOST_ENTRANTS),
+        (
+            "nash_weight",
+            nash_average.nash_average,
+            nash_average.nash_average_by_seat,
+            means,
+            nash_average.MOST_ENTRANTS,
+        ),
+        ("alpha_rank", alpha_rank.alpha_rank, alpha_rank.alpha_rank_by_seat, means, alpha_limit),
+    ]
+    ratings, notes = {}, []
+    for name, symmetric, by_seat, table, limit in methods:
+        if max(table.shape) > limit:
+            notes.append(f"{TITLES[name]} is skipped: it is slow for more than {limit:,} entrants.")
+        else:
+            ratings[name] = (symmetric(table),) if game.symmetric else by_seat(table)
+    return ratings, notes

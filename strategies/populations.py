@@ -1,0 +1,47 @@
+"""Populations chosen with no regard to the game."""
+
+import numpy as np
+
+from strategies import shapes
+from strategies.arrays import Array
+from strategies.curve import Curve
+from strategies.domain import Layout
+
+_MOST_WHOLE_THRESHOLDS = 1025
+
+
+def has_thresholds(layout: Layout) -> bool:
+    return layout.two_way and not layout.blind
+
+
+def natural_size(layout: Layout, continuous: int) -> int:
+    """Every threshold between whole cards, `continuous` of them on a line, or every action."""
+    if layout.blind:
+        return int(layout.legal.shape[-1])
+    if layout.two_way and layout.whole.all():
+        return min(int(layout.span.max()) + 1, _MOST_WHOLE_THRESHOLDS)
+    return continuous
+
+
+def grid(layout: Layout, size: int) -> Array:
+    """(D, size): even thresholds from one end of each axis to the other."""
+    if size == 1:
+        return layout.start + layout.span / 2
+    return layout.start + layout.span * np.arange(size) / (size - 1)
+
+
+def population(layout: Layout, size: int) -> list[Curve]:
+    """An even grid of thresholds, or else each sure action followed by arbitrary strategies."""
+    if has_thresholds(layout):
+        return [shapes.threshold(layout, cuts[:, None]) for cuts in grid(layout, size).T]
+    rng, counts = np.random.default_rng(0), layout.legal.sum(axis=-1)
+    actions = np.eye(layout.legal.shape[-1])
+    members = [shapes.constant(layout, actions[a % counts]) for a in range(min(size, len(actions)))]
+    while len(members) < size:
+        if layout.blind:
+            members.append(shapes.constant(layout, rng.exponential(size=layout.legal.shape)))
+            continue
+        cuts = layout.start + layout.span * rng.random(counts.shape).round(2)
+        edges = np.concatenate([layout.start, cuts, layout.end], axis=1)
+        members.append(Curve.steps(edges, actions[rng.integers(counts, size=(len(counts), 2))]))
+    return members
