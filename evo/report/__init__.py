@@ -1,0 +1,1 @@
+"""Figures and the HTML page. They are made from saved data alone, and know no game."""

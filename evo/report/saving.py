@@ -1,0 +1,25 @@
+"""Write figures to disk."""
+
+import io
+import warnings
+from pathlib import Path
+
+from matplotlib.figure import Figure
+
+from evo.formats.atomic import write_atomically
+
+_DOTS_PER_INCH = 240
+
+
+def save_figure(figure: Figure, stem: Path) -> bytes:
+    """Write `stem`.png and `stem`.svg, and return the SVG. An `OSError` passes through."""
+    png, svg = io.BytesIO(), io.BytesIO()
+    with warnings.catch_warnings():
+        # A name in a script that the font lacks is drawn as boxes, which a user cannot help.
+        warnings.filterwarnings("ignore", "Glyph .* missing from|Matplotlib currently does not")
+        figure.savefig(png, format="png", dpi=_DOTS_PER_INCH)
+        figure.set_layout_engine(None)  # laying it out again would cost as much as drawing it
+        figure.savefig(svg, format="svg", metadata={"Date": None})
+    write_atomically(stem.with_name(f"{stem.name}.png"), png.getvalue())
+    write_atomically(stem.with_name(f"{stem.name}.svg"), svg.getvalue())
+    return svg.getvalue()

@@ -1,0 +1,86 @@
+"""The look that all figures share. It is set on each one, as matplotlib's settings are global."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from matplotlib.artist import Artist
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from matplotlib.lines import Line2D
+
+COLOURS = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9")
+"""From Okabe and Ito's palette, which colour-blind readers can tell apart."""
+MARKERS = "os^DvPX"
+"""One more than the colours, so that their pairings take long to repeat."""
+INK, MUTED, FAINT = "#1a1a1a", "#666666", "#e4e4e4"
+ANALYTIC: dict[str, Any] = {"color": INK, "linestyle": (0, (4, 2.5)), "linewidth": 1.3}
+
+WIDTH, HEIGHT = 5.4, 3.8
+"""In inches. Small beside the type, so that labels stay legible on a phone or a slide."""
+LARGE, SMALL = 12, 11
+
+Key = tuple[Artist, str]
+"""An entry of a legend."""
+
+
+def colour(index: int) -> str:
+    return COLOURS[index % len(COLOURS)]
+
+
+def marker(index: int) -> str:
+    return MARKERS[index % len(MARKERS)]
+
+
+def shortened(text: str, most: int) -> str:
+    return text if len(text) <= most else text[: most - 1] + "…"
+
+
+def literal(text: str, most: int = 44) -> str:
+    """A user's text as a label: one short line, which matplotlib will not read as mathematics."""
+    line = "".join(c if c.isprintable() else " " for c in shortened(text, most))
+    return line.replace("$", r"\$")
+
+
+def blank(width: float = WIDTH, height: float = HEIGHT) -> Figure:
+    return Figure(figsize=(width, height), layout="constrained", facecolor="white")
+
+
+def panel(across: str, up: str, height: float = HEIGHT) -> tuple[Figure, Axes]:
+    """A figure with one pair of labelled axes."""
+    figure = blank(height=height)
+    return figure, dressed(figure.add_subplot(), across, up)
+
+
+def dressed(axes: Axes, across: str, up: str) -> Axes:
+    axes.set_xlabel(literal(across), fontsize=LARGE)
+    axes.set_ylabel(literal(up), fontsize=LARGE)
+    axes.tick_params(labelsize=SMALL, color=MUTED)
+    axes.spines[["top", "right"]].set_visible(False)
+    axes.spines[["left", "bottom"]].set_color(MUTED)
+    axes.grid(axis="y", color=FAINT)
+    axes.set_axisbelow(True)
+    return axes
+
+
+def key(label: str, **look: Any) -> Key:
+    return Line2D([], [], **look), label
+
+
+def legend(figure: Figure, keys: Sequence[Key]) -> None:
+    """Below the axes, where it hides no data. The figure grows to make room."""
+    labels = [shortened(label, 44) for _, label in keys]
+    fitting = int(10 * figure.get_figwidth()) // (max(map(len, labels)) + 6)
+    columns = max(1, min(fitting, len(keys)))
+    figure.set_figheight(figure.get_figheight() + 0.25 * ((len(keys) - 1) // columns))
+    drawn = figure.legend(
+        [artist for artist, _ in keys],
+        ["unset"] * len(keys),  # matplotlib would drop a label that starts with an underscore
+        loc="outside lower center",
+        ncols=columns,
+        fontsize=SMALL,
+        frameon=False,
+        columnspacing=1.2,
+        handletextpad=0.5,
+    )
+    for text, label in zip(drawn.get_texts(), labels, strict=True):
+        text.set_text(literal(label))
