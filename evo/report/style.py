@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from typing import Any
 
+import numpy as np
 from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
@@ -18,6 +19,7 @@ ANALYTIC: dict[str, Any] = {"color": INK, "linestyle": (0, (4, 2.5)), "linewidth
 WIDTH, HEIGHT = 5.4, 3.8
 """In inches. Small beside the type, so that labels stay legible on a phone or a slide."""
 LARGE, SMALL = 12, 11
+_CHARACTERS_PER_INCH = 11
 
 Key = tuple[Artist, str]
 """An entry of a legend."""
@@ -69,8 +71,8 @@ def key(label: str, **look: Any) -> Key:
 def legend(figure: Figure, keys: Sequence[Key]) -> None:
     """Below the axes, where it hides no data. The figure grows to make room."""
     labels = [shortened(label, 44) for _, label in keys]
-    fitting = int(10 * figure.get_figwidth()) // (max(map(len, labels)) + 6)
-    columns = max(1, min(fitting, len(keys)))
+    room = _CHARACTERS_PER_INCH * figure.get_figwidth()
+    columns = max(n for n in range(1, len(keys) + 1) if n == 1 or _width(labels, n) <= room)
     figure.set_figheight(figure.get_figheight() + 0.25 * ((len(keys) - 1) // columns))
     drawn = figure.legend(
         [artist for artist, _ in keys],
@@ -84,3 +86,9 @@ def legend(figure: Figure, keys: Sequence[Key]) -> None:
     )
     for text, label in zip(drawn.get_texts(), labels, strict=True):
         text.set_text(literal(label))
+
+
+def _width(labels: list[str], columns: int) -> int:
+    """A legend's width in characters, of which a key's sample and spacing take about six."""
+    lengths = np.array_split([len(label) for label in labels], columns)
+    return sum(int(column.max()) + 6 for column in lengths)

@@ -1,0 +1,126 @@
+"""What each decision does with each card, learned against analytic."""
+
+from collections.abc import Iterator
+from itertools import zip_longest
+
+import numpy as np
+from matplotlib.figure import Figure
+from matplotlib.patches import Patch
+from matplotlib.ticker import MaxNLocator
+
+from evo.report import style
+from evo.report.chart import Chart
+from evo.report.saved import Decision, Saved
+from strategies.arrays import Array
+from strategies.curve import Curve
+
+MOST_DECISIONS = 6
+_MOST_BARS, _MOST_CARDS = 12, 30
+_BAR = "#6fb0d8"
+
+
+def charts(saved: Saved) -> Iterator[Chart]:
+    # Roles take turns, so that one with many decisions does not crowd out the rest.
+    turns = zip_longest(*(role.decisions for role in saved.roles))
+    chosen = [id(decision) for turn in turns for decision in turn if decision][:MOST_DECISIONS]
+    shown = [d for role in saved.roles for d in role.decisions if id(d) in chosen]
+    for number, decision in enumerate(shown, 1):
+        yield _chart(decision, f"decision-{number}", saved.known_label)
+
+
+def _chart(decision: Decision, name: str, known_label: str) -> Chart:
+    domain = decision.domain
+    shares = decision.learned.total()[0] / domain.span
+    if domain.blind:
+        actions = _likeliest(decision, _MOST_BARS)
+        figure, keys = _by_action(decision, actions)
+        caption = "The probability of each action."
+    elif len(domain.actions) == 2:
+        actions = [0]
+        few = domain.whole and domain.span <= _MOST_CARDS
+        figure, keys = _card_bars(decision) if few else _card_lines(decision, actions)
+        caption = "The probability of “{}” rather than “{}”, by card.".format(*domain.actions)
+    else:
+        actions = _likeliest(decision, len(style.COLOURS))
+        figure, keys = _card_lines(decision, actions)
+        caption = "The probability of each action, by card."
+    if 1 < len(actions) < len(domain.actions):
+        caption += f" These are the likeliest {len(actions)} of {len(domain.actions)} actions."
+    if decision.known is not None:
+        keys.append(style.key(known_label, **style.ANALYTIC))
+    style.legend(figure, keys)
+    overall = ", ".join(f"{domain.actions[a]} {shares[a]:.3g}" for a in actions)
+    return Chart(
+        name=name,
+        title=decision.label,
+        figure=figure,
+        alt=f"Probabilities for {decision.label}{', over all cards' * (not domain.blind)}: "
+        f"{overall}.",
+        caption=caption,
+    )
+
+
+def _likeliest(decision: Decision, most: int) -> list[int]:
+    """The actions that either strategy takes most, in the game's order."""
+    weights = decision.learned.total()[0] + (decision.known or decision.learned).total()[0]
+    return sorted(np.argsort(-weights, kind="stable")[:most].tolist())
+
+
+def _by_action(decision: Decision, actions: list[int]) -> tuple[Figure, list[style.Key]]:
+    figure, axes = style.panel("probability", "action")
+    places = np.arange(len(actions))
+    axes.barh(places, decision.learned.total()[0, actions], height=0.7, color=_BAR)
+    if decision.known is not None:
+        known = decision.known.total()[0, actions]
+        axes.vlines(known, places - 0.45, places + 0.45, **style.ANALYTIC)
+    axes.set_yticks(places, [style.literal(decision.domain.actions[a], 16) for a in actions])
+    axes.invert_yaxis()
+    axes.grid(axis="y", visible=False)
+    axes.grid(axis="x", color=style.FAINT)
+    return figure, [(Patch(color=_BAR), "learned")]
+
+
+def _card_bars(decision: Decision) -> tuple[Figure, list[style.Key]]:
+    domain = decision.domain
+    figure, axes = style.panel("card", _probability_of(domain.actions[0]))
+    cards = domain.cells()[1:]
+    axes.bar(cards, decision.learned.heights[0, :, 0], color=_BAR)
+    if decision.known is not None:
+        edges, heights = _outline(decision.known, 0)
+        axes.plot(edges + 0.5, heights, **style.ANALYTIC)
+    axes.set_xticks(cards[:: 1 + len(cards) // 16])
+    axes.set_ylim(-0.04, 1.04)
+    return figure, [(Patch(color=_BAR), "learned")]
+
+
+def _card_lines(decision: Decision, actions: list[int]) -> tuple[Figure, list[style.Key]]:
+    domain, alone = decision.domain, len(actions) == 1
+    figure, axes = style.panel(
+        "card", _probability_of(domain.actions[0]) if alone else "probability"
+    )
+    shift, keys = 0.5 * domain.whole, []  # centres a whole card's stretch on its number
+    for index, action in enumerate(actions):
+        colour = _BAR if alone else style.colour(index)
+        edges, heights = _outline(decision.learned, action)
+        axes.plot(edges + shift, heights, color=colour, linewidth=3.5)
+        label = "learned" if alone else domain.actions[action]
+        keys.append(style.key(label, color=colour, linewidth=3.5))
+        if decision.known is not None:
+            edges, heights = _outline(decision.known, action)
+            axes.plot(edges + shift, heights, zorder=3, **style.ANALYTIC)
+    axes.xaxis.set_major_locator(MaxNLocator(6, steps=[1, 2, 5, 10], integer=domain.whole))
+    axes.set_ylim(-0.04, 1.04)
+    return figure, keys
+
+
+def _outline(strategy: Curve, action: int) -> tuple[Array, Array]:
+    """The corners of an action's curve: both ends of every piece that has a width."""
+    wide, edges = strategy.widths[0] > 0, strategy.edges[0]
+    terms, widths = strategy.terms[0, wide, action], strategy.widths[0, wide]
+    left, right = terms[:, 0], terms[:, 0] + terms[:, 1:].sum(axis=1) * widths
+    ends = np.column_stack([edges[:-1], edges[1:]])[wide]
+    return ends.ravel(), np.column_stack([left, right]).ravel()
+
+
+def _probability_of(action: str) -> str:
+    return f"probability of {style.shortened(action, 16)}"

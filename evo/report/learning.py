@@ -1,0 +1,111 @@
+"""How learning went: exploitability, parameters and temperature, step by step."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+
+import numpy as np
+
+from evo.report import style
+from evo.report.chart import Chart
+from evo.report.saved import Saved
+from evo.report.timeline import Timeline
+
+_ROUNDING = 1e-16
+"""Below this share of the payoff range, exploitability cannot be told from zero."""
+
+
+def charts(saved: Saved) -> Iterator[Chart]:
+    timeline = Timeline(saved.run.stages, saved.history.exploitability)
+    yield _exploitability(saved, timeline)
+    yield _parameters(saved, timeline)
+    if (saved.history.temperature.values > 0).any():
+        yield _temperature(saved, timeline)
+
+
+def _exploitability(saved: Saved, timeline: Timeline) -> Chart:
+    run, trace = saved.run, saved.history.exploitability
+    allowed = run.tolerance * run.payoff_range
+    zero = trace.values <= _ROUNDING * run.payoff_range
+    # A log scale has no zero, so zeros get a floor of their own, below all else.
+    floor = np.min(trace.values[~zero], initial=allowed or 1) / 10
+    floored = replace(trace, values=np.where(zero, floor, trace.values))
+    figure, axes = timeline.panel("exploitability")
+    axes.set_yscale("log")
+    axes.minorticks_off()
+    timeline.draw(axes, floored)
+    keys = [style.key("exploitability", color=style.colour(0), linewidth=2)]
+    if allowed:
+        axes.axhline(allowed, color=style.colour(1), linestyle=":", linewidth=2)
+        keys.append(style.key("tolerance", color=style.colour(1), linestyle=":", linewidth=2))
+    if zero.any():
+        for places, values in timeline.stretches(floored):
+            on_floor = values[:, 0] == floor
+            axes.plot(places[on_floor], values[on_floor], "v", color=style.INK)
+        keys.append(style.key("zero", color=style.INK, marker="v", linestyle=""))
+    style.legend(figure, keys)
+    caption = "What a best reply would gain, averaged over the seats. At an equilibrium it is zero."
+    if run.certificate == "estimated":
+        caption += " These are rough estimates: the verdict rests on a more careful one."
+    return Chart(
+        name="exploitability",
+        title="Exploitability",
+        figure=figure,
+        alt=f"Exploitability by step, from {trace.values[0, 0]:.2g} to {trace.values[-1, 0]:.2g}. "
+        f"The tolerance allows {allowed:.2g}.",
+        caption=caption,
+    )
+
+
+def _parameters(saved: Saved, timeline: Timeline) -> Chart:
+    traces = saved.history.parameters
+    recorded = [
+        decision
+        for role, trace in zip(saved.roles, traces, strict=True)
+        for decision in role.decisions[: trace.values.shape[1]]
+    ]
+    trace = replace(traces[0], values=np.hstack([trace.values for trace in traces]))
+    shown = recorded[: len(style.COLOURS)]
+    blind = [decision.domain.blind for decision in shown]
+    figure, axes = timeline.panel("probability" if all(blind) else "threshold")
+    axes.ticklabel_format(axis="y", useOffset=False)
+    keys, ends = [], []
+    for column, decision in enumerate(shown):
+        timeline.draw(axes, trace, column)
+        label = decision.label + f": {decision.domain.actions[0]}" * decision.domain.blind
+        keys.append(style.key(label, color=style.colour(column), marker=style.marker(column)))
+        ends.append(f"{label} ends at {trace.values[-1, column]:.4g}")
+        if decision.known_cut is not None:
+            axes.axhline(decision.known_cut, **style.ANALYTIC)
+    if any(decision.known is not None for decision in shown):
+        keys.append(style.key(saved.known_label, **style.ANALYTIC))
+    style.legend(figure, keys)
+    notes = []
+    if not all(blind):
+        notes.append("Each strategy as the threshold that takes the first action as often.")
+    if any(blind):
+        notes.append("A decision that sees no card shows the probability of its first action.")
+    if len(shown) < (total := sum(len(role.decisions) for role in saved.roles)):
+        notes.append(f"These are {len(shown)} of the {total} decisions.")
+    return Chart(
+        name="parameters",
+        title="Parameters",
+        figure=figure,
+        alt=f"Parameters by step: {'; '.join(ends)}.",
+        caption=" ".join(notes),
+    )
+
+
+def _temperature(saved: Saved, timeline: Timeline) -> Chart:
+    trace = saved.history.temperature
+    figure, axes = timeline.panel("temperature")
+    timeline.draw(axes, trace)
+    hottest = np.nanmax(trace.values)
+    axes.set_ylim(-0.05 * hottest, 1.1 * hottest)
+    return Chart(
+        name="temperature",
+        title="Temperature",
+        figure=figure,
+        alt=f"Temperature by step, between {hottest:.2g} and {np.nanmin(trace.values):.2g}.",
+        caption="How far decisions are smoothed, in the stages that smooth them. "
+        "Smoothing biases the answer until the temperature reaches zero.",
+    )

@@ -1,0 +1,115 @@
+"""All that a report draws on, read from a run's folder as data."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+from evo.report import traces
+from evo.results import DecisionInfo, Run, Seat, Tournament
+from evo.runs import store
+from strategies import shapes
+from strategies.curve import Curve
+from strategies.domain import Domain, Layout
+from strategies.errors import InputError
+from strategies.parse import parse
+
+
+@dataclass(frozen=True)
+class Decision:
+    """One decision, with the learned strategy there and any `known` one."""
+
+    label: str
+    domain: Domain
+    learned: Curve
+    known: Curve | None
+
+    @property
+    def known_cut(self) -> float | None:
+        """The threshold that takes the first action as often as the known strategy does."""
+        if self.known is None:
+            return None
+        return float(shapes.matching_cuts(self.known, Layout((self.domain,))).item())
+
+
+@dataclass(frozen=True)
+class Role:
+    """A seat with a strategy of its own. In a symmetric game the first stands for all."""
+
+    name: str
+    learned: Seat
+    known: Seat | None
+    decisions: tuple[Decision, ...]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Saved:
+    manifest: store.Manifest
+    config: str
+    run: Run
+    roles: tuple[Role, ...]
+    tournament: Tournament
+    history: traces.History
+    populations: tuple[traces.Trace, ...]
+
+    @property
+    def known_label(self) -> str:
+        """What to call the known answer."""
+        unique = self.run.analytic is None or self.run.analytic.unique
+        return "analytic" if unique else "analytic (one of many)"
+
+
+def read_saved(folder: Path) -> Saved:
+    manifest, run = store.read_manifest(folder), store.read_run(folder)
+    with store.undamaged(folder / store.RESULT):
+        roles = _roles(manifest, run)
+    with store.undamaged(folder / store.CONFIG):
+        config = (folder / store.CONFIG).read_text(encoding="utf-8")
+    with store.undamaged(folder / store.TOURNAMENT):
+        table = store.read_record(folder / store.TOURNAMENT, Tournament)
+        if table.payoffs.shape != (len(table.rows), len(table.columns)):
+            raise ValueError("its payoffs do not match its entrants")
+    return Saved(
+        manifest=manifest,
+        config=config,
+        run=run,
+        roles=roles,
+        tournament=table,
+        history=traces.read_history(folder / store.HISTORY, len(roles), len(run.stages)),
+        populations=traces.read_populations(folder / store.POPULATION, len(roles)),
+    )
+
+
+def _roles(manifest: store.Manifest, run: Run) -> tuple[Role, ...]:
+    game, roles = manifest.game, []
+    if [seat.name for seat in run.seats] != list(game.seats):
+        raise ValueError("its seats are not the game's")
+    for index, seat in enumerate(run.seats[:1] if game.symmetric else run.seats):
+        name = "each player" if game.symmetric and len(run.seats) > 1 else seat.name
+        known = run.analytic.seats[index] if run.analytic else None
+        roles.append(Role(name, seat, known, _decisions(name, game.seats[seat.name], seat, known)))
+    return tuple(roles)
+
+
+def _decisions(
+    role: str, infos: tuple[DecisionInfo, ...], learned: Seat, known: Seat | None
+) -> tuple[Decision, ...]:
+    layout = Layout(tuple(map(_domain, infos)))
+    try:
+        ours = parse(learned.strategy or "", layout)
+        theirs = parse(known.strategy, layout) if known and known.strategy else None
+    except InputError as error:  # here it is the file that is at fault, not an argument
+        raise ValueError(error) from None
+    return tuple(
+        Decision(
+            f"{role}, {info.name}" if len(infos) > 1 else role,
+            domain,
+            shapes.as_played(ours.row(d), domain),
+            None if theirs is None else shapes.as_played(theirs.row(d), domain),
+        )
+        for d, (info, domain) in enumerate(zip(infos, layout.domains, strict=True))
+    )
+
+
+def _domain(info: DecisionInfo) -> Domain:
+    if info.cards is None:
+        return Domain(info.actions)
+    return Domain(info.actions, *info.cards, whole=info.whole)

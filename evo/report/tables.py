@@ -1,0 +1,107 @@
+"""The page's tables, as text."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from evo.report import wording
+from evo.report.saved import Role, Saved
+from evo.report.wording import number, roughly
+from evo.results import Run
+
+_MOST_ROWS, _LEADERS = 12, 5
+_RATINGS = {"elo": "Elo", "nash_weight": "Nash weight", "alpha_rank": "α-Rank"}
+
+
+@dataclass(frozen=True)
+class Table:
+    """Each row starts with its label."""
+
+    title: str
+    header: list[str]
+    rows: list[list[str]]
+    note: str = ""
+
+
+def comparison(saved: Saved, role: Role) -> Table:
+    """A role's value and parameters, beside the known ones if there are any."""
+    figures = list(_figures(role))
+    rows = [
+        [
+            label,
+            number(ours, stderr),
+            number(known) + f"\n= {exact}" * bool(exact and "/" in exact),
+            "–" if ours is None or known is None else roughly(abs(ours - known)),
+        ]
+        for label, ours, stderr, known, exact in figures[:_MOST_ROWS]
+    ]
+    header = ["", "learned", "analytic", "gap"][: 4 if saved.run.analytic else 2]
+    note = f"And {len(figures) - len(rows)} more, in result.json." * (len(figures) > len(rows))
+    return Table(role.name, header, [row[: len(header)] for row in rows], note)
+
+
+def _figures(
+    role: Role,
+) -> Iterator[tuple[str, float | None, float | None, float | None, str | None]]:
+    """Each one's label, learned value, standard error, known value, and that as a fraction."""
+    ours, known = role.learned, role.known
+    value, exact = (known.value, known.exact_value) if known else (None, None)
+    yield "value", ours.value, ours.value_stderr, value, exact
+    blanks = (None,) * len(role.decisions)
+    for decision, cut, stderr, known_cut, fraction in zip(
+        role.decisions,
+        ours.thresholds,
+        ours.thresholds_stderr or blanks,
+        known.thresholds if known else blanks,
+        (known and known.exact_thresholds) or blanks,
+        strict=True,
+    ):
+        if cut is not None or known_cut is not None:
+            where = decision.label.removeprefix(role.name)
+            yield f"threshold{where}", cut, stderr, known_cut, fraction
+    for action, chance in enumerate(ours.probabilities or ()):
+        theirs = known.probabilities[action] if known and known.probabilities else None
+        if chance or theirs:
+            yield f"P({role.decisions[0].domain.actions[action]})", chance, None, theirs, None
+
+
+def spread(run: Run) -> Table | None:
+    if not run.spread or not run.repeats:
+        return None
+    rows = [[s.figure, number(s.mean), roughly(s.deviation)] for s in run.spread]
+    return Table(
+        f"Over {len(run.repeats)} repeats",
+        ["", "mean", "standard deviation"],
+        rows,
+        "The rest of this page follows the first repeat.",
+    )
+
+
+def stages(run: Run) -> Table:
+    rows = [
+        [s.method, f"{s.steps:,}", f"{s.seconds:.1f}", roughly(s.exploitability)]
+        for s in run.stages
+    ]
+    return Table("Stages", ["method", "steps", "seconds", "exploitability"], rows)
+
+
+def standings(saved: Saved, role: Role) -> Table:
+    """A role's leaders, with whichever ratings were saved."""
+    entrants = [s for s in saved.tournament.standings if s.seat == role.learned.name]
+    leaders = entrants[:_LEADERS]
+    ratings = [key for key in _RATINGS if any(getattr(s, key) is not None for s in leaders)]
+    rows = [
+        [
+            s.name or wording.entrant(s.strategy, role),
+            number(s.score, s.score_stderr),
+            *(number(getattr(s, key)) for key in ratings),
+        ]
+        for s in leaders
+    ]
+    kind = wording.kind(tuple(s.strategy for s in entrants))
+    whose = f"{role.name}: " if len(saved.roles) > 1 else "Standings: "
+    which = f"best {len(leaders)} of " * (len(leaders) < len(entrants))
+    return Table(
+        f"{whose}{which}{len(entrants):,} entrants",
+        [kind, "mean score", *(_RATINGS[key] for key in ratings)],
+        rows,
+    )
