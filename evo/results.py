@@ -99,6 +99,18 @@ class Tournament:
     standings: tuple[Standing, ...]
     notes: tuple[str, ...] = ()
 
+    def labels(self) -> tuple[tuple[str, ...], tuple[str, ...]]:
+        """The rows and the columns, by their entrants' names where they have any."""
+
+        def side(texts: tuple[str, ...], seat: str) -> tuple[str, ...]:
+            names: dict[str, list[str | None]] = {}
+            for standing in self.standings:
+                if standing.seat == seat:
+                    names.setdefault(standing.strategy, []).append(standing.name)
+            return tuple((names.get(text) or [None]).pop(0) or text for text in texts)
+
+        return side(self.rows, self.standings[0].seat), side(self.columns, self.standings[-1].seat)
+
 
 @dataclass(frozen=True, kw_only=True)
 class Opening:
@@ -193,9 +205,11 @@ class Invasion:
     """The chance that one mutant takes over.
 
     `simulated` and `stderr` are None if the two types coexist for too long to simulate.
+    `exact_stderr` is there if the payoffs that `exact` rests on were sampled.
     """
 
     exact: float
+    exact_stderr: float | None = _optional()
     simulated: float | None
     stderr: float | None
     individuals: int

@@ -3,19 +3,17 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
 
-import jax
 import numpy as np
 
 from strategies.arrays import Array, namespace, ratio, stack_trees
 from strategies.domain import BINS, Layout
+from strategies.pytree import Static, pytree
 
 _FEW_PIECES = 16
 
 
-@jax.tree_util.register_dataclass
-@dataclass(frozen=True)
+@pytree
 class Curve:
     """For each of D decisions and A actions, a function of the card in K pieces.
 
@@ -25,7 +23,7 @@ class Curve:
 
     edges: Array  # (D, K + 1), ascending
     terms: Array  # (D, K, A, M)
-    bins: int = field(default=0, metadata={"static": True})
+    bins: Static[int] = 0
     """If not 0, the pieces are a `Layout`'s `cells(bins)`, so none need be searched for."""
 
     @staticmethod

@@ -1,7 +1,7 @@
 """Read the shape of a table: turn probabilities into intervals of sure actions."""
 
 from collections.abc import Iterator
-from itertools import groupby
+from itertools import groupby, pairwise
 
 import numpy as np
 
@@ -67,7 +67,7 @@ def _stretches(sure: Array, parts: int) -> Iterator[tuple[int, int]]:
         length = len(list(run))
         pieces = 1 if action >= 0 else -(-length // longest)
         cuts = np.linspace(first, first + length, pieces + 1).round().astype(int).tolist()
-        yield from zip(cuts[:-1], cuts[1:], strict=True)
+        yield from pairwise(cuts)
         first += length
 
 

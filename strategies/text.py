@@ -47,7 +47,7 @@ def _choose(pieces: Curve, domain: Domain) -> str:
 
 
 def _choice(heights: Array, domain: Domain) -> str:
-    used = np.flatnonzero(heights > 0)
+    used = np.flatnonzero(heights > 0).tolist()
     if len(used) == 1:
         return action_name(domain, used[0])
     return ",".join(f"{action_name(domain, a)}@{_number(min(heights[a], 1))}" for a in used)

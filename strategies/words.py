@@ -37,10 +37,8 @@ def describe(
     taken = [a for a in range(len(domain.actions)) if any(s.chances[a] for s in stretches)]
     if len(domain.actions) == 2:  # the other action goes without saying
         taken = taken[:1]
-    clauses = [
-        f"{verbs.get(domain.actions[a], f'chooses {domain.actions[a]}')} {_when(a, stretches, domain)}"
-        for a in taken
-    ]
+    doing = [verbs.get(action, f"chooses {action}") for action in domain.actions]
+    clauses = [f"{doing[a]} {_when(a, stretches, domain)}" for a in taken]
     if len(clauses) > _MOST_PHRASES:
         clauses[_MOST_PHRASES - 1 :] = [f"and {len(clauses) - _MOST_PHRASES + 1} more actions"]
     return "; ".join(clauses)
@@ -95,8 +93,9 @@ def _sharpened(stretches: list[Stretch], domain: Domain) -> list[Stretch]:
 def _when(action: int, stretches: list[Stretch], domain: Domain) -> str:
     runs = [_joined(list(run)) for _, run in groupby(stretches, lambda s: s.chances[action])]
     sure = [_cards(s, domain, "on ") or "always" for s in runs if s.chances[action] > 1 - 1e-9]
+    on = "" if sure else "on "
     mixed = [
-        f"{_cards(s, domain, '' if sure else 'on ')} with probability {s.chances[action]:.3g}".strip()
+        f"{_cards(s, domain, on)} with probability {s.chances[action]:.3g}".strip()
         for s in runs
         if 0 < s.chances[action] <= 1 - 1e-9
     ]

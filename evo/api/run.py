@@ -4,6 +4,7 @@ import hashlib
 from collections.abc import Mapping, Sequence
 from os import PathLike
 from pathlib import Path
+from typing import Any
 
 import jax
 
@@ -54,17 +55,27 @@ def run(
     given = {
         key: value for key, value in locals().items() if key in settings.KEYS and key != "game"
     }
-    stored = {} if config is None else settings.read_config(Path(config))
-    folder = stored.pop("out", None) if out is None else Path(out)
-    stored.pop("out", None)
-    chosen = settings.merged(stored, given)
-    if game is None and not chosen.game:
-        raise InputError("no game is given: name one, as in evo run draw-or-stand")
+    chosen, folder = read_options(game, config, out, given)
     with running_on(chosen.device) as kind:
         job = running.prepare(
             load(chosen.game if game is None else game, chosen.rules), chosen, kind
         )
         return start(job, folder, progress or silent)
+
+
+def read_options(
+    game: GameSpec | None,
+    config: str | PathLike[str] | None,
+    out: str | PathLike[str] | None,
+    given: Mapping[str, Any],
+) -> tuple[settings.Settings, Path | None]:
+    """The settings and the folder: from the arguments, or else from the `config` file."""
+    stored = {} if config is None else settings.read_config(Path(config))
+    folder = stored.pop("out", None)
+    chosen = settings.merged(stored, given)
+    if game is None and not chosen.game:
+        raise InputError("no game is given: name one, as in evo run draw-or-stand")
+    return chosen, folder if out is None else Path(out)
 
 
 def start(job: running.Job, folder: Path | None, listen: Listener) -> Run:
@@ -97,12 +108,19 @@ def resume(
     file, _ = split_address(chosen.game)
     if manifest.game_digest is not None and digest(file) != manifest.game_digest:
         raise InputError(
-            f"the game file {quoted(file, 200)} has changed since the run began: restore it, or start a new run"
+            f"the game file {quoted(file, 200)} has changed since the run began: "
+            "restore it, or start a new run"
         )
     with running_on(chosen.device) as kind:
         job = running.prepare(load(chosen.game, chosen.rules), chosen, kind)
-        if jax.process_index() > 0:
-            return running.finish(job, path, progress or silent, writes=False)
-        with store.locked(path):
-            announce(chosen.device)
-            return running.finish(job, path, progress or silent)
+        return carry_on(job, path, progress or silent)
+
+
+def carry_on(job: running.Job, folder: Path, listen: Listener) -> Run:
+    if (folder / store.RESULT).exists():
+        return store.read_run(folder)
+    if jax.process_index() > 0:
+        return running.finish(job, folder, listen, writes=False)
+    with store.locked(folder):
+        announce(job.plan.settings.device)
+        return running.finish(job, folder, listen)

@@ -93,6 +93,16 @@ def deal(sources: Sequence[Source], words: Sequence[Array]) -> list[Array]:
     return dealt
 
 
+def probe(sources: Sequence[Source], count: int) -> list[Array]:
+    """Some deals to try rules on, in 64 bits. The same ones every time."""
+    words = np.random.default_rng(0).integers(
+        2**32, size=(len(ranges(sources)), count), dtype="uint32"
+    )
+    return [
+        card.astype(int if card.dtype.kind == "i" else float) for card in deal(sources, list(words))
+    ]
+
+
 def unit(word: Array) -> Array:
     """A float32 strictly between 0 and 1 from a random word."""
     return ((word >> 9).astype("int32").astype("float32") + 0.5) * 2.0**-23

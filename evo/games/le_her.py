@@ -26,7 +26,7 @@ def le_her(deal: Sequence[Array], ask: Ask, *, ranks: int = 13, suits: int = 4) 
     if ask("paul", "swap", ("switch", "hold"), sees=paul) == "switch":
         refused = pierre == king
         paul, pierre = jnp.where(refused, paul, pierre), jnp.where(refused, pierre, paul)
-        draws = pierre < paul  # he has now seen both cards
+        draws: Array = pierre < paul  # he has now seen both cards
     else:
         draws = ask("pierre", "draw", ("switch", "hold"), sees=pierre) == "switch"
     pierre = jnp.where(draws & (top != king), top, pierre)

@@ -18,7 +18,7 @@ class Matrix:
 
     @property
     def size(self) -> int:
-        return max(self.tables[0].shape)
+        return int(max(self.tables[0].shape))
 
     def scene(self, deal: Sequence[Array], count: int, dtype: str) -> Scene:
         nothing = np.ones((1, count), dtype)

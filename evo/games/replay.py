@@ -170,7 +170,9 @@ class Script:
 
 
 def _number(value: Any, what: str) -> Array:
-    if not isinstance(value, Real | np.bool_ | np.ndarray | jax.Array) or np.ndim(value):
+    if not isinstance(value, Real | np.bool_ | np.ndarray | jax.Array) or getattr(
+        value, "shape", None
+    ):
         shape = f"an array of shape {value.shape}" if hasattr(value, "shape") else None
         raise InputError(f"{what} is {shape or f'a {type(value).__name__}'}: give one number")
     return value if hasattr(value, "dtype") else float(value)

@@ -9,18 +9,16 @@ from __future__ import annotations
 
 import operator
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
 
-import jax
 import numpy as np
 
 from strategies.arrays import Array, namespace, sum_into
+from strategies.pytree import pytree
 
 MOST_SEPARATE = 40
 
 
-@jax.tree_util.register_dataclass
-@dataclass(frozen=True)
+@pytree
 class Rows:
     """Behaves like the stack of its `rows`, for indexing, `+`, `-` and `*`."""
 

@@ -66,7 +66,7 @@ class Rulebook:
 
     @property
     def file(self) -> str:
-        return inspect.unwrap(self.rules._function).__code__.co_filename
+        return str(inspect.unwrap(self.rules._function).__code__.co_filename)
 
     @property
     def summary(self) -> str:
@@ -127,14 +127,20 @@ class Rulebook:
                 )
             if not all(isinstance(source, chance.Source) for source in sources):
                 raise InputError(f"deal is {quoted(deal)}: list Uniform(), Die(…) and Deck(…)")
-            if len(chance.ranges(sources)) > MOST_DEALT:  # type: ignore[arg-type]
+            if len(chance.ranges(sources)) > MOST_DEALT:
                 raise InputError(f"deal has over {MOST_DEALT} numbers: deal fewer")
-        return seats, sources  # type: ignore[return-value]
+        return seats, sources
 
-    def _build(self, settings: dict[str, RuleValue]) -> Game:
+    def script(self, settings: Mapping[str, RuleValue]) -> Script:
+        """The rules under these settings, with their tree explored."""
         seats, sources = self.setup(settings)
         function = partial(self.rules._function, **settings)
         script = Script(function, self.file, seats, chance.ranges(sources))
+        script.explore([card.dtype for card in chance.probe(sources, 1)])
+        return script
+
+    def _build(self, settings: dict[str, RuleValue]) -> Game:
+        (seats, sources), script = self.setup(settings), self.script(settings)
         with blaming(self.file):
             symmetric = bool(_under(self.rules._symmetric, settings)) and len(seats) > 1
         return replace(tree.build(self.name, script, sources), symmetric=symmetric)

@@ -11,7 +11,7 @@ from evo.games import chance
 from evo.games.mistakes import Mistake
 from evo.games.protocol import Game, Scene
 from evo.games.replay import Path, Played, Script
-from evo.games.rows import MOST_SEPARATE, gathered, sum_rows
+from evo.games.rows import MOST_SEPARATE, gathered, stacked, sum_rows
 from evo.games.seating import Seating, seat_up
 from strategies.arrays import Array, namespace
 
@@ -34,10 +34,11 @@ class Tree:
         return len(self.script.endings)
 
     def scene(self, deal: Sequence[Array], count: int, dtype: str) -> Scene:
-        separate = max(self.size, *(s.seat.sequences for s in self.seatings)) <= MOST_SEPARATE
-        return self.arrange(self.script.play(deal, count), dtype, separate=separate)
+        return self.arrange(self.script.play(deal, count), dtype)
 
-    def arrange(self, played: Played, dtype: str, *, separate: bool = False) -> Scene:
+    def arrange(self, played: Played, dtype: str) -> Scene:
+        separate = max(self.size, *(s.seat.sequences for s in self.seatings)) <= MOST_SEPARATE
+
         def floats(arrays: Sequence[Array]) -> Array:
             return gathered([array.astype(dtype) for array in arrays], separate=separate)
 
@@ -76,20 +77,19 @@ class Tree:
 
 
 def build(name: str, script: Script, sources: tuple[chance.Source, ...]) -> Game:
-    """Explore the rules, check them on every deal or on many, and return the game."""
-    script.explore([card.dtype for card in _probe(sources, 1)])
+    """Check the explored rules on every deal or on many, and return the game."""
     if not script.questions:
         raise Mistake(script.file, script.endings[()], "nobody decides anything: call ask(…)")
     paths = len(script.endings)
     listed = chance.count_deals(sources) * paths <= MOST_LISTED
     count = int(np.clip(_PROBE // paths, 2**12, 2**16))
-    deals, weights = chance.list_deals(sources) if listed else (_probe(sources, count), None)
+    deals, weights = chance.list_deals(sources) if listed else (chance.probe(sources, count), None)
     probe = jax.device_get(script.play(deals, count if weights is None else len(weights)))
     tree = Tree(
         script, tuple(seat_up(script, probe, s, listed=listed) for s in range(len(script.seats)))
     )
     scene = tree.arrange(probe, "float64")
-    outcomes = np.stack(scene.outcomes, axis=1)
+    outcomes = np.stack([stacked(paid) for paid in scene.outcomes], axis=1)
     for payoffs, line in zip(outcomes, script.endings.values(), strict=True):
         if not (np.abs(payoffs) < 1e30).all():
             problem = "a payoff is nan or infinite on some deals: check divisions, logs and roots"
@@ -111,22 +111,20 @@ def build(name: str, script: Script, sources: tuple[chance.Source, ...]) -> Game
 def pooled(scene: Scene, weights: Array) -> tuple[Scene, Array]:
     """Make one deal of all those that no seat can tell apart, with their mean outcomes."""
     group = np.zeros(len(weights), int)
-    for shown in np.concatenate(jax.tree.leaves((scene.cards, scene.decisions))):
-        values, index = np.unique(shown, return_inverse=True)
-        _, first, group = np.unique(
-            group * len(values) + index, return_index=True, return_inverse=True
-        )
-    total = np.bincount(group, weights)
+    for shown in np.vstack(jax.tree.leaves((scene.cards, scene.decisions))):
+        group = _ranks(group * (len(values := np.unique(shown))) + np.searchsorted(values, shown))
+    total, one_of = np.bincount(group, weights), np.zeros(group.max() + 1, int)
+    one_of[group] = np.arange(len(group))
 
     def mean(rows: Array) -> Array:
-        return np.array([np.bincount(group, row * weights) for row in rows]) / total
+        return np.apply_along_axis(lambda row: np.bincount(group, row * weights) / total, -1, rows)
 
-    cards, decisions = jax.tree.map(lambda a: a[:, first], (scene.cards, scene.decisions))
+    cards, decisions = jax.tree.map(lambda a: a[..., one_of], (scene.cards, scene.decisions))
     return Scene(cards, decisions, jax.tree.map(mean, scene.outcomes)), total
 
 
-def _probe(sources: Sequence[chance.Source], count: int) -> list[Array]:
-    shape = (len(chance.ranges(sources)), count)
-    words = np.random.default_rng(0).integers(2**32, size=shape, dtype="uint32")
-    dealt = chance.deal(sources, list(words))
-    return [card.astype(int if card.dtype.kind == "i" else float) for card in dealt]
+def _ranks(codes: Array) -> Array:
+    """Number the distinct `codes` from 0, without sorting them if they are small."""
+    if codes.max() > 8 * len(codes):
+        return np.unique(codes, return_inverse=True)[1]
+    return (np.cumsum(np.bincount(codes) > 0) - 1)[codes]

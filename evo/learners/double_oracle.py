@@ -12,7 +12,7 @@ from evo.learners.protocol import Crowd, Learner, Strategies, Task, Tick
 from evo.payoffs.best_reply import best_reply, swapped
 from evo.payoffs.bits import Draw
 from evo.payoffs.estimates import assess_compiled
-from evo.payoffs.sources import Integrals, Payoffs, power_of_two
+from evo.payoffs.sources import Drawn, Integrals, Payoffs, power_of_two
 from evo.tournament.minimax import solve_zero_sum
 from evo.tournament.tables import table_compiled
 from strategies import populations, shapes
@@ -48,10 +48,9 @@ class DoubleOracle(Learner):
 
     @classmethod
     def create(cls, task: Task) -> Self:
-        noisy = task.payoffs.noisy
-        return cls(
-            task.payoffs.times(4) if noisy else task.payoffs, task.steps or (24 if noisy else 200)
-        )
+        if isinstance(task.payoffs, Drawn):
+            return cls(task.payoffs.times(4), task.steps or 24)
+        return cls(task.payoffs, task.steps or 200)
 
     def init(self, start: Strategies | None, key: Array) -> State:
         rng, layouts = np.random.default_rng(key), [role.layout for role in self.payoffs.game.roles]

@@ -5,7 +5,6 @@ interests that would circle, so there it is the worst payoff against the opposin
 its recent champions. Nothing but the tournament's results moves the population.
 """
 
-from dataclasses import dataclass
 from typing import ClassVar, NamedTuple, Self
 
 import jax
@@ -14,12 +13,13 @@ import numpy as np
 
 from evo.games.protocol import Game
 from evo.learners.protocol import Crowd, Learner, Strategies, Task, Tick, affordable
-from evo.payoffs.sources import Payoffs, static
+from evo.payoffs.sources import Payoffs
 from evo.tournament.tables import table
 from strategies.arrays import Array, pick
 from strategies.curve import Curve, batch
 from strategies.errors import InputError
 from strategies.families import Family
+from strategies.pytree import Static, pytree
 
 _CHAMPIONS = 32
 _LINEUPS = 8
@@ -35,15 +35,14 @@ class Role(NamedTuple):
     answer: Array
 
 
-@jax.tree_util.register_dataclass
-@dataclass(frozen=True)
+@pytree
 class Evolution(Learner):
     payoffs: Payoffs
-    families: tuple[Family, ...] = static()
-    size: int = static()
-    mutation: float = static()
-    steps: int = static()
-    stride: int = static()
+    families: Static[tuple[Family, ...]]
+    size: Static[int]
+    mutation: Static[float]
+    steps: Static[int]
+    stride: Static[int]
     name: ClassVar[str] = "evolution"
     tolerance: ClassVar[float] = 1e-6
     population_size: ClassVar[int] = 64

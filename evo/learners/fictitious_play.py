@@ -1,6 +1,5 @@
 """Fictitious play (Brown, 1951): each role in turn plays its best member against the history."""
 
-from dataclasses import dataclass
 from typing import ClassVar, NamedTuple, Self
 
 import jax
@@ -9,8 +8,8 @@ import numpy as np
 
 from evo.learners.field import Field, normalised
 from evo.learners.protocol import Crowd, Learner, Strategies, Task, Tick, affordable
-from evo.payoffs.sources import static
 from strategies.arrays import Array
+from strategies.pytree import Static, pytree
 
 
 class State(NamedTuple):
@@ -20,12 +19,11 @@ class State(NamedTuple):
     """With a table: each member's total against the opponent's history."""
 
 
-@jax.tree_util.register_dataclass
-@dataclass(frozen=True)
+@pytree
 class FictitiousPlay(Learner):
     field: Field
-    steps: int = static()
-    stride: int = static()
+    steps: Static[int]
+    stride: Static[int]
     name: ClassVar[str] = "fictitious-play"
     tolerance: ClassVar[float] = 1e-5
 

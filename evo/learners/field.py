@@ -8,22 +8,22 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 
-import jax
 import jax.numpy as jnp
 import numpy as np
 
 from evo.games.protocol import Game
 from evo.learners.protocol import Crowd, Task, Tick
 from evo.payoffs.bits import Draw
-from evo.payoffs.sources import Payoffs, static
+from evo.payoffs.sources import Drawn, Payoffs
 from evo.tournament.tables import table_compiled
 from strategies import populations, shapes
 from strategies.arrays import Array, namespace, ratio
 from strategies.curve import Curve, batch
 from strategies.domain import Layout
 from strategies.families import Table
+from strategies.pytree import Static, pytree
 
-_TABLE_LOTS = 16
+_TABLE_LOTS = 4
 """A sampled table is simulated once, not at every step, so it gets this many steps' deals."""
 
 
@@ -81,11 +81,10 @@ class Actions:
         return None
 
 
-@jax.tree_util.register_dataclass
-@dataclass(frozen=True)
+@pytree
 class Field:
     payoffs: Payoffs
-    members: tuple[Thresholds | Actions, ...] = static()
+    members: Static[tuple[Thresholds | Actions, ...]]
     tables: tuple[Array, ...] | None
     """With one decision each and at most two seats: per role, the tournament table, as
     (lanes or 1, the opponent's members, its own), in units of the payoff range."""
@@ -136,7 +135,7 @@ class Field:
 def meetings(task: Task, entrants: list[list[Curve]]) -> tuple[Array, ...]:
     """The round robin of a game with one or two seats, in the form of `Field.tables`."""
     game, payoffs, batches = task.game, task.payoffs, list(map(batch, entrants))
-    if payoffs.noisy:
+    if isinstance(payoffs, Drawn):
         payoffs = payoffs.times(_TABLE_LOTS)
 
     def played(role: int) -> Array:

@@ -9,7 +9,6 @@ mean of the later iterates.
 """
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 from typing import ClassVar, NamedTuple, Self
 
 import jax
@@ -21,10 +20,11 @@ from evo.learners.protocol import Learner, Strategies, Task, Tick, affordable
 from evo.payoffs import smoothing
 from evo.payoffs.bits import Draw
 from evo.payoffs.cliffs import pin_cliffs
-from evo.payoffs.sources import Drawn, Payoffs, static
+from evo.payoffs.sources import Drawn, Payoffs
 from strategies.arrays import Array, ratio
 from strategies.curve import Curve
 from strategies.families import Family
+from strategies.pytree import Static, pytree
 
 _COLD_START, _WARM_START, _COOLING = 0.05, 0.002, 0.8
 _TARGET, _TOO_FAR = 0.7, 0.9
@@ -32,7 +32,7 @@ _TARGET, _TOO_FAR = 0.7, 0.9
 _GROWTH, _LARGEST_STEP = 1.2, 1e7
 _FULL_STEPS, _DAMPING = 40, 12
 """On sampled payoffs, steps shrink as 1/(1 + t/12) once the first 40 are taken."""
-_RANDOM_WINDOW, _SOBOL_WINDOW = 0.0125, 0.004
+_RANDOM_WINDOW, _SOBOL_WINDOW = 0.0125, 0.008
 
 Parameters = tuple[Array, ...]
 
@@ -46,15 +46,14 @@ class State(NamedTuple):
     mean: Parameters
 
 
-@jax.tree_util.register_dataclass
-@dataclass(frozen=True)
+@pytree
 class Gradient(Learner):
     payoffs: Payoffs
-    families: tuple[Family, ...] = static()
-    hottest: float = static()
-    cooling: bool = static()
-    steps: int = static()
-    stride: int = static()
+    families: Static[tuple[Family, ...]]
+    hottest: Static[float]
+    cooling: Static[bool]
+    steps: Static[int]
+    stride: Static[int]
     name: ClassVar[str] = "gradient"
     tolerance: ClassVar[float] = 1e-9
     deals: ClassVar[int] = 2**18
@@ -64,9 +63,15 @@ class Gradient(Learner):
     def create(cls, task: Task) -> Self:
         cooling = task.temperature is None
         hottest = (_WARM_START if task.warm else _COLD_START) if cooling else task.temperature
-        steps = 512 if task.payoffs.noisy else affordable(20_000, 2.5e10, 2 * task.payoffs.cost)
+        payoffs = task.payoffs
+        if not isinstance(payoffs, Drawn):
+            steps = affordable(20_000, 2.5e10, 2 * payoffs.cost)
+        elif payoffs.quasi and task.warm:  # Sobol points do best in few, large lots
+            payoffs, steps = payoffs.times(2), 80
+        else:
+            steps = 400
         return cls(
-            task.payoffs, task.families, hottest or 0.0, cooling, task.steps or steps, steps // 32
+            payoffs, task.families, hottest or 0.0, cooling, task.steps or steps, steps // 32
         )
 
     def init(self, start: Strategies | None, key: Array) -> State:

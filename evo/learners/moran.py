@@ -6,7 +6,6 @@ means against everyone else, or against the other seat's population. A step is o
 individual, and the answer is the mean population over chains and time.
 """
 
-from dataclasses import dataclass
 from typing import ClassVar, NamedTuple, Self
 
 import jax
@@ -18,11 +17,11 @@ from evo.games.protocol import Game
 from evo.learners.field import meetings
 from evo.learners.protocol import Crowd, Learner, Strategies, Task, Tick, affordable
 from evo.payoffs import bits
-from evo.payoffs.sources import static
 from strategies import populations, shapes
 from strategies.arrays import Array, pick
 from strategies.curve import Curve, batch
 from strategies.errors import InputError
+from strategies.pytree import Static, pytree
 
 INDIVIDUALS = 100
 _CHAINS = 64
@@ -36,18 +35,17 @@ class Role(NamedTuple):
     total: Array  # (P,): the head count, summed over chains and steps
 
 
-@jax.tree_util.register_dataclass
-@dataclass(frozen=True)
+@pytree
 class Moran(Learner):
-    game: Game = static()
+    game: Static[Game]
     members: tuple[Curve, ...]
     tables: tuple[Array, ...]
     """Per role (lanes or 1, own members, the opponent's), times the intensity."""
-    individuals: int = static()
-    mutation: float = static()
-    chains: int = static()
-    steps: int = static()
-    stride: int = static()
+    individuals: Static[int]
+    mutation: Static[float]
+    chains: Static[int]
+    steps: Static[int]
+    stride: Static[int]
     name: ClassVar[str] = "moran"
     tolerance: ClassVar[float] = 5e-3
     population_size: ClassVar[int] = 101

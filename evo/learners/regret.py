@@ -5,19 +5,18 @@ is in proportion to max(R + r, 0): it expects the same regret again. The answer 
 strategy, weighted by the seat's own reach and heavily toward recent steps.
 """
 
-from dataclasses import dataclass
 from typing import ClassVar, NamedTuple, Self
 
-import jax
 import jax.numpy as jnp
 import numpy as np
 
 from evo.learners.protocol import Learner, Strategies, Task, Tick, affordable
-from evo.payoffs.sources import Payoffs, static
+from evo.payoffs.sources import Payoffs
 from strategies import shapes
 from strategies.arrays import Array, ratio
 from strategies.curve import Curve
 from strategies.families import Table
+from strategies.pytree import Static, pytree
 
 
 class Role(NamedTuple):
@@ -28,12 +27,11 @@ class Role(NamedTuple):
     total: Array
 
 
-@jax.tree_util.register_dataclass
-@dataclass(frozen=True)
+@pytree
 class Regret(Learner):
     payoffs: Payoffs
-    steps: int = static()
-    stride: int = static()
+    steps: Static[int]
+    stride: Static[int]
     name: ClassVar[str] = "regret"
     tolerance: ClassVar[float] = 1e-9
 

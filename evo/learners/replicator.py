@@ -4,7 +4,6 @@ Log shares are integrated, so the state stays on the simplex and an extinct memb
 Orbits circle a mixed equilibrium for ever, so the answer is the time average.
 """
 
-from dataclasses import dataclass
 from typing import ClassVar, NamedTuple, Self
 
 import jax
@@ -13,8 +12,8 @@ import numpy as np
 
 from evo.learners.field import Field, normalised
 from evo.learners.protocol import Crowd, Learner, Strategies, Task, Tick, affordable
-from evo.payoffs.sources import static
 from strategies.arrays import Array
+from strategies.pytree import Static, pytree
 
 _RUNGE_KUTTA = np.array([(0, 1 / 6), (1 / 2, 1 / 3), (1 / 2, 1 / 3), (1, 1 / 6)])
 """The classical method's four stages: how far each looks ahead, and its weight."""
@@ -25,14 +24,13 @@ class State(NamedTuple):
     totals: tuple[Array, ...]
 
 
-@jax.tree_util.register_dataclass
-@dataclass(frozen=True)
+@pytree
 class Replicator(Learner):
     field: Field
-    mutation: float = static()
-    steps: int = static()
-    stride: int = static()
-    dt: float = static(default=1.0)
+    mutation: Static[float]
+    steps: Static[int]
+    stride: Static[int]
+    dt: Static[float] = 1.0
     """The time step, with payoffs in units of their range."""
     name: ClassVar[str] = "replicator"
     tolerance: ClassVar[float] = 1e-4

@@ -42,6 +42,7 @@ def keys(seed: int, *purpose: int, count: int = 1) -> Array:
     return sequence.generate_state(2 * count, np.uint32).reshape(count, 2)
 
 
+@jax.jit
 def threefry(key: Array, counter: list[Array]) -> list[Array]:
     """Threefry-4x32 with 20 rounds (Salmon et al., 2011), for a key of two words and two zeros.
 
@@ -91,14 +92,24 @@ def sobol_words(key: Array, first: Array, count: int, words: int) -> list[Array]
 
     `count` is a power of two that divides `first`.
     """
-    directions, local = _directions(words), np.arange(count, dtype="uint32")
-    first = jnp.asarray(first, "int64")
+    directions, first = _directions(words), jnp.asarray(first, "int64")
     shifts = random_words(key, first >> _SOBOL_BITS, 1, words, stored=True)
-    bits = np.arange(_SOBOL_BITS)
     # A point is the xor of the directions that its number's bits pick.
-    block = np.bitwise_xor.reduce(directions[:, None] * ((local[:, None] >> bits) & 1), axis=-1)
-    offset = jnp.bitwise_xor.reduce((directions * ((first >> bits) & 1)).astype("uint32"), axis=-1)
-    return [block[w].astype("uint32") ^ offset[w] ^ shifts[w] for w in range(words)]
+    picked = directions * ((first >> np.arange(_SOBOL_BITS)) & 1).astype("uint32")
+    offsets = jnp.bitwise_xor.reduce(picked, axis=-1)
+    low, high = np.split(directions[:, : count.bit_length() - 1], [14], axis=1)
+    return [
+        ((_span(high[w]) ^ offsets[w] ^ shifts[w])[:, None] ^ _span(low[w])).ravel()
+        for w in range(words)
+    ]
+
+
+def _span(directions: Array) -> Array:
+    """The xor of every subset of `directions`, in counting order."""
+    points = np.zeros(1, "uint32")
+    for direction in directions:
+        points = np.concatenate([points, points ^ direction])
+    return points
 
 
 def _numbers(first: Array, count: int) -> tuple[Array, Array]:

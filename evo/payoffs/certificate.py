@@ -50,15 +50,15 @@ class Certificate:
         return self.exploitability if self.interval is None else self.interval[1]
 
 
-def certify(game: Game, profile: Profile, seed: int = 0) -> Certificate:
-    """Find every seat's best reply, exactly if the game allows it."""
+def certify(game: Game, profile: Profile, seed: int = 0, games: int | None = None) -> Certificate:
+    """Find every seat's best reply: on `games` random deals if given, else as exactly as can be."""
     forgetful = checks.is_forgetful(game)
-    payoffs = sources.exact(game, forgetful=forgetful)
+    payoffs = None if games else sources.exact(game, forgetful=forgetful)
     alike = game.symmetric and all(strategy is profile[0] for strategy in profile)
     seats = range(1 if alike else len(game.seats))
     if payoffs is None:
         fitting, fresh = (
-            Estimator.of(game, keys, forgetful=forgetful)
+            Estimator.of(game, keys, forgetful=forgetful, games=games)
             for keys in np.split(bits.keys(seed, bits.Purpose.CERTIFICATE, count=2 * SHIFTS), 2)
         )
         found = [_estimated(fitting, fresh, profile, s, game.seats[s]) for s in seats]
@@ -144,11 +144,11 @@ def _best_actions(areas: Array, group: int) -> tuple[Array, float]:
     choice = grouped.argmax(axis=-1)
     choice = choice[shapes.nearest(np.ptp(grouped, axis=-1) > 0)]
     best, missed, done = np.repeat(choice, group), 0.0, 0
-    for k in np.flatnonzero(np.diff(choice)):
+    for k in np.flatnonzero(np.diff(choice)).tolist():
         left, right = choice[k], choice[k + 1]
         first, last = max(done, k * group), (k + 2) * group
         lead = np.cumsum([0, *(areas[first:last, left] - areas[first:last, right])])
-        done = first + lead.argmax()
+        done = first + int(lead.argmax())
         best[first:done], best[done:last] = left, right
         # At worst the lead jumps from one side's level to the other's inside one cell.
         near = grouped[max(k - 1, 0) : k + 3]

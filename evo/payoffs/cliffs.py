@@ -14,6 +14,8 @@ from strategies.curve import Curve
 
 _SEARCH = 1 / 128
 """How far from a boundary to look, as a share of the axis."""
+_SMALLEST = 1e-3
+"""The least jump that counts, as a share of the payoff range."""
 _NEAR = 4
 """Fine bins on each side that show whether the values jump."""
 
@@ -26,21 +28,23 @@ def pin_cliffs(
     estimator = Estimator.of(game, keys, forgetful=checks.is_forgetful(game))
     moved, free = [], []
     for role, member in enumerate(members):
-        values = estimator.assess(game.seated(members), role).actions
+        found = estimator.assess(game.seated(members), role)
+        values = found.actions
         edges, actions = member.edges.copy(), member.heights.argmax(axis=-1)
         free.append(np.ones_like(edges[:, 1:-1]))
         for d, k in zip(
             *np.nonzero(np.diff(actions) * ~game.seats[role].layout.whole), strict=True
         ):
             lead = values.heights[d, :, actions[d, k]] - values.heights[d, :, actions[d, k + 1]]
-            if (cliff := _cliff(values.edges[d], lead, edges[d, k + 1])) is not None:
+            least = _SMALLEST * game.payoff_range * found.arrivals.heights[d].mean()
+            if (cliff := _cliff(values.edges[d], lead, edges[d, k + 1], least)) is not None:
                 edges[d, k + 1], free[-1][d, k] = cliff, 0
         moved.append(Curve(np.maximum.accumulate(edges, axis=1), member.terms))
     return tuple(moved), tuple(free)
 
 
-def _cliff(cells: Array, lead: Array, boundary: float) -> float | None:
-    """Where the left action's `lead` over the right one's jumps down, if it does near `boundary`."""
+def _cliff(cells: Array, lead: Array, boundary: float, least: float) -> float | None:
+    """Where the left action's `lead` over the right one's falls by a jump, if near `boundary`."""
     reach, centre = max(int(len(lead) * _SEARCH), 4 * _NEAR), int(np.searchsorted(cells, boundary))
     first, last = max(centre - reach, _NEAR + 1), min(centre + reach, len(lead) - _NEAR - 1)
     if first >= last:
@@ -48,8 +52,8 @@ def _cliff(cells: Array, lead: Array, boundary: float) -> float | None:
     cut = first + int(np.cumsum([0, *lead[first:last]]).argmax())
     left, right = lead[cut - _NEAR - 1 : cut - 1].mean(), lead[cut + 1 : cut + _NEAR + 1].mean()
     far = lead[max(cut - reach, 0) : cut].mean() - lead[cut : cut + reach].mean()
-    noise = np.median(np.abs(np.diff(lead[first:last])))
-    if left - right <= max(far / 2, 8 * noise):
+    noise = np.sort(np.abs(np.diff(lead[first:last])))[:-3].mean()
+    if left - right <= max(far / 2, 8 * noise, least):
         return None
     inside = np.clip((lead[cut - 1 : cut + 1] - right) / (left - right), 0, 1).sum()
     return float(cells[cut - 1] + inside * (cells[1] - cells[0]))

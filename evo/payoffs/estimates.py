@@ -4,10 +4,11 @@ from dataclasses import dataclass
 from functools import lru_cache
 
 import jax
+import jax.numpy as jnp
 import numpy as np
 
 from evo.games.protocol import Assessment, Game, Profile, Scene
-from evo.games.rows import Rows, stacked
+from evo.games.rows import Rows
 from evo.games.tree import pooled
 from evo.payoffs import bits
 from evo.payoffs.bits import Draw
@@ -37,11 +38,14 @@ class Estimator:
     keys: Array
 
     @staticmethod
-    def of(game: Game, keys: Array, *, forgetful: bool = False) -> "Estimator":
+    def of(
+        game: Game, keys: Array, *, forgetful: bool = False, games: int | None = None
+    ) -> "Estimator":
+        """With `games`, that many random deals are shared out, in place of Sobol points."""
         decisions = max(len(seat.decisions) * seat.actions for seat in game.seats)
         bins = int(np.clip(power_of_two(2**18 / decisions), 512, _MOST_BINS))
-        deals = power_of_two(2**22 / game.play.size)
-        payoffs = Drawn(game=game, deals=deals, quasi=True, bins=bins, forgetful=forgetful)
+        deals = power_of_two(games / len(keys) if games else 2**22 / game.play.size)
+        payoffs = Drawn(game=game, deals=deals, quasi=not games, bins=bins, forgetful=forgetful)
         return Estimator(payoffs, keys)
 
     def each(self, profile: Profile, seat: int) -> list[Assessment]:
@@ -63,7 +67,7 @@ def binned(game: Game, seed: int, forgetful: bool) -> Listed:
     Deals that then look alike are pooled, so a game with two cards keeps millions of them.
     """
     key = bits.keys(seed, bits.Purpose.BINNED)[0]
-    few, many = (power_of_two(n / game.play.size) for n in (_MOST_BINNED / 2, 2**23))
+    few, many = (power_of_two(n / game.play.size) for n in (_MOST_BINNED / 2, 2**22))
     scene = jax.device_get(_snapped(game, key, many))
     sample = jax.tree.map(lambda rows: rows[..., :few], scene)
     kept = pooled(sample, np.full(few, 1 / few))
@@ -76,13 +80,19 @@ def binned(game: Game, seed: int, forgetful: bool) -> Listed:
 @compiled("game", "count")
 def _snapped(game: Game, key: Array, count: int) -> Scene:
     scene = draw_scene(game, key, np.int64(0), count, quasi=True)
-    scene = jax.tree.map(stacked, scene, is_leaf=lambda node: isinstance(node, Rows))
 
     def middles(seat: int) -> Array:
-        me = game.seats[seat]
+        me, seen = game.seats[seat], scene.cards[seat]
         edges, decisions = me.layout.cells(), decisions_at(me, scene.decisions[seat])
         cards = np.where(me.layout.whole, edges[:, 1:], (edges[:, 1:] + edges[:, :-1]) / 2)
-        cells = cells_of(me, scene.cards[seat], decisions, edges)
-        return jax.numpy.asarray(cards)[decisions, cells]
+
+        def middle(seen: Array, decisions: Array) -> Array:
+            return jnp.asarray(cards)[decisions, cells_of(me, seen, decisions, edges)]
+
+        return (
+            Rows(tuple(map(middle, seen, decisions)))
+            if isinstance(seen, Rows)
+            else middle(seen, decisions)
+        )
 
     return scene._replace(cards=tuple(map(middles, range(len(game.seats)))))

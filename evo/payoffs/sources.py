@@ -6,8 +6,8 @@ Each is a pytree with the same `assess`, and is all that a learner knows of the 
 from __future__ import annotations
 
 from collections.abc import Callable
-from dataclasses import dataclass, field, replace
-from typing import Any, ClassVar, TypeAlias, TypeVar
+from dataclasses import KW_ONLY, replace
+from typing import ClassVar, TypeAlias, TypeVar
 
 import jax
 import jax.numpy as jnp
@@ -22,6 +22,7 @@ from evo.payoffs.chances import cells_of, chances, decisions_at
 from strategies.arrays import Array, namespace, sum_into
 from strategies.curve import Curve
 from strategies.domain import BINS
+from strategies.pytree import Static, pytree
 
 T = TypeVar("T")
 
@@ -30,17 +31,11 @@ _BLOCK_NUMBERS = 2**16
 _LARGEST_UNLISTED_TREE = 64
 
 
-def static(**options: Any) -> Any:
-    """Mark a dataclass field as part of the compiled program, not one of its inputs."""
-    return field(metadata={"static": True}, **options)
-
-
-@jax.tree_util.register_dataclass
-@dataclass(frozen=True)
+@pytree
 class Integrals:
     """A game's closed form."""
 
-    game: Game = static()
+    game: Static[Game]
     noisy: ClassVar[bool] = False
 
     def assess(self, profile: Profile, seat: int, draw: Draw | None = None) -> Assessment:
@@ -54,14 +49,15 @@ class Integrals:
         return 1e4 + 30.0 * len(seats) * sum(role.layout.cells().size for role in self.game.roles)
 
 
-@dataclass(frozen=True, kw_only=True)
+@pytree
 class OnDeals:
     """Payoffs as a mean over deals."""
 
-    game: Game = static()
-    bins: int = static(default=BINS)
+    game: Static[Game]
+    _: KW_ONLY
+    bins: Static[int] = BINS
     """How finely action values over a continuous card are tallied."""
-    forgetful: bool = static(default=False)
+    forgetful: Static[bool] = False
     """Weigh action values by the seat's own earlier play, as one must if it forgets its cards."""
 
     def mean(self, total: Callable[[Scene, Array], T], draw: Draw | None) -> T:
@@ -97,8 +93,7 @@ class OnDeals:
         return Assessment(value, *(Curve.steps(edges, total * per_card) for total in sums))
 
 
-@jax.tree_util.register_dataclass
-@dataclass(frozen=True, kw_only=True)
+@pytree
 class Listed(OnDeals):
     """The same weighted deals at every call: exact, if they are all the deals there are."""
 
@@ -114,14 +109,14 @@ class Listed(OnDeals):
         return 2e4 + 8.0 * len(self.weights) * self.game.play.size * len(self.game.roles)
 
 
-@jax.tree_util.register_dataclass
-@dataclass(frozen=True, kw_only=True)
+@pytree
 class Drawn(OnDeals):
     """At least `deals` fresh deals for each `Draw`: random ones, or Sobol points if `quasi`."""
 
-    deals: int = static()
-    quasi: bool = static(default=False)
-    bins: int = static(default=4 * BINS)
+    deals: Static[int]
+    _: KW_ONLY
+    quasi: Static[bool] = False
+    bins: Static[int] = 4 * BINS
     noisy: ClassVar[bool] = True
 
     def mean(self, total: Callable[[Scene, Array], T], draw: Draw | None, most: int = 2**30) -> T:

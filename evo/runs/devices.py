@@ -20,12 +20,13 @@ _INSTALL = 'install the CUDA extra (pip install ".[cuda13]", or ".[cuda12]" belo
 
 @contextmanager
 def running_on(device: str | None) -> Iterator[str]:
-    """Compute in float64 on the chosen kind of device, and give that kind. Nothing global changes."""
+    """Compute in float64 on the chosen kind of device, and yield that kind."""
     found = choose(device)
     with jax.enable_x64(True), jax.default_device(jax.local_devices(backend=found.device)[0]):
         yield found.device
 
 
+@cache
 def announce(device: str | None) -> None:
     """Say so if `auto` fell back to the CPU. Called after the checks, so an error stands alone."""
     if checked("device", device) in (None, "auto") and _gpu_problem():
@@ -58,7 +59,10 @@ def _gpu_problem() -> str | None:
         if "JAX_PLATFORMS" in os.environ and "cuda" not in os.environ["JAX_PLATFORMS"]:
             return f"JAX_PLATFORMS hides any GPU: unset it, and {_INSTALL}"
         if any(d.name.replace("_", "-").startswith("jax-cuda") for d in distributions()):
-            return "JAX's CUDA plugin finds no GPU: install the NVIDIA driver, and give Docker --gpus all"
+            return (
+                "JAX's CUDA plugin finds no GPU: "
+                "install the NVIDIA driver, and give Docker --gpus all"
+            )
         return f"JAX has no GPU support here: {_INSTALL}"
     finally:
         bridge.setLevel(level)

@@ -5,7 +5,7 @@ import runpy
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
 from fractions import Fraction
-from functools import cache, lru_cache
+from functools import cache, lru_cache, partial
 from os import PathLike
 from pathlib import Path
 from typing import TypeAlias
@@ -18,6 +18,7 @@ from evo.games import draw_or_stand, higher_lower, le_her, matrix
 from evo.games.known import Known
 from evo.games.mistakes import blaming
 from evo.games.protocol import Game, RuleValue
+from evo.games.replay import Script
 from evo.games.rules import Rulebook, Rules, read_truth
 from evo.payoffs.checks import check_symmetry
 from strategies.domain import Domain
@@ -43,6 +44,7 @@ class Loaded:
     named: catalogue.Named = field(default_factory=dict)
     summary: str = ""
     limits: Mapping[str, tuple[float, float]] = field(default_factory=dict)
+    script: Callable[[], Script] | None = None
 
 
 def load(spec: GameSpec, rules: Mapping[str, RuleValue] | None = None) -> Loaded:
@@ -52,11 +54,21 @@ def load(spec: GameSpec, rules: Mapping[str, RuleValue] | None = None) -> Loaded
         file = Path(book.file).resolve() if Path(book.file).is_file() else None
         return _written(book, rules, f"{file or book.file}:{book.name}", file)
     text = str(spec)
-    if (book := BUILT_IN.get(text.lower())) is not None:
+    if text.lower() in BUILT_IN:
+        book = BUILT_IN[text.lower()]
         game = book.game(rules)
         known = cache(lambda: catalogue.SOLVERS[book.name](**game.rules))
         named = catalogue.named_strategies(book.name, game.rules)
-        return Loaded(game, book.name, None, known, named, book.summary, book.limits)
+        return Loaded(
+            game,
+            book.name,
+            None,
+            known,
+            named,
+            book.summary,
+            book.limits,
+            partial(book.script, game.rules),
+        )
     file, name = split_address(text)
     if file.suffix.lower() in SUFFIXES:
         return _from_table(file, rules)
@@ -88,7 +100,15 @@ def _written(
     game = book.game(rules)
     check_symmetry(game)
     known = cache(lambda: book.known(game.rules))
-    return Loaded(game, address, file, known, summary=book.summary, limits=book.limits)
+    return Loaded(
+        game,
+        address,
+        file,
+        known,
+        summary=book.summary,
+        limits=book.limits,
+        script=partial(book.script, game.rules),
+    )
 
 
 @lru_cache(maxsize=16)

@@ -7,7 +7,7 @@ from evo.learners import learner_class
 from evo.learners.protocol import Learner
 from evo.payoffs import checks, estimates, smoothing, sources
 from evo.payoffs.sources import Drawn, Payoffs, power_of_two
-from evo.runs.settings import Settings
+from evo.runs.settings import Settings, checked
 from strategies.errors import InputError
 from strategies.families import FAMILIES, Family
 
@@ -52,7 +52,7 @@ class Plan:
         if self.kind == "estimated" and stage.method.name not in _FINE_METHODS:
             return estimates.binned(game, self.settings.seed, forgetful)
         quasi, work = self.kind == "estimated", game.play.size * len(game.roles)
-        deals = stage.method.deals / (2 if quasi else 1) / work
+        deals = stage.method.deals / work
         if self.settings.games is not None and not quasi:
             deals = self.settings.games / REPLICATES
         return Drawn(
@@ -63,10 +63,9 @@ class Plan:
 def plan(game: Game, settings: Settings) -> Plan:
     """Raises `InputError` for settings that do not fit the game."""
     has_exact = sources.exact(game) is not None
-    if settings.payoffs == "exact" and not has_exact:
-        raise InputError(f"{game.name} has too much chance for exact payoffs: leave out --payoffs")
-    sampled = settings.payoffs == "sampled" and bool(game.chance)
-    kind = "sampled" if sampled else "exact" if has_exact else "estimated"
+    kind = (
+        "sampled" if is_sampled(game, settings.payoffs) else "exact" if has_exact else "estimated"
+    )
     methods = settings.method or default_methods(game)
     _check_options(settings, methods)
     stages = []
@@ -81,6 +80,13 @@ def plan(game: Game, settings: Settings) -> Plan:
         last = index == len(methods) - 1 and settings.tolerance is not None
         stages.append(Step(method, families, settings.tolerance if last else tolerance))  # type: ignore[arg-type]
     return Plan(game, settings, tuple(stages), kind)
+
+
+def is_sampled(game: Game, payoffs: str | None) -> bool:
+    """Whether games are to be simulated. A game without chance has nothing to simulate."""
+    if checked("payoffs", payoffs) == "exact" and sources.exact(game) is None:
+        raise InputError(f"{game.name} has too much chance for exact payoffs: leave out --payoffs")
+    return checked("payoffs", payoffs) == "sampled" and bool(game.chance)
 
 
 def default_methods(game: Game) -> tuple[str, ...]:
@@ -102,7 +108,8 @@ def _families(game: Game, name: str) -> tuple[Family, ...]:
     for seat in game.roles:
         if name in ("threshold", "mixed") and not seat.layout.two_way:
             raise InputError(
-                f"family {name} needs two actions, and {seat.name} has {seat.actions}: use --family table"
+                f"family {name} needs two actions, and {seat.name} has {seat.actions}: "
+                "use --family table"
             )
     return tuple(FAMILIES[name](seat.layout) for seat in game.roles)
 

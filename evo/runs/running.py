@@ -7,6 +7,7 @@ from dataclasses import dataclass, replace
 from datetime import UTC, datetime
 from importlib.metadata import PackageNotFoundError, version
 from pathlib import Path
+from typing import Any
 
 import jax
 import numpy as np
@@ -14,6 +15,7 @@ import numpy as np
 from evo import results
 from evo.formats.atomic import write_atomically
 from evo.formats.spreadsheet import write_rows
+from evo.learners.protocol import Strategies
 from evo.payoffs import bits
 from evo.runs import checkpoint, comparison, contest, history, stages, store, verdict
 from evo.runs.describing import game_info
@@ -39,7 +41,7 @@ class Job:
 
     loaded: Loaded
     plan: Plan
-    starts: list[stages.Strategies]
+    starts: list[Strategies]
     device: str
 
 
@@ -112,7 +114,7 @@ def finish(job: Job, folder: Path | None, listen: Listener, *, writes: bool = Tr
     return replace(run, run_dir=None if folder is None else str(folder))
 
 
-def _user_start(loaded: Loaded, settings: Settings) -> list[stages.Strategies]:
+def _user_start(loaded: Loaded, settings: Settings) -> list[Strategies]:
     """The strategies of `--init`. A role that it leaves out starts from a coin flip."""
     if settings.init is None:
         return []
@@ -198,7 +200,7 @@ def _result(job: Job, progress: Progress, table: results.Tournament) -> results.
 
 
 def _spread(job: Job, answers: list[Answer]) -> tuple[results.Spread, ...]:
-    figures: dict[str, list[float | None]] = {}
+    figures: dict[str, list[Any]] = {}
     for index, seat in enumerate(job.plan.game.roles):
         for d in range(len(seat.decisions)):
             label = f"{seat.name} threshold" + f" {d + 1}" * (len(seat.decisions) > 1)
@@ -208,7 +210,7 @@ def _spread(job: Job, answers: list[Answer]) -> tuple[results.Spread, ...]:
     return tuple(
         results.Spread(
             figure=label, mean=float(np.mean(values)), deviation=float(np.std(values, ddof=1))
-        )  # type: ignore[arg-type]
+        )
         for label, values in figures.items()
         if None not in values
     )

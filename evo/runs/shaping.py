@@ -17,6 +17,7 @@ from strategies.intervals import purify
 _CUTS = ((1, False), (1, True), (4, False), (16, False), (64, False))
 """In how many parts, and whether flipped, from the simplest on."""
 _SLACK = 5e-6
+_NOTHING = 1e-3
 
 
 def shaped(game: Game, strategies: Strategies, seed: int) -> Strategies:
@@ -41,10 +42,12 @@ def shaped(game: Game, strategies: Strategies, seed: int) -> Strategies:
 
 
 def _filled(game: Game, role: int, strategy: Curve, seed: int) -> list[Curve]:
-    """Each decision's table, with cards that can never be dealt there copying their neighbour."""
+    """Each decision's table, with cards on which nothing is ever at stake copying a neighbour."""
     layout = game.roles[role].layout
     everything = game.seated([shapes.constant(seat.layout) for seat in game.roles])
-    possible = rough_assess(game, seed)(everything, role).visits.means(layout.cells())[..., 0] > 0
+    worth = rough_assess(game, seed)(everything, role).actions.areas(layout.cells())
+    stakes = np.ptp(np.where(layout.legal, worth, worth[..., :1]), axis=-1)
+    possible = stakes > _NOTHING * stakes.mean(axis=1, keepdims=True)
     heights = Table(layout).project(strategy).heights
     filled = np.stack(
         [row[shapes.nearest(known)] for row, known in zip(heights, possible, strict=True)]

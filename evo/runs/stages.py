@@ -95,7 +95,7 @@ def _stage(plan: Plan, index: int, progress: Progress, listen: Listener) -> Iter
     learner = stage.method.create(Task(payoffs, stage.families, keys, warm=index > 0, **options))
     states = learner.init_lanes(_starts(plan, stage, progress.starts, count), keys)
     if progress.states:
-        states = list(map(jax.tree.structure(states[0]).unflatten, progress.states))
+        states = [jax.tree.unflatten(jax.tree.structure(states[0]), s) for s in progress.states]
 
     def project(state: Any) -> Strategies:
         pairs = zip(stage.families, learner.strategies(state), strict=True)
@@ -122,7 +122,7 @@ def _stage(plan: Plan, index: int, progress: Progress, listen: Listener) -> Iter
             step / learner.steps,
             f"exploitability {progress.moments[-1].exploitability:.1e}",
         )
-        # Only the learner's own payoffs may stop it. Sampled ones are too noisy to, so they never do.
+        # Only the learner's own payoffs may stop it. Sampled ones are too noisy for that.
         unrest = [learner.unrest(state) for state in states]
         progress.stalled = all(x is not None and x <= _STILL for x in unrest)
         goal = stage.tolerance / _MARGIN

@@ -1,10 +1,12 @@
 """A run's folder. Every file in it is data, and is replaced whole or not at all."""
 
+import errno
 import json
 import os
+import re
 import secrets
 import sys
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from datetime import datetime
@@ -41,8 +43,22 @@ class Manifest:
 
 def fresh_folder(parent: Path, game: str) -> Path:
     """A name under `parent` that is not taken."""
-    stem = "".join(c if c.isalnum() or c in "-_" else "-" for c in Path(game.split(".")[0]).name)
-    return parent / f"{stem[:60] or 'run'}-{datetime.now():%Y%m%d-%H%M%S}-{secrets.token_hex(2)}"
+    return parent / f"{stem(game)}-{datetime.now():%Y%m%d-%H%M%S}-{secrets.token_hex(2)}"
+
+
+def stem(game: str) -> str:
+    """A game's name, fit to be part of a folder's."""
+    return re.sub(r"[^\w-]", "-", Path(game).name.partition(".")[0])[:60] or "run"
+
+
+def check_target(file: Path, inputs: Iterable[str | os.PathLike[str] | None]) -> None:
+    """Refuse, before any work is done, an output file that cannot or must not be written."""
+    if file.is_dir() or not file.parent.is_dir() or not os.access(file.parent, os.W_OK):
+        raise InputError(
+            f"cannot write to {quoted(file, 200)}: name a file in a folder that exists"
+        )
+    if file.exists() and any(source and file.samefile(source) for source in inputs):
+        raise InputError(f"{quoted(file, 200)} is one of the inputs: write to another file")
 
 
 def check_unused(folder: Path) -> None:
@@ -50,7 +66,8 @@ def check_unused(folder: Path) -> None:
     with writable(folder):
         if (folder / MANIFEST).exists():
             raise InputError(
-                f"{quoted(folder, 200)} already holds a run: choose another --out, or use evo resume"
+                f"{quoted(folder, 200)} already holds a run: "
+                "choose another --out, or use evo resume"
             )
         # A run that was killed before its manifest was written leaves only these.
         ours = {CONFIG} if (folder / _LOCK).exists() else set()
@@ -67,7 +84,7 @@ def writable(path: Path) -> Iterator[None]:
     try:
         yield
     except OSError as error:
-        if error.errno in (28, 122, 27, 5):  # ENOSPC, EDQUOT, EFBIG, EIO
+        if error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG, errno.EIO):
             raise
         raise InputError(
             f"cannot write to {quoted(path, 200)} ({error.strerror}): choose another path"

@@ -12,7 +12,7 @@ def worst_exploitability(run: Run) -> float:
 
 
 def agrees(run: Run, tolerance: float) -> bool:
-    """Whether it is within `tolerance` of equilibrium, and as near the known answer as that implies.
+    """Whether it is within `tolerance`, and as near the known answer as that implies.
 
     Exploitability is quadratic near a smooth optimum, so strategies may be off by about
     √tolerance. Where equilibria are not unique, strategies are not compared.
@@ -37,7 +37,10 @@ def sentence(run: Run) -> str:
     if run.payoff_range != 1:
         allowed += f" × payoff range {run.payoff_range:.4g}"
     estimated = run.exploitability_interval is not None
-    figure = f"exploitability {'at most ' * estimated}{worst_exploitability(run):.2g} ({run.certificate})"
+    figure = (
+        f"exploitability {'at most ' * estimated}{worst_exploitability(run):.2g} "
+        f"({run.certificate})"
+    )
     if run.status == "converged":
         caveat = " A seat forgets something that matters, so a better reply may exist."
         return f"Converged: {figure} is within {allowed}." + caveat * (

@@ -5,7 +5,6 @@ of the batches' means gives the standard error of any cell or score, however the
 """
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
 from functools import partial
 from typing import NamedTuple
 
@@ -15,9 +14,9 @@ import numpy as np
 from jax.sharding import AxisType, Mesh, NamedSharding, PartitionSpec
 
 from evo.payoffs.compiling import compiled
-from evo.payoffs.sources import static
 from evo.tournament.kernels import Kernel
 from strategies.arrays import Array
+from strategies.pytree import Static, pytree
 
 BATCHES = 64
 
@@ -29,13 +28,12 @@ class Sampled(NamedTuple):
     by_column: Array  # (batches, Q)
 
 
-@jax.tree_util.register_dataclass
-@dataclass(frozen=True)
+@pytree
 class Seatings:
-    """The mean of one kernel per seating. With `mirror`, the second is the first seen from across."""
+    """The mean of one kernel per seating. With `mirror`, one kernel serves for both."""
 
     kernels: Sequence[Kernel]
-    mirror: float | None = static(default=None)
+    mirror: Static[float | None] = None
     """What the two seats' payoffs add up to."""
 
     def total(self, key: Array, first: Array, deals: Array) -> Array:
@@ -71,7 +69,7 @@ def play(
 
 def _devices() -> list[jax.Device]:
     """Every device, in every process, of the kind in use."""
-    default = jax.config.jax_default_device
+    default = jax.config.values["jax_default_device"]
     return jax.devices(getattr(default, "platform", default))
 
 

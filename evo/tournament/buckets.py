@@ -6,27 +6,25 @@ that the deal falls in, take prefix sums, and read every pairing off them. That 
 deals + P·Q, where the matrix product costs deals · P·Q.
 """
 
-from dataclasses import dataclass
-
 import jax
 import jax.numpy as jnp
 import numpy as np
 
 from evo.games.protocol import Game, Seat
 from evo.games.rows import Rows
-from evo.payoffs.sources import draw_scene, power_of_two, static
+from evo.payoffs.sources import draw_scene, power_of_two
 from evo.tournament.product import Lineups, gains
 from strategies import shapes
 from strategies.arrays import Array, pick
 from strategies.curve import Curve, batch
+from strategies.pytree import Static, pytree
 
 _MOST_EDGES = 4096
 _GUIDE = 2**13
 _BLOCK = 2**13
 
 
-@jax.tree_util.register_dataclass
-@dataclass(frozen=True)
+@pytree
 class Side:
     """One seat's entrants, each as Σₖ jumps[k]·[card ≤ edges[places[k]]]."""
 
@@ -35,7 +33,7 @@ class Side:
     jumps: Array  # (P, K)
     guide: Array
     """For each of many even cells, a bucket at or just before any card in it."""
-    strides: int = static()
+    strides: Static[int]
     """Halvings that take a search from the guide to the right bucket."""
 
     @staticmethod
@@ -76,14 +74,13 @@ class Side:
         return sum(jumps[:, k] * below[self.places[:, k]] for k in range(jumps.shape[1]))
 
 
-@jax.tree_util.register_dataclass
-@dataclass(frozen=True)
+@pytree
 class Buckets:
-    game: Game = static()
-    seat: int = static()
+    game: Static[Game]
+    seat: Static[int]
     ours: Side
     theirs: Side
-    block: int = static()
+    block: Static[int]
 
     @staticmethod
     def of(game: Game, seat: int, rows: Curve, lineups: Lineups, deals: int) -> "Buckets | None":

@@ -1,7 +1,6 @@
 """Kernels that total a table over a range of numbered deals, a block at a time."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
 from functools import lru_cache
 from typing import Any, Protocol, TypeVar
 
@@ -15,10 +14,11 @@ from evo.games.rows import Rows
 from evo.payoffs import sequences
 from evo.payoffs.best_reply import swapped
 from evo.payoffs.chances import chances, is_simple
-from evo.payoffs.sources import draw_scene, power_of_two, static, sum_over
+from evo.payoffs.sources import draw_scene, power_of_two, sum_over
 from evo.tournament.product import Lineups, count, product
 from strategies.arrays import Array
 from strategies.curve import Curve
+from strategies.pytree import Static, pytree
 
 T = TypeVar("T")
 
@@ -42,16 +42,15 @@ def over_blocks(term: Callable[[Array, Array], T], first: Array, deals: Array, b
     return sum_over(one, -(-deals // block))
 
 
-@jax.tree_util.register_dataclass
-@dataclass(frozen=True)
+@pytree
 class Shared:
     """Every pairing plays the same deals, as one matrix product."""
 
-    game: Game = static()
-    seat: int = static()
+    game: Static[Game]
+    seat: Static[int]
     rows: Curve
     lineups: Lineups
-    block: int = static()
+    block: Static[int]
 
     @staticmethod
     def of(game: Game, seat: int, rows: Curve, lineups: Lineups, deals: int) -> "Shared":
@@ -67,17 +66,16 @@ class Shared:
         return over_blocks(term, first, deals, self.block)
 
 
-@jax.tree_util.register_dataclass
-@dataclass(frozen=True)
+@pytree
 class Independent:
     """Every pairing plays deals of its own, from the stream that `streams` (P, Q) gives it."""
 
-    game: Game = static()
-    seat: int = static()
+    game: Static[Game]
+    seat: Static[int]
     rows: Curve
     lineups: Lineups
     streams: Array
-    block: int = static()
+    block: Static[int]
 
     @staticmethod
     def of(

@@ -1,0 +1,27 @@
+"""Read saved runs back, and judge them."""
+
+from dataclasses import replace
+from os import PathLike
+from pathlib import Path
+
+from evo.results import Run
+from evo.runs import store, verdict
+from evo.runs.settings import checked
+
+
+def compare(*folders: str | PathLike[str], tolerance: float | None = None) -> list[Run]:
+    """The saved runs, with `status` and `agrees` judged at `tolerance` if one is given.
+
+    No code from a run, or from its game's file, is executed.
+    """
+    tolerance = checked("tolerance", tolerance)
+    runs = [store.read_run(Path(folder)) for folder in folders]
+    return runs if tolerance is None else [_judged(run, tolerance) for run in runs]
+
+
+def _judged(run: Run, tolerance: float) -> Run:
+    if verdict.worst_exploitability(run) <= tolerance * run.payoff_range:
+        status = "converged"
+    else:
+        status = "above-tolerance" if run.status == "converged" else run.status
+    return replace(run, tolerance=tolerance, status=status, agrees=verdict.agrees(run, tolerance))

@@ -1,0 +1,139 @@
+"""Evaluate one strategy per seat."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+
+import numpy as np
+
+from evo.games.protocol import Game, Profile, RuleValue
+from evo.payoffs import bits, checks, sources
+from evo.payoffs.certificate import certify
+from evo.payoffs.estimates import SHIFTS, Estimator
+from evo.results import Evaluation
+from evo.runs.devices import announce, running_on
+from evo.runs.entries import read_profile, seat_index
+from evo.runs.loading import GameSpec, Loaded, load
+from evo.runs.plan import is_sampled
+from evo.runs.seats import RARE, certified_seats, seat_result
+from evo.runs.settings import checked
+from strategies.arrays import Array
+from strategies.curve import Curve
+from strategies.errors import InputError, quoted, unknown
+from strategies.parse import number
+
+_WINDOW = 1 / 512
+"""A sampled card is never exactly the one asked about, so those this near stand in for it."""
+
+
+def evaluate(
+    game: GameSpec,
+    *strategies: str | float,
+    rules: Mapping[str, RuleValue] | None = None,
+    card: str | float | None = None,
+    payoffs: str | None = None,
+    games: int | None = None,
+    seed: int = 0,
+    device: str = "auto",
+) -> Evaluation:
+    """Each seat's value and best reply, and the exploitability.
+
+    Args:
+        strategies: One per seat, in order or as `SEAT=TEXT`. A single one fills every seat.
+        card: `X`, `SEAT=X` or `SEAT.DECISION=X`: also say what each action is worth holding X.
+        payoffs: "sampled" estimates everything from `games` simulated deals.
+    """
+    seed, games = checked("seed", seed), checked("games", games)
+    with running_on(device):
+        loaded = load(game, checked("rules", rules))
+        played, entries = loaded.game, read_profile(loaded, [str(text) for text in strategies])
+        asked = None if card is None else _read_card(loaded, str(card))
+        sampled = is_sampled(played, payoffs)
+        announce(device)
+        profile = tuple(entry.strategy for entry in entries)
+        deals = (games or 2**24 // played.play.size) if sampled else None
+        certificate = certify(played, profile, seed, deals)
+        seats = certified_seats(played, profile, certificate, [entry.text for entry in entries])
+        replies = (
+            seat_result(
+                played,
+                seat,
+                found.reply,
+                value=float(found.assessment.value + found.gain),
+                visits=found.assessment.arrivals,
+                rare=RARE[certificate.kind],
+            )
+            for seat, found in enumerate(certificate.seats)
+        )
+        actions, stderr = (
+            (None, None) if asked is None else _worth(played, profile, *asked, seed, deals)
+        )
+    return Evaluation(
+        seats=tuple(replace(s, best_reply=r) for s, r in zip(seats, replies, strict=True)),
+        exploitability=certificate.exploitability,
+        certificate=certificate.kind,
+        exploitability_interval=certificate.interval,
+        actions=actions,
+        actions_stderr=stderr,
+    )
+
+
+def _read_card(loaded: Loaded, text: str) -> tuple[int, int, float]:
+    """The seat, the decision and the card in `[SEAT[.DECISION]=]X`."""
+    where, _, value = text.rpartition("=")
+    seat_name, _, name = where.partition(".")
+    seat = seat_index(loaded, seat_name) if where else 0
+    decisions = loaded.game.seats[seat].decisions
+    numbers = {str(d + 1): d for d in range(len(decisions))}
+    for d, decision in reversed(list(enumerate(decisions))):
+        numbers |= {decision.name: d, decision.label: d}
+    if name and name not in numbers:
+        raise unknown("decision", name, dict.fromkeys(d.label for d in decisions))
+    domain, card = decisions[numbers.get(name, 0)].domain, number(value)
+    if not domain.blind and (not domain.low <= card <= domain.high or (domain.whole and card % 1)):
+        kind = "whole number" if domain.whole else "number"
+        raise InputError(
+            f"card {quoted(value)} cannot be held there: "
+            f"use a {kind} from {domain.low:g} to {domain.high:g}"
+        )
+    return seat, numbers.get(name, 0), domain.high if domain.blind else card
+
+
+def _worth(
+    game: Game,
+    profile: Profile,
+    seat: int,
+    decision: int,
+    card: float,
+    seed: int,
+    deals: int | None,
+) -> tuple[dict[str, float], dict[str, float] | None]:
+    """Each action's mean payoff on `card`, with later decisions left to the seat's strategy."""
+    domain, forgetful = game.seats[seat].decisions[decision].domain, checks.is_forgetful(game)
+    exact = None if deals else sources.exact(game, forgetful=forgetful)
+    keys = bits.keys(seed, bits.Purpose.CERTIFICATE, count=SHIFTS)
+    shifts = (
+        [exact.assess(profile, seat)]
+        if exact
+        else Estimator.of(game, keys, forgetful=forgetful, games=deals).each(profile, seat)
+    )
+
+    def near(curve: Curve) -> Array:
+        if exact or domain.whole:
+            return curve.row(decision).at(np.array([[card]]))[0, 0]
+        window = card + np.array([[-1, 1]]) * _WINDOW * domain.span
+        return curve.row(decision).areas(window.clip(domain.low, domain.high))[0, 0]
+
+    sums = np.array([near(shift.actions) for shift in shifts])[:, : len(domain.actions)]
+    held = np.array([near(shift.arrivals) for shift in shifts])
+    if not held.any():
+        raise InputError(
+            f"card {card:g} is never held there against these strategies: ask about another"
+        )
+    worth = sums.sum(axis=0) / held.sum()
+
+    def named(values: Array) -> dict[str, float]:
+        return dict(zip(domain.actions, values.tolist(), strict=True))
+
+    if exact:
+        return named(worth), None
+    return named(worth), named((sums - worth * held).std(axis=0, ddof=1) * SHIFTS**0.5 / held.sum())

@@ -1,0 +1,91 @@
+"""Write a game, or a population's table, for Gambit and OpenSpiel."""
+
+from collections.abc import Mapping
+from os import PathLike
+from pathlib import Path
+
+from evo.api.round_robin import gather
+from evo.formats.atomic import write_atomically
+from evo.formats.efg import format_efg
+from evo.formats.payoff_table import PayoffTable, write_payoff_table
+from evo.formats.table import MOST_ACTIONS
+from evo.games.protocol import Game, RuleValue
+from evo.payoffs import bits, sources
+from evo.runs import store, unrolling
+from evo.runs.devices import running_on
+from evo.runs.entries import Entry
+from evo.runs.loading import GameSpec, load
+from evo.runs.plan import is_sampled
+from evo.runs.settings import checked
+from evo.tournament import round_robin
+from strategies.curve import batch
+from strategies.errors import InputError, quoted
+
+
+def export(
+    game: GameSpec,
+    *strategies: str | float,
+    to: str | PathLike[str],
+    rules: Mapping[str, RuleValue] | None = None,
+    population: int | None = None,
+    roster: str | PathLike[str] | None = None,
+    payoffs: str | None = None,
+    games: int | None = None,
+    seed: int = 0,
+    device: str = "auto",
+) -> Path:
+    """Write a finite game's whole tree to a `.efg` file, or a round robin's table to a `.nfg`.
+
+    The table's entrants are chosen as in `round_robin`, and its payoffs are exact if they can be.
+    """
+    path, population = Path(to), checked("population", population)
+    if path.suffix.lower() not in (".efg", ".nfg"):
+        raise InputError(f"cannot export to {quoted(path.name)}: end the name in .efg or .nfg")
+    with running_on(device):
+        loaded = load(game, checked("rules", rules))
+        played = loaded.game
+        store.check_target(path, inputs=[loaded.file, roster])
+        if path.suffix.lower() == ".nfg":
+            if len(played.seats) != 2:
+                raise InputError(
+                    f"a .nfg table has two seats, and {played.name} has {len(played.seats)}: "
+                    "export it as .efg"
+                )
+            exact = None if is_sampled(played, payoffs) else sources.exact(played)
+            key = bits.keys(checked("seed", seed), bits.Purpose.TOURNAMENT)[0]
+            how = exact or round_robin.Sampling("shared", checked("games", games) or 2**22, key)
+            table = _table(played, gather(loaded, strategies, population, roster), how)
+            with store.writable(path):
+                write_payoff_table(path, table)
+        elif strategies or population or roster:
+            raise InputError(
+                "a .efg file holds the rules, not entrants: leave them out, or export to .nfg"
+            )
+        else:
+            text = format_efg(
+                played.name, [seat.name for seat in played.seats], unrolling.nodes(loaded)
+            )
+            with store.writable(path):
+                write_atomically(path, text.encode())
+    return path
+
+
+def _table(
+    game: Game, entries: list[list[Entry]], how: sources.Payoffs | round_robin.Sampling
+) -> PayoffTable:
+    if (most := max(map(len, entries))) > MOST_ACTIONS:
+        raise InputError(
+            f"{most:,} entrants are too many for a .nfg: enter at most {MOST_ACTIONS:,}"
+        )
+    entrants = game.seated([batch([entry.strategy for entry in role]) for role in entries])
+    ours = round_robin.play(game, 0, entrants, how)
+    if game.symmetric:
+        theirs = ours
+    else:
+        theirs = (
+            round_robin.from_across(game, ours)
+            if game.duel
+            else round_robin.play(game, 1, entrants, how)
+        )
+    rows, columns = (tuple(entry.name or entry.text for entry in entries[side]) for side in (0, -1))
+    return PayoffTable(rows, columns, ours.means, theirs.means.T)

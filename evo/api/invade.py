@@ -1,0 +1,77 @@
+"""The chance that one mutant takes over a finite population."""
+
+from collections.abc import Mapping
+
+import numpy as np
+
+from evo.games.protocol import RuleValue
+from evo.payoffs import bits, sources
+from evo.results import Invasion
+from evo.runs import contest
+from evo.runs.devices import announce, running_on
+from evo.runs.entries import read_entry
+from evo.runs.loading import GameSpec, load
+from evo.runs.plan import is_sampled
+from evo.runs.settings import checked
+from evo.tournament.fixation import fixation_probability
+from evo.tournament.invasion import simulate_fixation
+from evo.tournament.round_robin import Sampling
+from strategies.errors import InputError
+
+_GAMES = 2**24
+
+
+def invade(
+    game: GameSpec,
+    resident: str | float,
+    mutant: str | float,
+    *,
+    rules: Mapping[str, RuleValue] | None = None,
+    individuals: int = 100,
+    intensity: float = 1.0,
+    trials: int = 100_000,
+    payoffs: str | None = None,
+    games: int | None = None,
+    seed: int = 0,
+    device: str = "auto",
+) -> Invasion:
+    """The exact fixation probability under the Fermi rule, beside a simulated one.
+
+    An individual copies another with probability sigmoid(`intensity` × the other's lead in mean
+    payoff). Everyone plays everyone else, but not themselves.
+    """
+    individuals, intensity = checked("individuals", individuals), checked("intensity", intensity)
+    trials, seed, games = checked("trials", trials), checked("seed", seed), checked("games", games)
+    with running_on(device):
+        loaded = load(game, checked("rules", rules))
+        played = loaded.game
+        if len(played.roles) > 1 or len(played.seats) > 2:
+            raise InputError(
+                f"{played.name} is no symmetric game of two, so one population cannot play it: "
+                "choose such a game, or give a table --rule symmetric=true"
+            )
+        entries = [read_entry(loaded, str(text), 0) for text in (resident, mutant)]
+        exact = None if is_sampled(played, payoffs) else sources.exact(played)
+        table_key, trial_key = bits.keys(seed, bits.Purpose.INVASION, count=2)
+        announce(device)
+        how = exact or Sampling("shared", games or _GAMES, table_key)
+        met = contest.hold(played, [entries], how, lambda share: None, rated=False)
+    table = np.broadcast_to(met.payoffs, (2, 2))
+    fixed = simulate_fixation(
+        table, individuals, intensity, trials, np.random.default_rng(trial_key)
+    )
+    # Half a success and half a failure keep the error bar honest when no trial succeeds, or all do.
+    share = 0.0 if fixed is None else (fixed + 0.5) / (trials + 1)
+    shift = np.broadcast_to(met.stderr, (2, 2)) * [[-1], [1]]
+    ends = [
+        fixation_probability(table + sign * shift, individuals, intensity) for sign in (-1, 0, 1)
+    ]
+    return Invasion(
+        exact=ends[1],
+        exact_stderr=None if exact else abs(ends[2] - ends[0]) / 2,
+        simulated=None if fixed is None else fixed / trials,
+        stderr=None if fixed is None else (share * (1 - share) / trials) ** 0.5,
+        individuals=individuals,
+        intensity=intensity,
+        trials=trials,
+    )

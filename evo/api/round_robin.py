@@ -1,0 +1,108 @@
+"""Play one round robin."""
+
+from collections.abc import Mapping, Sequence
+from os import PathLike
+from pathlib import Path
+
+import jax
+
+from evo.formats.payoff_csv import payoff_rows
+from evo.formats.payoff_table import PayoffTable
+from evo.formats.roster import read_roster
+from evo.formats.spreadsheet import write_rows
+from evo.formats.text import naming
+from evo.games.protocol import RuleValue
+from evo.payoffs import bits, sources
+from evo.results import Tournament
+from evo.runs import contest, store
+from evo.runs.devices import announce, running_on
+from evo.runs.entries import Entry, read_entry, split_seat
+from evo.runs.loading import GameSpec, Loaded, load
+from evo.runs.plan import is_sampled
+from evo.runs.progress import Listener, advancing, silent
+from evo.runs.settings import checked
+from evo.tournament.round_robin import Deals, Sampling, default_games
+from strategies.errors import InputError
+
+DEFAULT_POPULATION = 11
+
+
+def round_robin(
+    game: GameSpec,
+    *strategies: str | float,
+    rules: Mapping[str, RuleValue] | None = None,
+    population: int | None = None,
+    roster: str | PathLike[str] | None = None,
+    payoffs: str = "sampled",
+    games: int | None = None,
+    independent: bool = False,
+    top: int | None = None,
+    csv: str | PathLike[str] | None = None,
+    seed: int = 0,
+    device: str = "auto",
+    progress: Listener | None = None,
+) -> Tournament:
+    """Play every entrant against every other, and rank them.
+
+    Args:
+        strategies: Entrants, for every seat or as `SEAT=TEXT` for one. A seat with no entrants
+            gets an even grid of thresholds.
+        population: Also enter an even grid of this many thresholds.
+        roster: A CSV or TSV file of names and strategies to enter.
+        independent: Give each pairing deals of its own, in place of sharing them.
+        top: Keep only the best this many of each seat, in the table too.
+        csv: Write the table to this file, in a form that reads back as a game.
+    """
+    games, top, seed = checked("games", games), checked("top", top), checked("seed", seed)
+    population = checked("population", population)
+    with running_on(device):
+        loaded = load(game, checked("rules", rules))
+        played = loaded.game
+        sampled = is_sampled(played, payoffs or "sampled")
+        if independent and checked("payoffs", payoffs) == "exact":
+            raise InputError("--independent deals games, and --payoffs exact does not: drop one")
+        entries = gather(loaded, strategies, population, roster)
+        if csv is not None:
+            store.check_target(Path(csv), inputs=[loaded.file, roster])
+        deals: Deals = "independent" if independent else "shared"
+        games = games or default_games(played, list(map(len, entries)), deals)
+        how = Sampling(deals, games, bits.keys(seed, bits.Purpose.TOURNAMENT)[0])
+        announce(device)
+        advance = advancing(progress or silent, "round robin")
+        result = contest.hold(
+            played, entries, (not sampled and sources.exact(played)) or how, advance, top=top
+        )
+    if csv is not None and jax.process_index() == 0:
+        with store.writable(Path(csv)):
+            write_rows(Path(csv), payoff_rows(PayoffTable(*result.labels(), result.payoffs, None)))
+    return result
+
+
+def gather(
+    loaded: Loaded,
+    strategies: Sequence[str | float],
+    population: int | None,
+    roster: str | PathLike[str] | None,
+) -> list[list[Entry]]:
+    """Each role's entrants."""
+    roles = loaded.game.roles
+    entries: list[list[Entry]] = [[] for _ in roles]
+
+    def enter(text: str, name: str | None = None) -> None:
+        seat, text = split_seat(loaded, text)
+        for role in range(len(roles)) if seat is None else [seat % len(roles)]:
+            entry = read_entry(loaded, text, role)
+            entries[role].append(entry._replace(name=name or entry.name))
+
+    for text in strategies:
+        enter(str(text))
+    for row in [] if roster is None else read_roster(Path(roster)):
+        with naming(Path(roster or "")):
+            try:
+                enter(row.strategy, row.name)
+            except InputError as error:
+                raise InputError(f"line {row.line}: {error}") from None
+    for seat, role in zip(roles, entries, strict=True):
+        if population or not role:
+            role += contest.grid_entries(seat.layout, population, DEFAULT_POPULATION)
+    return entries
