@@ -1,7 +1,6 @@
 """What each decision does with each card, learned against analytic."""
 
 from collections.abc import Iterator
-from itertools import zip_longest
 
 import numpy as np
 from matplotlib.figure import Figure
@@ -14,18 +13,17 @@ from evo.report.saved import Decision, Saved
 from strategies.arrays import Array
 from strategies.curve import Curve
 
-MOST_DECISIONS = 6
+_MOST_DECISIONS = 6
 _MOST_BARS, _MOST_CARDS = 12, 30
 _BAR = "#6fb0d8"
 
 
 def charts(saved: Saved) -> Iterator[Chart]:
     # Roles take turns, so that one with many decisions does not crowd out the rest.
-    turns = zip_longest(*(role.decisions for role in saved.roles))
-    chosen = [id(decision) for turn in turns for decision in turn if decision][:MOST_DECISIONS]
-    shown = [d for role in saved.roles for d in role.decisions if id(d) in chosen]
-    for number, decision in enumerate(shown, 1):
-        yield _chart(decision, f"decision-{number}", saved.known_label)
+    places = [(r, d) for r, role in enumerate(saved.roles) for d in range(len(role.decisions))]
+    shown = sorted(places, key=lambda place: place[1])[:_MOST_DECISIONS]
+    for number, (r, d) in enumerate(sorted(shown), 1):
+        yield _chart(saved.roles[r].decisions[d], f"decision-{number}", saved.known_label)
 
 
 def _chart(decision: Decision, name: str, known_label: str) -> Chart:
@@ -123,4 +121,4 @@ def _outline(strategy: Curve, action: int) -> tuple[Array, Array]:
 
 
 def _probability_of(action: str) -> str:
-    return f"probability of {style.shortened(action, 16)}"
+    return f"probability of “{style.shortened(action, 14)}”"

@@ -18,7 +18,8 @@ def charts(saved: Saved) -> Iterator[Chart]:
     timeline = Timeline(saved.run.stages, saved.history.exploitability)
     yield _exploitability(saved, timeline)
     yield _parameters(saved, timeline)
-    if (saved.history.temperature.values > 0).any():
+    temperature = saved.history.temperature
+    if (temperature.values[temperature.steps > 0] > 0).any():
         yield _temperature(saved, timeline)
 
 
@@ -31,6 +32,7 @@ def _exploitability(saved: Saved, timeline: Timeline) -> Chart:
     floored = replace(trace, values=np.where(zero, floor, trace.values))
     figure, axes = timeline.panel("exploitability")
     axes.set_yscale("log")
+    axes.set_ylim(floor / 2, 3 * max(floored.values.max(), allowed))
     axes.minorticks_off()
     timeline.draw(axes, floored)
     keys = [style.key("exploitability", color=style.colour(0), linewidth=2)]
@@ -44,6 +46,8 @@ def _exploitability(saved: Saved, timeline: Timeline) -> Chart:
         keys.append(style.key("zero", color=style.INK, marker="v", linestyle=""))
     style.legend(figure, keys)
     caption = "What a best reply would gain, averaged over the seats. At an equilibrium it is zero."
+    if zero.any():
+        caption += " Zeros, which a log scale lacks, are drawn along the bottom."
     if run.certificate == "estimated":
         caption += " These are rough estimates: the verdict rests on a more careful one."
     return Chart(

@@ -43,16 +43,17 @@ def _plane(saved: Saved, cards: list[int]) -> Chart:
     axes.set(xlim=(-0.05, 1.05), ylim=(-0.05, 1.05), aspect="equal")
     axes.grid(axis="x", color=style.FAINT)
     keys = []
+    look: style.Look
     for index, stage in enumerate(saved.run.stages):
         look = {"color": style.colour(index), "marker": style.marker(index), "markersize": 3.5}
-        axes.plot(*path[traces[0].stages == index + 1].T, linewidth=1.2, **look)  # type: ignore[arg-type]
+        axes.plot(*path[traces[0].stages == index + 1].T, linewidth=1.2, **look)
         keys.append(style.key(stage.method, **look))
     marks = [("start", path[0], "s", 10), ("end", path[-1], "o", 11)]
     if None not in (known := [decision.known_cut for decision in decisions]):
         marks.append((saved.known_label, np.array(known) - below, "+", 22))
     for label, point, shape, size in marks:
         look = {"color": style.INK, "marker": shape, "fillstyle": "none", "linestyle": ""}
-        axes.plot(*point, markersize=size, **look)  # type: ignore[arg-type]
+        axes.plot(*point, markersize=size, **look)
         keys.append(style.key(label, markersize=10, **look))
     style.legend(figure, keys)
     return Chart(

@@ -24,8 +24,10 @@ def _population(saved: Saved, index: int) -> Chart:
     role, trace = saved.roles[index], saved.populations[index]
     decision, timeline = role.decisions[0], Timeline(saved.run.stages, trace)
     action = decision.domain.actions[0]
-    measure = f"probability of {action}" if decision.domain.blind else "threshold"
-    figure, axes = timeline.panel(style.shortened(measure, 30), "generation")
+    measure = (
+        f"probability of “{style.shortened(action, 14)}”" if decision.domain.blind else "threshold"
+    )
+    figure, axes = timeline.panel(measure, "generation")
     for places, members in timeline.stretches(trace):
         for _, tail, colour in _BANDS:
             low, high = np.quantile(members, [tail, 1 - tail], axis=1)

@@ -14,7 +14,9 @@ COLOURS = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9")
 MARKERS = "os^DvPX"
 """One more than the colours, so that their pairings take long to repeat."""
 INK, MUTED, FAINT = "#1a1a1a", "#666666", "#e4e4e4"
-ANALYTIC: dict[str, Any] = {"color": INK, "linestyle": (0, (4, 2.5)), "linewidth": 1.3}
+Look = dict[str, Any]
+"""Keyword arguments for a line."""
+ANALYTIC: Look = {"color": INK, "linestyle": (0, (4, 2.5)), "linewidth": 1.3}
 
 WIDTH, HEIGHT = 5.4, 3.8
 """In inches. Small beside the type, so that labels stay legible on a phone or a slide."""

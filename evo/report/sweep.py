@@ -11,7 +11,7 @@ from evo.report import style
 from evo.results import Run, Seat
 
 _MOST_PANELS, _MOST_KEYS, _MOST_TICKS = 6, 12, 10
-_FAILED = {"marker": "x", "markersize": 11, "color": style.INK, "linestyle": ""}
+_FAILED: style.Look = {"marker": "x", "markersize": 11, "color": style.INK, "linestyle": ""}
 
 
 class _Quantity(NamedTuple):
@@ -69,11 +69,12 @@ def _draw(axes: Axes, quantity: _Quantity, cells: list[tuple[float, Run]], numbe
     learned = [quantity.of(run.seats) for _, run in cells]
     known = [quantity.known(run) for _, run in cells]
     # The tick keeps an analytic point visible where it has no neighbour to join.
-    axes.plot(across, known, **style.ANALYTIC | {"color": colour}, marker="_", markersize=14)
+    dashed: style.Look = style.ANALYTIC | {"color": colour}
+    axes.plot(across, known, marker="_", markersize=14, **dashed)
     axes.plot(across, learned, color=colour, marker=style.marker(number), linestyle="")
     for (place, run), height in zip(cells, learned, strict=True):
         if run.status != "converged":
-            axes.plot(place, height, **_FAILED)  # type: ignore[arg-type]
+            axes.plot(place, height, **_FAILED)
     # Rounding error must not be magnified into a trend.
     low, high = axes.dataLim.intervaly
     if 0 <= high - low < (least := 1e-3 * max(1, abs(high))):

@@ -9,6 +9,8 @@ from evo.report.wording import number, roughly
 from evo.results import Run
 
 _MOST_ROWS, _LEADERS = 12, 5
+_NEGLIGIBLE = 1e-6
+"""An action that is taken less often than this gets no row."""
 _RATINGS = {"elo": "Elo", "nash_weight": "Nash weight", "alpha_rank": "α-Rank"}
 
 
@@ -29,7 +31,7 @@ def comparison(saved: Saved, role: Role) -> Table:
         [
             label,
             number(ours, stderr),
-            number(known) + f"\n= {exact}" * bool(exact and "/" in exact),
+            number(known) + wording.fraction(exact),
             "–" if ours is None or known is None else roughly(abs(ours - known)),
         ]
         for label, ours, stderr, known, exact in figures[:_MOST_ROWS]
@@ -60,7 +62,7 @@ def _figures(
             yield f"threshold{where}", cut, stderr, known_cut, fraction
     for action, chance in enumerate(ours.probabilities or ()):
         theirs = known.probabilities[action] if known and known.probabilities else None
-        if chance or theirs:
+        if max(chance, theirs or 0) > _NEGLIGIBLE:
             yield f"P({role.decisions[0].domain.actions[action]})", chance, None, theirs, None
 
 

@@ -1,5 +1,6 @@
 """One axis for all of a run's stages, which may differ in length by a factor of thousands."""
 
+import math
 from collections.abc import Iterator, Sequence
 
 import numpy as np
@@ -13,7 +14,7 @@ from strategies.arrays import Array
 
 _MARGIN = 0.07
 """The share of a stage's stretch that is left empty at either end."""
-_MOST_TICKS = 8
+_MOST_TICKS = 10
 
 
 class Timeline:
@@ -73,10 +74,11 @@ def _share(steps: Array, last: int) -> Array:
 
 
 def _ticks(last: int, most: int) -> list[int]:
-    if last < 10:
-        return sorted({0, last})
-    ticks = [0, *(10**power for power in range(1, len(str(last))))]
-    return ticks[:: -(-len(ticks) // most)]
+    if last < 100:
+        ticks = [tick for tick in (0, 1, 3, 10, 30) if tick <= last]
+    else:
+        ticks = [0, *(10**power for power in range(1, len(str(last))))]
+    return ticks[:: math.ceil(len(ticks) / most)]
 
 
 def _short(steps: int) -> str:

@@ -21,9 +21,9 @@ def charts(saved: Saved) -> Iterator[Chart]:
         figure, caption = _curve(saved), "Each entrant’s mean payoff."
     else:
         figure = _heat_map(saved)
-        caption = "The row’s mean payoff against the column. A dot marks each column’s best row."
+        caption = "The row’s mean payoff against each column. A dot marks a best row in each."
         if players > 2 and saved.manifest.game.symmetric:
-            caption += " All the other players play the column."
+            caption += " All the other players play the column’s strategy."
     if len(table.rows) < sum(standing.seat == first for standing in table.standings):
         caption += f" It shows {len(table.rows)} of the entrants, evenly spaced."
     yield Chart(

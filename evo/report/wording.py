@@ -6,6 +6,7 @@ import re
 from evo.report.saved import Role
 from evo.report.style import shortened
 
+_LONGEST_FRACTION = 14
 _PLACES = 14
 """Decimal places beyond these hold only rounding error."""
 
@@ -17,12 +18,19 @@ def number(value: float | None, stderr: float | None = None) -> str:
     if stderr is None or stderr < 10**-_PLACES:
         return _typeset(f"{round(value, _PLACES) + 0.0:.6g}")
     places = max(0, 1 - math.floor(math.log10(stderr)))
-    return _typeset(f"{value:.{places}f} ± {stderr:.{places}f}")
+    return _typeset(f"{value:.{places}f} ±\N{NO-BREAK SPACE}{stderr:.{places}f}")
 
 
 def roughly(value: float) -> str:
     """Two figures, however small it is."""
     return _typeset(f"{value:.2g}")
+
+
+def fraction(text: str | None) -> str:
+    """A second line that gives a number exactly. Nothing if it is whole, or too long to read."""
+    if text is None or "/" not in text or len(text) > _LONGEST_FRACTION:
+        return ""
+    return _typeset(f"\n=\N{NO-BREAK SPACE}{text}")
 
 
 def _typeset(text: str) -> str:
