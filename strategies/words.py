@@ -15,7 +15,7 @@ _NEGLIGIBLE = 5e-4
 """A probability that would print as 0.000."""
 _NARROW = 0.02
 """A mixed stretch of a continuous card this narrow is a blurred boundary."""
-_MOST_PHRASES = 8
+_MOST_PHRASES = 10
 
 
 class Stretch(NamedTuple):
@@ -37,6 +37,9 @@ def describe(
     taken = [a for a in range(len(domain.actions)) if any(s.chances[a] for s in stretches)]
     if len(domain.actions) == 2:  # the other action goes without saying
         taken = taken[:1]
+    elif len(taken) > _MOST_PHRASES:
+        usage = sum(s.chances * (s.end - s.start) for s in stretches)
+        taken.sort(key=lambda a: -round(usage[a], 6))
     doing = [verbs.get(action, f"chooses {action}") for action in domain.actions]
     clauses = [f"{doing[a]} {_when(a, stretches, domain)}" for a in taken]
     if len(clauses) > _MOST_PHRASES:

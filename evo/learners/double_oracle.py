@@ -11,8 +11,9 @@ from evo.games.protocol import Assessment, Game, Profile
 from evo.learners.protocol import Crowd, Learner, Strategies, Task, Tick
 from evo.payoffs.best_reply import best_reply, swapped
 from evo.payoffs.bits import Draw
+from evo.payoffs.compiling import power_of_two
 from evo.payoffs.estimates import assess_compiled
-from evo.payoffs.sources import Drawn, Integrals, Payoffs, power_of_two
+from evo.payoffs.sources import Drawn, Integrals, Payoffs
 from evo.tournament.minimax import solve_zero_sum
 from evo.tournament.tables import table_compiled
 from strategies import populations, shapes

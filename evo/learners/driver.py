@@ -5,9 +5,10 @@ from typing import Any
 
 import jax
 import numpy as np
+from jax.sharding import Mesh, NamedSharding, PartitionSpec
 
 from evo.learners.protocol import Learner, Tick
-from evo.payoffs.compiling import compiled
+from evo.payoffs.compiling import compiled, devices_in_use, mesh_of
 from strategies.arrays import Array, pick, stack_trees
 
 
@@ -18,11 +19,13 @@ def drive(
 
     The stops depend on nothing but `step`, so a resumed run makes the same ones.
     """
-    on_device = jax.device_put(learner) if learner.compiled else learner
+    mesh = _mesh(len(keys))
+    everywhere = mesh and NamedSharding(mesh, PartitionSpec())
+    on_device = jax.device_put(learner, everywhere) if learner.compiled else learner
     while step < learner.steps:
         until = min(step + int(np.clip(step // 4, 1, max(1, learner.stride))), learner.steps)
         if learner.compiled:
-            batch = jax.device_get(advance(on_device, stack_trees(states), keys, step, until))
+            batch = jax.device_get(advance(on_device, stack_trees(states), keys, step, until, mesh))
             states = [pick(batch, lane) for lane in range(len(keys))]
         else:
             for now in range(step, until):
@@ -31,15 +34,34 @@ def drive(
         yield step, states
 
 
-@compiled()
-def advance(learner: Learner, states: Any, keys: Array, first: int, until: int) -> Any:
-    """Take steps `first` to `until` in every lane."""
+@compiled("mesh")
+def advance(
+    learner: Learner, states: Any, keys: Array, first: int, until: int, mesh: Mesh | None = None
+) -> Any:
+    """Take steps `first` to `until` in every lane, with the lanes shared out over the `mesh`."""
 
-    def run(lane: Array, key: Array, state: Any) -> Any:
-        return jax.lax.fori_loop(
-            first, until, lambda i, s: learner.step(s, Tick(lane, key, i)), state
+    def run(
+        learner: Learner, first: int, until: int, lanes: Array, keys: Array, states: Any
+    ) -> Any:
+        def one(lane: Array, key: Array, state: Any) -> Any:
+            return jax.lax.fori_loop(
+                first, until, lambda i, s: learner.step(s, Tick(lane, key, i)), state
+            )
+
+        if len(keys) == 1:  # a batch of one would turn cheap slices into gathers
+            return jax.tree.map(lambda leaf: leaf[None], one(lanes[0], keys[0], pick(states, 0)))
+        return jax.vmap(one)(lanes, keys, states)
+
+    if mesh is not None:
+        whole, split = PartitionSpec(), PartitionSpec("lanes")
+        run = jax.shard_map(
+            run, mesh=mesh, in_specs=(whole,) * 3 + (split,) * 3, out_specs=split, check_vma=False
         )
+    return run(learner, first, until, np.arange(len(keys)), keys, states)
 
-    if len(keys) == 1:  # a batch of one would turn cheap slices into gathers
-        return jax.tree.map(lambda leaf: leaf[None], run(0, keys[0], pick(states, 0)))
-    return jax.vmap(run)(np.arange(len(keys)), keys, states)
+
+def _mesh(lanes: int) -> Mesh | None:
+    """As many of this process's devices as can take equal shares of the lanes."""
+    devices = [device for device in devices_in_use() if device.process_index == jax.process_index()]
+    count = max(n for n in range(1, len(devices) + 1) if lanes % n == 0)
+    return None if count == 1 else mesh_of(devices[:count], "lanes")

@@ -34,7 +34,8 @@ class FictitiousPlay(Learner):
         if field.tables is None:
             steps = affordable(2**12, 3e9, field.cost * lanes)
         else:
-            steps = affordable(2**18, 2e9, 4 * lanes * sum(kind.size for kind in field.members))
+            most = 2**14 if task.payoffs.noisy else 2**18  # a sampled table is rough anyway
+            steps = affordable(most, 2e9, lanes * sum(kind.size for kind in field.members))
         return cls(field, task.steps or steps, stride=steps // 16)
 
     def init(self, start: Strategies | None, key: Array) -> State:

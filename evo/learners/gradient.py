@@ -30,9 +30,9 @@ _COLD_START, _WARM_START, _COOLING = 0.05, 0.002, 0.8
 _TARGET, _TOO_FAR = 0.7, 0.9
 """Step size times curvature: what the step size aims for, and what makes it retake a step."""
 _GROWTH, _LARGEST_STEP = 1.2, 1e7
-_FULL_STEPS, _DAMPING = 40, 12
-"""On sampled payoffs, steps shrink as 1/(1 + t/12) once the first 40 are taken."""
-_RANDOM_WINDOW, _SOBOL_WINDOW = 0.0125, 0.008
+_FULL_SHARE, _DAMPING = 0.1, 12
+"""On sampled payoffs, steps shrink as 1/(1 + t/12) once this share of them is taken."""
+_RANDOM_WINDOW, _SOBOL_WINDOW = 0.0125, 0.01
 
 Parameters = tuple[Array, ...]
 
@@ -56,23 +56,23 @@ class Gradient(Learner):
     stride: Static[int]
     name: ClassVar[str] = "gradient"
     tolerance: ClassVar[float] = 1e-9
-    deals: ClassVar[int] = 2**18
+    deals: ClassVar[int] = 2**16
     uses_family: ClassVar[bool] = True
 
     @classmethod
     def create(cls, task: Task) -> Self:
-        cooling = task.temperature is None
-        hottest = (_WARM_START if task.warm else _COLD_START) if cooling else task.temperature
-        payoffs = task.payoffs
+        payoffs, hottest = task.payoffs, _WARM_START if task.warm else _COLD_START
         if not isinstance(payoffs, Drawn):
             steps = affordable(20_000, 2.5e10, 2 * payoffs.cost)
-        elif payoffs.quasi and task.warm:  # Sobol points do best in few, large lots
-            payoffs, steps = payoffs.times(2), 80
-        else:
+        elif not task.families[0].moves_edges:
             steps = 400
-        return cls(
-            payoffs, task.families, hottest or 0.0, cooling, task.steps or steps, steps // 32
-        )
+        elif payoffs.quasi and task.warm:  # Sobol points do best in few, large lots
+            payoffs, steps, hottest = payoffs.times(32), 64, 0.0
+        else:  # only the cards near a boundary tell where it belongs
+            payoffs, steps = payoffs.times(4), 512
+        cooling = task.temperature is None and hottest > 0
+        hottest = hottest if task.temperature is None else task.temperature
+        return cls(payoffs, task.families, hottest, cooling, task.steps or steps, steps // 32)
 
     def init(self, start: Strategies | None, key: Array) -> State:
         rng = np.random.default_rng(key)
@@ -96,7 +96,8 @@ class Gradient(Learner):
 
     def step(self, state: State, tick: Tick) -> State:
         temperature, noisy = self._schedule(tick.step), self.payoffs.noisy
-        damping = 1 / (1 + jnp.maximum(tick.step - _FULL_STEPS, 0) / _DAMPING) if noisy else 1.0
+        late = jnp.maximum(tick.step - _FULL_SHARE * self.steps, 0) if noisy else 0
+        damping = 1 / (1 + late / _DAMPING)
         here, ascent = self._parameters(state.members), optax.scale(state.step_size * damping)
 
         def move(point: Parameters, _: None) -> tuple[Parameters, Parameters]:
@@ -152,7 +153,13 @@ class Gradient(Learner):
             return tuple(map(smoothing.gradient, self.families, members, values(played), blurs))
 
         def sharp() -> Parameters:
-            return tuple(map(self._sharp_gradient, self.families, members, values(members)))
+            if not (isinstance(self.payoffs, Drawn) and self.families[0].moves_edges):
+                return tuple(map(smoothing.gradient, self.families, members, values(members)))
+            profile, slopes = game.seated(members), self.payoffs.slopes
+            return tuple(
+                family.layout.span * slopes(profile, r, draw, self._window(family, members[r]))
+                for r, family in enumerate(self.families)
+            )
 
         if self.cooling:
             gradients = jax.lax.cond(temperature > 0, smooth, sharp)
@@ -160,20 +167,11 @@ class Gradient(Learner):
             gradients = smooth() if self.hottest else sharp()
         return optax.tree.scale(1 / game.payoff_range, gradients)  # type: ignore[no-any-return]
 
-    def _sharp_gradient(self, family: Family, member: Curve, values: Curve) -> Array:
-        """The gradient at zero temperature.
-
-        No simulated card falls exactly on a boundary, so there it is read over a window. That
-        errs in proportion to the window's width, which two widths extrapolate away.
-        """
-        if not (self.payoffs.noisy and family.moves_edges):
-            return smoothing.gradient(family, member, values)
+    def _window(self, family: Family, member: Curve) -> Array:
+        """How far from each boundary sampled cards count toward it: less near the axis's ends."""
         places = family.parameters(member)
-        room = jnp.minimum(places, 1 - places) / 4
-        width = jnp.clip(room, 2e-4, _SOBOL_WINDOW if self._sobol else _RANDOM_WINDOW)
-        window = jnp.where(family.layout.whole, 1e-3, width * family.layout.span)
-        narrow, wide = (smoothing.gradient(family, member, values, k * window) for k in (1, 2))
-        return 2 * narrow - wide
+        widest = _SOBOL_WINDOW if self._sobol else _RANDOM_WINDOW
+        return jnp.clip(jnp.minimum(places, 1 - places) / 4, 2e-4, widest) * family.layout.span
 
     @property
     def _sobol(self) -> bool:

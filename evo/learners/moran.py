@@ -47,7 +47,7 @@ class Moran(Learner):
     steps: Static[int]
     stride: Static[int]
     name: ClassVar[str] = "moran"
-    tolerance: ClassVar[float] = 5e-3
+    tolerance: ClassVar[float] = 2e-3
     population_size: ClassVar[int] = 101
 
     @classmethod

@@ -38,7 +38,7 @@ class Regret(Learner):
     @classmethod
     def create(cls, task: Task) -> Self:
         lanes = len(task.keys) if task.payoffs.noisy else 1
-        steps = affordable(2**16, 1.2e10, task.payoffs.cost * lanes)
+        steps = affordable(2**16, 8e9, task.payoffs.cost * lanes)
         return cls(task.payoffs, task.steps or steps, stride=steps // 32)
 
     def init(self, start: Strategies | None, key: Array) -> tuple[Role, ...]:

@@ -15,7 +15,7 @@ from strategies.arrays import Array
 from strategies.curve import Curve
 from strategies.families import Table
 
-_COARSE_BINS = 512
+_COARSE_BINS = 256
 _STANDARD_ERRORS = 4
 
 
@@ -84,10 +84,16 @@ def rough_assess(game: Game, seed: int) -> Assess:
     return assess
 
 
-def rough_exploitability(game: Game, profile: Profile, seed: int) -> float:
-    """By `rough_assess`, for a profile with one strategy per role."""
+def rough_certificate(game: Game, profile: Profile, seed: int) -> Certificate:
+    """By `rough_assess`, for a profile with one strategy per role. It has no error bars."""
     assess = rough_assess(game, seed)
-    return float(np.mean([_exact(assess, profile, s, me).gain for s, me in enumerate(game.roles)]))
+    found = tuple(_exact(assess, profile, s, me) for s, me in enumerate(game.roles))
+    kind = "estimated" if sources.exact(game) is None else "exact"
+    return Certificate(kind, found * (len(game.seats) // len(found)))  # type: ignore[arg-type]
+
+
+def rough_exploitability(game: Game, profile: Profile, seed: int) -> float:
+    return rough_certificate(game, profile, seed).exploitability
 
 
 def _exact(assess: Assess, profile: Profile, seat: int, me: Seat) -> Standing:

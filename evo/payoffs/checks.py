@@ -9,6 +9,7 @@ import numpy as np
 from evo.games.protocol import Assessment, Game, Profile
 from evo.payoffs import bits, sources
 from evo.payoffs.bits import Draw
+from evo.payoffs.compiling import power_of_two
 from evo.payoffs.estimates import assess_compiled
 from strategies.arrays import Array, ratio
 from strategies.curve import Curve
@@ -68,7 +69,7 @@ def _assessor(game: Game, forgetful: bool) -> tuple[Callable[[Profile, int], Ass
     """A way to assess profiles, and the difference in payoff that it could show by error alone."""
     if (listed := sources.exact(game, forgetful=forgetful)) is not None:
         return listed.assess, 1e-9 * game.payoff_range
-    deals = sources.power_of_two(2**25 / game.play.size)
+    deals = power_of_two(2**25 / game.play.size)
     drawn = sources.Drawn(game=game, deals=deals, quasi=True, bins=_BINS, forgetful=forgetful)
     draw = Draw(bits.keys(0)[0])
 

@@ -31,7 +31,8 @@ def pin_cliffs(
         found = estimator.assess(game.seated(members), role)
         values = found.actions
         edges, actions = member.edges.copy(), member.heights.argmax(axis=-1)
-        free.append(np.ones_like(edges[:, 1:-1]))
+        between_cards = game.seats[role].layout.whole & (edges[:, 1:-1] % 1 == 0)
+        free.append(1.0 - between_cards)
         for d, k in zip(
             *np.nonzero(np.diff(actions) * ~game.seats[role].layout.whole), strict=True
         ):

@@ -1,10 +1,16 @@
-"""`jax.jit`, with the options that this project's kernels want."""
+"""Helpers for compiled code."""
 
 from collections.abc import Callable
 from typing import Any, TypeVar
 
 import jax
+import jax.numpy as jnp
+import numpy as np
+from jax.sharding import AxisType, Mesh
 
+from strategies.arrays import Array
+
+T = TypeVar("T")
 F = TypeVar("F", bound=Callable[..., Any])
 
 
@@ -15,3 +21,29 @@ def compiled(*static: str, donate: str | None = None) -> Callable[[F], F]:
     return lambda function: jax.jit(
         function, static_argnames=static, donate_argnames=donate, compiler_options=options
     )  # type: ignore[return-value]
+
+
+def devices_in_use() -> list[jax.Device]:
+    """Every device, in every process, of the default device's kind."""
+    default = jax.config.values["jax_default_device"]
+    return jax.devices(getattr(default, "platform", default))
+
+
+def mesh_of(devices: list[jax.Device], axis: str) -> Mesh:
+    return Mesh(np.array(devices), (axis,), axis_types=(AxisType.Auto,))
+
+
+def sum_over(term: Callable[[Array], T], count: Array) -> T:
+    """term(0) + … + term(count − 1) as a compiled loop, for any pytree of arrays."""
+    if isinstance(count, int) and count == 1:
+        return term(0)
+    term = jax.jit(term)  # traced once, though called twice
+    zeros = jax.tree.map(jnp.zeros_like, jax.eval_shape(term, np.int64(0)))
+    return jax.lax.fori_loop(  # type: ignore[no-any-return]
+        np.int64(0), count, lambda i, total: jax.tree.map(jnp.add, total, term(i)), zeros
+    )
+
+
+def power_of_two(at_least: float) -> int:
+    """Sizes are rounded up to these, so that there are few shapes to compile."""
+    return 1 << max(0, int(np.ceil(np.log2(at_least))))

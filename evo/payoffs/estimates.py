@@ -13,8 +13,9 @@ from evo.games.tree import pooled
 from evo.payoffs import bits
 from evo.payoffs.bits import Draw
 from evo.payoffs.chances import cells_of, decisions_at
-from evo.payoffs.compiling import compiled
-from evo.payoffs.sources import Drawn, Listed, Payoffs, draw_scene, power_of_two
+from evo.payoffs.compiling import compiled, power_of_two
+from evo.payoffs.dealing import draw_scene
+from evo.payoffs.sources import Drawn, Listed, Payoffs
 from strategies.arrays import Array
 
 SHIFTS = 16
@@ -28,6 +29,11 @@ _MOST_BINNED = 2**20
 @compiled("seat")
 def assess_compiled(payoffs: Payoffs, profile: Profile, seat: int, draw: Draw | None) -> Assessment:
     return payoffs.assess(profile, seat, draw)
+
+
+@compiled("seat")
+def _value(payoffs: Payoffs, profile: Profile, seat: int, draw: Draw) -> Array:
+    return payoffs.assess(profile, seat, draw).value
 
 
 @dataclass(frozen=True)
@@ -44,7 +50,7 @@ class Estimator:
         """With `games`, that many random deals are shared out, in place of Sobol points."""
         decisions = max(len(seat.decisions) * seat.actions for seat in game.seats)
         bins = int(np.clip(power_of_two(2**18 / decisions), 512, _MOST_BINS))
-        deals = power_of_two(games / len(keys) if games else 2**22 / game.play.size)
+        deals = power_of_two(games / len(keys) if games else 2**21 / game.play.size)
         payoffs = Drawn(game=game, deals=deals, quasi=not games, bins=bins, forgetful=forgetful)
         return Estimator(payoffs, keys)
 
@@ -54,7 +60,7 @@ class Estimator:
 
     def values(self, profile: Profile, seat: int) -> Array:
         """(shifts,)"""
-        return np.array([shift.value for shift in self.each(profile, seat)])
+        return np.array([_value(self.payoffs, profile, seat, Draw(key)) for key in self.keys])
 
     def assess(self, profile: Profile, seat: int) -> Assessment:
         return jax.tree.map(lambda *x: np.mean(x, axis=0), *self.each(profile, seat))  # type: ignore[no-any-return]

@@ -10,16 +10,14 @@ from dataclasses import KW_ONLY, replace
 from typing import ClassVar, TypeAlias, TypeVar
 
 import jax
-import jax.numpy as jnp
 import numpy as np
 
-from evo.games import chance
-from evo.games.protocol import Assessment, Game, Profile, Scene, Seat
-from evo.games.rows import Rows
-from evo.payoffs import bits, sequences
+from evo.games.protocol import Assessment, Game, Profile, Scene
+from evo.payoffs import tallies
 from evo.payoffs.bits import Draw
-from evo.payoffs.chances import cells_of, chances, decisions_at
-from strategies.arrays import Array, namespace, sum_into
+from evo.payoffs.compiling import power_of_two, sum_over
+from evo.payoffs.dealing import draw_scene
+from strategies.arrays import Array
 from strategies.curve import Curve
 from strategies.domain import BINS
 from strategies.pytree import Static, pytree
@@ -28,7 +26,6 @@ T = TypeVar("T")
 
 _BLOCK_NUMBERS = 2**16
 """Deals are played in blocks that hold about this many numbers, to stay within the cache."""
-_LARGEST_UNLISTED_TREE = 64
 
 
 @pytree
@@ -65,32 +62,21 @@ class OnDeals:
         raise NotImplementedError
 
     def assess(self, profile: Profile, seat: int, draw: Draw | None = None) -> Assessment:
-        game, me = self.game, self.game.seats[seat]
+        me = self.game.seats[seat]
         edges = me.layout.cells(self.bins)
 
-        def tallies(scene: Scene, weights: Array) -> list[Array]:
-            played = [
-                chances(game.seats[s], s, strategy, scene) for s, strategy in enumerate(profile)
-            ]
-            reaches = list(map(sequences.reaches, game.seats, played))
-            stakes = game.play.stakes(scene.outcomes, reaches, seat)
-            worth = sequences.continuations(me, stakes, played[seat])
-            actions, others = worth[1:], game.play.arrivals(reaches, seat)
-            own = reaches[seat][np.array(me.parents)]
-            steered = own * 0.0 + others
-            if self.forgetful:  # never quite zero, so that unreached decisions still improve
-                actions = actions * (reaches[seat][sequences.parents(me)[1:]] + 1e-6)
-                steered = (own + 1e-6) * others
-            sums = (actions, steered, own, own * others)
-            return [
-                (worth[0] * weights).sum(),
-                *(tally(me, seat, scene, edges, x * weights) for x in sums),
-            ]
+        def total(scene: Scene, weights: Array) -> list[Array]:
+            value, *by_look = self._findings(profile, seat, scene)
+            by_cell = (tallies.by_cell(me, seat, scene, x * weights, edges) for x in by_look)
+            return [(value * weights).sum(), *by_cell]
 
-        value, *sums = self.mean(tallies, draw)
+        value, *sums = self.mean(total, draw)
         widths = np.diff(edges)[..., None]
         per_card = np.divide(1, widths, out=np.zeros_like(widths), where=widths > 0)
         return Assessment(value, *(Curve.steps(edges, total * per_card) for total in sums))
+
+    def _findings(self, profile: Profile, seat: int, scene: Scene) -> tallies.Findings:
+        return tallies.findings(self.game, profile, seat, scene, forgetful=self.forgetful)
 
 
 @pytree
@@ -132,6 +118,17 @@ class Drawn(OnDeals):
 
         return sum_over(one, blocks)
 
+    def slopes(self, profile: Profile, seat: int, draw: Draw, window: Array) -> Array:
+        """(D, K − 1): the seat's counterfactual gain per unit that each inner edge moves up."""
+
+        def total(scene: Scene, weights: Array) -> Array:
+            actions = self._findings(profile, seat, scene).actions
+            return tallies.by_boundary(
+                self.game.seats[seat], seat, scene, actions, profile[seat], window
+            )
+
+        return self.mean(total, draw)
+
     @property
     def cost(self) -> float:
         return 2e4 + 3.0 * self.deals * self.game.play.size * len(self.game.roles)
@@ -150,68 +147,3 @@ def exact(game: Game, *, forgetful: bool = False) -> Integrals | Listed | None:
     if game.listed is None:
         return None
     return Listed(game=game, scene=game.listed[0], weights=game.listed[1], forgetful=forgetful)
-
-
-def draw_scene(
-    game: Game,
-    key: Array,
-    first: Array,
-    count: int,
-    *,
-    quasi: bool = False,
-    stream: Array = 0,
-    stored: bool = True,
-) -> Scene:
-    """Deal and work out, in float32, the `count` deals numbered from `first`."""
-    # Compiling every path of a large tree is slow, and a listed game has them worked out already.
-    listed = game.listed if game.play.size > _LARGEST_UNLISTED_TREE else None
-    needed = 1 if listed else len(chance.ranges(game.chance))
-    if quasi:
-        words = bits.sobol_words(key, first, count, needed)
-    else:
-        words = bits.random_words(key, first, count, needed, stream, stored=stored)
-    if listed is None:
-        return game.play.scene(chance.deal(game.chance, words), count, "float32")
-    cuts = (np.cumsum(listed[1])[:-1] * (2**32 - 1)).astype("uint32")
-    rows = jnp.searchsorted(cuts, words[0])
-    return jax.tree.map(  # type: ignore[no-any-return]
-        lambda a: jnp.asarray(a, "float32" if a.dtype.kind == "f" else None)[..., rows], listed[0]
-    )
-
-
-def tally(me: Seat, seat: int, scene: Scene, edges: Array, values: Array) -> Array:
-    """(D, C, A): `values` (looks · A, S) summed by the decision and cell that each look is in."""
-
-    def add(cards: Array, decisions: Array, rows: Array) -> Array:
-        """(n, S), (n, 1 or S), (n, S)"""
-        index = decisions.astype("int32") * edges.shape[1] + cells_of(me, cards, decisions, edges)
-        rows = namespace(cards, rows).broadcast_to(rows, cards.shape)
-        return sum_into(edges.size, index.ravel(), rows.ravel()).reshape(edges.shape)[:, :-1]
-
-    xp, cards = namespace(scene, values), scene.cards[seat]
-    decisions, width = decisions_at(me, scene.decisions[seat]), len(values) // len(cards)
-    if isinstance(cards, Rows):
-        columns = [sum(map(add, cards, decisions, values[a::width])) for a in range(width)]
-    elif width <= 4:
-        columns = [add(cards, decisions, values[a::width]) for a in range(width)]
-    else:
-        by_action = xp.moveaxis(values.reshape(len(cards), width, -1), 1, 0)
-        if xp is jnp:
-            return jax.vmap(add, (None, None, 0), -1)(cards, decisions, by_action)
-        columns = [add(cards, decisions, rows) for rows in by_action]
-    return xp.stack(columns, axis=-1)
-
-
-def sum_over(term: Callable[[Array], T], count: Array) -> T:
-    """term(0) + … + term(count − 1) as a compiled loop, for any pytree of arrays."""
-    if isinstance(count, int) and count == 1:
-        return term(0)
-    term = jax.jit(term)  # traced once, though called twice
-    zeros = jax.tree.map(jnp.zeros_like, jax.eval_shape(term, np.int64(0)))
-    return jax.lax.fori_loop(  # type: ignore[no-any-return]
-        np.int64(0), count, lambda i, total: jax.tree.map(jnp.add, total, term(i)), zeros
-    )
-
-
-def power_of_two(at_least: float) -> int:
-    return 1 << max(0, int(np.ceil(np.log2(at_least))))

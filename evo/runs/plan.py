@@ -6,7 +6,8 @@ from evo.games.protocol import Game
 from evo.learners import learner_class
 from evo.learners.protocol import Learner
 from evo.payoffs import checks, estimates, smoothing, sources
-from evo.payoffs.sources import Drawn, Payoffs, power_of_two
+from evo.payoffs.compiling import power_of_two
+from evo.payoffs.sources import Drawn, Payoffs
 from evo.runs.settings import Settings, checked
 from strategies.errors import InputError
 from strategies.families import FAMILIES, Family
@@ -15,7 +16,8 @@ REPLICATES = 16
 """Independent copies of a learner on sampled payoffs. Their spread gives the error bars."""
 
 MOST_POPULATION = 4097
-_BINNED_TOLERANCE, _SAMPLED_TOLERANCE = 1e-5, 2e-4
+_BINNED_TOLERANCE = 1e-5
+_LEAST_TOLERANCE = {"exact": 0, "sampled": 2e-4, "estimated": 2e-4}
 _FINE_METHODS = ("gradient", "evolution")
 """These place a boundary more finely than any bin, so they need the cards themselves."""
 _OPTIONS_OF = {
@@ -76,9 +78,10 @@ def plan(game: Game, settings: Settings) -> Plan:
         tolerance = method.tolerance
         if not families[0].moves_edges and not all(f.layout.whole.all() for f in families):
             tolerance = max(tolerance, _BINNED_TOLERANCE if game.listed is None else 0)
-        tolerance = max(tolerance, 0 if kind == "exact" else _SAMPLED_TOLERANCE)
-        last = index == len(methods) - 1 and settings.tolerance is not None
-        stages.append(Step(method, families, settings.tolerance if last else tolerance))  # type: ignore[arg-type]
+        if index == len(methods) - 1:  # the last stage's is what the certificate is held to
+            tolerance = max(tolerance, _LEAST_TOLERANCE[kind])
+            tolerance = tolerance if settings.tolerance is None else settings.tolerance
+        stages.append(Step(method, families, tolerance))
     return Plan(game, settings, tuple(stages), kind)
 
 

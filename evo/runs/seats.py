@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from evo import results
-from evo.games.protocol import Game, Profile
+from evo.games.protocol import Game, Profile, Seat
 from evo.payoffs.certificate import Certificate
 from strategies import shapes, words
 from strategies.curve import Curve
@@ -61,11 +61,9 @@ def certified_seats(
     )
 
 
-def with_error_bars(
-    game: Game, seat: int, result: results.Seat, lanes: Sequence[Curve]
-) -> results.Seat:
+def with_error_bars(me: Seat, result: results.Seat, lanes: Sequence[Curve]) -> results.Seat:
     """Add each threshold's standard error, from the independent `lanes` that it is the mean of."""
-    cuts = [shapes.matching_cuts(lane, game.seats[seat].layout)[:, 0] for lane in lanes]
+    cuts = [shapes.matching_cuts(lane, me.layout)[:, 0] for lane in lanes]
     errors = (np.std(cuts, axis=0, ddof=1) / np.sqrt(len(lanes))).tolist()
     pairs = zip(result.thresholds, errors, strict=True)
     return replace(result, thresholds_stderr=tuple(None if t is None else e for t, e in pairs))

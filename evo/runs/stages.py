@@ -1,8 +1,8 @@
 """Take a run through its stages, from the start or from a checkpoint."""
 
 import time
-from collections.abc import Iterator
-from dataclasses import dataclass, field, replace
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field
 from itertools import chain
 from typing import Any
 
@@ -10,11 +10,11 @@ import jax
 import numpy as np
 
 from evo import results
-from evo.games.protocol import Game
+from evo.games.protocol import Game, Profile
 from evo.learners.driver import drive
 from evo.learners.protocol import Learner, Strategies, Task
 from evo.payoffs import bits
-from evo.payoffs.certificate import Certificate, certify, rough_exploitability
+from evo.payoffs.certificate import Certificate, certify, rough_certificate, rough_exploitability
 from evo.runs import history
 from evo.runs.history import Moment, Population
 from evo.runs.plan import REPLICATES, Plan, Step
@@ -62,93 +62,133 @@ def learn(plan: Plan, progress: Progress, listen: Listener) -> Iterator[None]:
         yield from _stage(plan, index, progress, listen)
 
 
-def answers(
-    plan: Plan, stage: Step, lanes: list[Strategies], *, most: int | None = None
-) -> list[Answer]:
-    """Certify each repeat: on sampled payoffs, the mean of its lanes."""
-    game, found = plan.game, []
-    for repeat in _repeats(lanes, plan.settings.seeds)[:most]:
-        strategies = _mean(stage.families, repeat)
-        profile = game.seated(strategies)
-        texts = [
-            to_text(s, f.layout, f.name) for s, f in zip(strategies, stage.families, strict=True)
-        ]
-        certificate = certify(game, profile, plan.settings.seed)
-        seats = certified_seats(game, profile, certificate, texts * (len(profile) // len(texts)))
-        if len(repeat) > 1:
-            seats = tuple(
-                with_error_bars(game, s, seat, [lane[s % len(lane)] for lane in repeat])
-                for s, seat in enumerate(seats)
-            )
-        found.append(Answer(strategies, certificate, seats))
-    return found
+def answers(plan: Plan, stage: Step, lanes: list[Strategies]) -> list[Answer]:
+    """Certify each repeat."""
+    return [
+        _answer(plan, stage, repeat, certify) for repeat in _repeats(lanes, plan.settings.seeds)
+    ]
+
+
+def _answer(
+    plan: Plan,
+    stage: Step,
+    repeat: list[Strategies],
+    judge: Callable[[Game, Profile, int], Certificate],
+) -> Answer:
+    """On sampled payoffs a repeat has several lanes, and its answer is their mean."""
+    game, strategies = plan.game, _mean(stage.families, repeat)
+    profile = game.seated(strategies)
+    texts = [to_text(s, f.layout, f.name) for s, f in zip(strategies, stage.families, strict=True)]
+    certificate = judge(game, profile, plan.settings.seed)
+    seats = certified_seats(game, profile, certificate, texts * (len(profile) // len(texts)))
+    if len(repeat) > 1:
+        by_seat = zip(*map(game.seated, repeat), strict=True)
+        seats = tuple(map(with_error_bars, game.seats, seats, by_seat))
+    return Answer(strategies, certificate, seats)
 
 
 def _stage(plan: Plan, index: int, progress: Progress, listen: Listener) -> Iterator[None]:
-    game, settings, stage = plan.game, plan.settings, plan.stages[index]
     began = time.perf_counter() - progress.seconds
-    listen(stage.method.name, 0.0, "")
-    payoffs = plan.payoffs(stage)
-    count = settings.seeds * (REPLICATES if payoffs.noisy else 1)
-    keys = bits.keys(settings.seed, bits.Purpose.LEARNING, index, count=count)
-    options = {name: getattr(settings, name) for name in Task.OPTIONS}
-    learner = stage.method.create(Task(payoffs, stage.families, keys, warm=index > 0, **options))
-    states = learner.init_lanes(_starts(plan, stage, progress.starts, count), keys)
-    if progress.states:
-        states = [jax.tree.unflatten(jax.tree.structure(states[0]), s) for s in progress.states]
-
-    def project(state: Any) -> Strategies:
-        pairs = zip(stage.families, learner.strategies(state), strict=True)
-        return tuple(s if stage.method.uses_family else family.project(s) for family, s in pairs)
-
-    def exploitability(repeat: list[Any]) -> float:
-        strategies = _mean(stage.families, list(map(project, repeat)))
-        return rough_exploitability(game, game.seated(strategies), settings.seed)
-
-    def record() -> None:
-        repeat = _repeats(states, settings.seeds)[0]
-        strategies = _mean(stage.families, list(map(project, repeat)))
-        moment = _moment(game, index, learner, step, strategies, repeat[0], exploitability(repeat))
-        progress.moments.append(replace(moment, seconds=time.perf_counter() - began))
-
+    listen(plan.stages[index].method.name, 0.0, "")
+    going, states = _Going.start(plan, index, progress)
+    learner = going.learner
     last = next((m.step for m in reversed(progress.moments) if m.stage == index + 1), None)
-    stops = chain([(progress.step, states)], drive(learner, states, keys, progress.step))
+    stops = chain([(progress.step, states)], drive(learner, states, going.keys, progress.step))
     for step, states in stops:
-        if step != last and history.is_due(step, last):
-            record()
+        progress.stalled = all(x is not None and x <= _STILL for x in map(learner.unrest, states))
+        done = step == learner.steps or progress.stalled or going.has_settled(states)
+        if step != last and (done or history.is_due(step, last)):
+            progress.moments.append(going.moment(step, states, time.perf_counter() - began))
             last = step
-        listen(
-            learner.name,
-            step / learner.steps,
-            f"exploitability {progress.moments[-1].exploitability:.1e}",
-        )
-        # Only the learner's own payoffs may stop it. Sampled ones are too noisy for that.
-        unrest = [learner.unrest(state) for state in states]
-        progress.stalled = all(x is not None and x <= _STILL for x in unrest)
-        goal = stage.tolerance / _MARGIN
-        settled = not payoffs.noisy and all(x is None or x <= goal for x in unrest)
-        if progress.stalled or (
-            settled and all(exploitability([s]) <= goal * game.payoff_range for s in states)
-        ):
+        remark = f"exploitability {progress.moments[-1].exploitability:.1e}"
+        listen(learner.name, step / learner.steps, remark)
+        if done:
             break
         progress.step, progress.states = step, list(map(jax.tree.leaves, states))
         progress.seconds = time.perf_counter() - began
         yield
-    if step != last:
-        record()
-    progress.starts, seconds = list(map(project, states)), time.perf_counter() - began
-    (answer,) = answers(plan, stage, progress.starts, most=1)
+    progress.starts, seconds = list(map(going.strategies, states)), time.perf_counter() - began
+    first = _repeats(progress.starts, plan.settings.seeds)[0]
+    answer = _answer(plan, plan.stages[index], first, rough_certificate)
+    exploitability = answer.certificate.exploitability
     progress.finished.append(
         results.Stage(
             method=learner.name,
             steps=step,
             seconds=seconds,
             seats=answer.seats,
-            exploitability=answer.certificate.exploitability,
+            exploitability=exploitability,
         )
     )
     progress.step, progress.seconds, progress.states = 0, 0.0, []
     yield
+
+
+@dataclass(frozen=True)
+class _Going:
+    """A stage that is under way."""
+
+    plan: Plan
+    index: int
+    learner: Learner
+    keys: Array
+    noisy: bool
+
+    @staticmethod
+    def start(plan: Plan, index: int, progress: Progress) -> tuple["_Going", list[Any]]:
+        """The stage, and its lanes' states: fresh, or as the checkpoint left them."""
+        settings, stage = plan.settings, plan.stages[index]
+        payoffs = plan.payoffs(stage)
+        count = settings.seeds * (REPLICATES if payoffs.noisy else 1)
+        keys = bits.keys(settings.seed, bits.Purpose.LEARNING, index, count=count)
+        options = {name: getattr(settings, name) for name in Task.OPTIONS}
+        learner = stage.method.create(
+            Task(payoffs, stage.families, keys, warm=index > 0, **options)
+        )
+        states = learner.init_lanes(_starts(plan, stage, progress.starts, count), keys)
+        if progress.states:
+            states = [jax.tree.unflatten(jax.tree.structure(states[0]), s) for s in progress.states]
+        return _Going(plan, index, learner, keys, payoffs.noisy), states
+
+    def strategies(self, state: Any) -> Strategies:
+        """One lane's answer, in the stage's families."""
+        found, families = self.learner.strategies(state), self.plan.stages[self.index].families
+        if self.learner.uses_family:
+            return found
+        return tuple(family.project(s) for family, s in zip(families, found, strict=True))
+
+    def has_settled(self, states: list[Any]) -> bool:
+        """Only the learner's own payoffs may stop it, and sampled ones are too noisy to."""
+        goal = self.plan.stages[self.index].tolerance / _MARGIN
+        still = all(x is None or x <= goal for x in map(self.learner.unrest, states))
+        gaps = (self._exploitability(self.strategies(state)) for state in states)
+        return (
+            still
+            and not self.noisy
+            and all(gap <= goal * self.plan.game.payoff_range for gap in gaps)
+        )
+
+    def moment(self, step: int, states: list[Any], seconds: float) -> Moment:
+        families = self.plan.stages[self.index].families
+        repeat = _repeats(states, self.plan.settings.seeds)[0]
+        strategies = _mean(families, list(map(self.strategies, repeat)))
+        cuts = (
+            shapes.matching_cuts(s, f.layout) for s, f in zip(strategies, families, strict=True)
+        )
+        return Moment(
+            stage=self.index + 1,
+            method=self.learner.name,
+            step=step,
+            seconds=seconds,
+            temperature=self.learner.temperature(step),
+            exploitability=self._exploitability(strategies),
+            parameters=tuple(tuple(role[: history.MOST_PARAMETERS, 0].tolist()) for role in cuts),
+            populations=tuple(map(Population.of, self.learner.crowds(repeat[0]))),
+        )
+
+    def _exploitability(self, strategies: Strategies) -> float:
+        game = self.plan.game
+        return rough_exploitability(game, game.seated(strategies), self.plan.settings.seed)
 
 
 def _starts(
@@ -188,27 +228,3 @@ def _mean(families: tuple[Family, ...], lanes: list[Strategies]) -> Strategies:
         return family.project(shapes.mix(members, np.ones(len(members))))
 
     return tuple(map(middle, families, zip(*lanes, strict=True)))
-
-
-def _moment(
-    game: Game,
-    index: int,
-    learner: Learner,
-    step: int,
-    strategies: Strategies,
-    state: Any,
-    exploitability: float,
-) -> Moment:
-    cuts = (
-        shapes.matching_cuts(s, seat.layout) for s, seat in zip(strategies, game.roles, strict=True)
-    )
-    return Moment(
-        stage=index + 1,
-        method=learner.name,
-        step=step,
-        seconds=0.0,
-        temperature=learner.temperature(step),
-        exploitability=exploitability,
-        parameters=tuple(tuple(role[: history.MOST_PARAMETERS, 0].tolist()) for role in cuts),
-        populations=tuple(map(Population.of, learner.crowds(state))),
-    )

@@ -11,9 +11,9 @@ from typing import NamedTuple
 import jax
 import jax.numpy as jnp
 import numpy as np
-from jax.sharding import AxisType, Mesh, NamedSharding, PartitionSpec
+from jax.sharding import Mesh, NamedSharding, PartitionSpec
 
-from evo.payoffs.compiling import compiled
+from evo.payoffs.compiling import compiled, devices_in_use, mesh_of
 from evo.tournament.kernels import Kernel
 from strategies.arrays import Array
 from strategies.pytree import Static, pytree
@@ -51,8 +51,8 @@ def play(
     kernel: Kernel, shape: tuple[int, int], key: Array, games: int, advance: Callable[[float], None]
 ) -> Sampled:
     """Play `games` deals, calling `advance` with each share of the work as it is done."""
-    devices = _devices()
-    mesh = jax.make_mesh((len(devices),), ("batch",), axis_types=(AxisType.Auto,), devices=devices)
+    devices = devices_in_use()
+    mesh = mesh_of(devices, "batch")
     batches = min(BATCHES, games)
     rounds = -(-batches // len(devices))
     bounds = np.minimum(np.arange(rounds * len(devices) + 1), batches) * games // batches
@@ -65,12 +65,6 @@ def play(
     means, stderr = jax.device_get(_summary(mesh, sums, games, batches))
     by_row, by_column = (np.concatenate(side)[:batches] for side in zip(*margins, strict=True))
     return Sampled(means, stderr, by_row, by_column)
-
-
-def _devices() -> list[jax.Device]:
-    """Every device, in every process, of the kind in use."""
-    default = jax.config.values["jax_default_device"]
-    return jax.devices(getattr(default, "platform", default))
 
 
 @compiled("mesh", "shape")

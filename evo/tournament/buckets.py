@@ -12,7 +12,8 @@ import numpy as np
 
 from evo.games.protocol import Game, Seat
 from evo.games.rows import Rows
-from evo.payoffs.sources import draw_scene, power_of_two
+from evo.payoffs.compiling import power_of_two
+from evo.payoffs.dealing import draw_scene
 from evo.tournament.product import Lineups, gains
 from strategies import shapes
 from strategies.arrays import Array, pick

@@ -9,12 +9,13 @@ import jax.numpy as jnp
 import numpy as np
 
 from evo.games import chance
-from evo.games.protocol import Game, Scene
+from evo.games.protocol import Game
 from evo.games.rows import Rows
-from evo.payoffs import sequences
 from evo.payoffs.best_reply import swapped
-from evo.payoffs.chances import chances, is_simple
-from evo.payoffs.sources import draw_scene, power_of_two, sum_over
+from evo.payoffs.chances import is_simple
+from evo.payoffs.compiling import power_of_two, sum_over
+from evo.payoffs.dealing import draw_scene
+from evo.payoffs.tallies import findings
 from evo.tournament.product import Lineups, count, product
 from strategies.arrays import Array
 from strategies.curve import Curve
@@ -93,7 +94,7 @@ class Independent:
             row: Curve, lineup: Lineups, stream: Array, first: Array, weights: Array
         ) -> Array:
             scene = draw_scene(game, key, first, self.block, stream=stream, stored=stored)
-            return (_payoff(game, seat, swapped(lineup, seat, row), scene) * weights).sum()
+            return (findings(game, swapped(lineup, seat, row), seat, scene).value * weights).sum()
 
         def one_row(row: tuple[Curve, Array]) -> Array:
             across = jax.vmap(pairing, (None, 0, 0, None, None))
@@ -102,15 +103,6 @@ class Independent:
             )
 
         return jax.lax.map(one_row, (self.rows, self.streams))
-
-
-def _payoff(game: Game, seat: int, profile: tuple[Curve, ...], scene: Scene) -> Array:
-    """(S,): the seat's payoff on each deal, as a mean over the seats' own randomness."""
-    played = [chances(game.seats[s], s, strategy, scene) for s, strategy in enumerate(profile)]
-    stakes = game.play.stakes(
-        scene.outcomes, list(map(sequences.reaches, game.seats, played)), seat
-    )
-    return sequences.continuations(game.seats[seat], stakes, played[seat])[0]
 
 
 @lru_cache(maxsize=64)

@@ -7,7 +7,8 @@ from typing import Literal, NamedTuple
 import numpy as np
 
 from evo.games.protocol import Game
-from evo.payoffs.sources import Payoffs, power_of_two
+from evo.payoffs.compiling import power_of_two
+from evo.payoffs.sources import Payoffs
 from evo.tournament import batches
 from evo.tournament.batches import Sampled, Seatings
 from evo.tournament.buckets import Buckets

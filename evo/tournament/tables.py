@@ -7,8 +7,8 @@ import jax.numpy as jnp
 
 from evo.payoffs.best_reply import swapped
 from evo.payoffs.bits import Draw
-from evo.payoffs.compiling import compiled
-from evo.payoffs.sources import Integrals, Listed, Payoffs, sum_over
+from evo.payoffs.compiling import compiled, sum_over
+from evo.payoffs.sources import Integrals, Listed, Payoffs
 from evo.tournament.product import Lineups, count, product
 from strategies.arrays import Array
 from strategies.curve import Curve

@@ -1,0 +1,110 @@
+"""Play a profile on a scene's deals, and add up what it shows about one seat."""
+
+from collections.abc import Callable, Sequence
+from typing import NamedTuple
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+
+from evo.games.protocol import Game, Profile, Scene, Seat
+from evo.games.rows import Rows
+from evo.payoffs import sequences
+from evo.payoffs.chances import cells_of, chances, decisions_at
+from strategies.arrays import Array, namespace, sum_into
+from strategies.curve import Curve
+
+_FEW_ACTIONS = 6
+
+
+class Findings(NamedTuple):
+    """An `Assessment` deal by deal: (S,), then (looks · A, S), then three of (looks, S)."""
+
+    value: Array
+    actions: Array
+    arrivals: Array
+    reach: Array
+    visits: Array
+
+
+def findings(
+    game: Game, profile: Profile, seat: int, scene: Scene, *, forgetful: bool = False
+) -> Findings:
+    """With `forgetful`, actions are weighed by the seat's own earlier play too."""
+    me = game.seats[seat]
+    played = [chances(game.seats[s], s, strategy, scene) for s, strategy in enumerate(profile)]
+    reaches = list(map(sequences.reaches, game.seats, played))
+    stakes = game.play.stakes(scene.outcomes, reaches, seat)
+    worth = sequences.continuations(me, stakes, played[seat])
+    own, others = reaches[seat][np.array(me.parents)], game.play.arrivals(reaches, seat)
+    if not forgetful:
+        return Findings(worth[0], worth[1:], own * 0.0 + others, own, own * others)
+    weight = reaches[seat] + 1e-6  # never quite zero, so that unreached decisions still improve
+    actions = worth[1:] * weight[sequences.parents(me)[1:]]
+    return Findings(worth[0], actions, weight[np.array(me.parents)] * others, own, own * others)
+
+
+def by_cell(me: Seat, seat: int, scene: Scene, values: Array, edges: Array) -> Array:
+    """(D, C, A): `values` (looks · A, S) summed by the decision and cell that each look is in."""
+
+    def add(cards: Array, decisions: Array, actions: Sequence[Array]) -> Array:
+        xp = namespace(cards, actions)
+        index = decisions.astype("int32") * edges.shape[1] + cells_of(me, cards, decisions, edges)
+
+        def column(rows: Array) -> Array:
+            flat = xp.broadcast_to(rows, cards.shape).ravel()
+            return sum_into(edges.size, index.ravel(), flat).reshape(edges.shape)[:, :-1]
+
+        if xp is jnp and len(actions) > _FEW_ACTIONS:
+            return jax.vmap(column, out_axes=-1)(jnp.asarray(actions))
+        return xp.stack(list(map(column, actions)), axis=-1)
+
+    return _over_looks(add, me, seat, scene, values)
+
+
+def by_boundary(
+    me: Seat, seat: int, scene: Scene, values: Array, strategy: Curve, window: Array
+) -> Array:
+    """(D, K − 1): how fast the summed `values` of a step `strategy` rise with each inner edge.
+
+    No card falls exactly on an edge, so those within `window` (D, K − 1) stand in. That errs in
+    proportion to the window, so twice the result less that for twice the window errs far less.
+    A whole card needs no window: the edge lies inside one.
+    """
+    dtype = scene.cards[seat][0].dtype
+    jumps = (strategy.heights[:, :-1] - strategy.heights[:, 1:]).astype(dtype)
+    inner = strategy.edges[:, 1:-1]
+    inside = jnp.maximum(jnp.ceil(inner), me.layout.start + 1)
+    centres = jnp.where(me.layout.whole, inside, inner).astype(dtype)
+    reaches = jnp.where(me.layout.whole, 0.25, window).astype(dtype)
+    near = jnp.where(me.layout.whole, 1, 0.75 / window).astype(dtype)
+    far = jnp.where(me.layout.whole, 0, -0.25 / window).astype(dtype)
+
+    def add(cards: Array, decisions: Array, actions: Sequence[Array]) -> Array:
+        def slope(centre: Array, reach: Array, near: Array, far: Array, jump: Array) -> Array:
+            away = jnp.abs(cards - centre[decisions]) / reach[decisions]
+            weight = jnp.where(away < 1, near[decisions], jnp.where(away < 2, far[decisions], 0))
+            rise = weight * sum(jump[decisions, a] * rows for a, rows in enumerate(actions))
+            if isinstance(decisions, np.ndarray):  # fixed, so the deals can be added up first
+                rise = rise.sum(axis=-1)
+            return sum_into(len(inner), decisions.ravel(), rise.ravel())
+
+        return jax.vmap(slope, 1, 1)(centres, reaches, near, far, jumps)
+
+    return _over_looks(add, me, seat, scene, values)
+
+
+def _over_looks(
+    add: Callable[[Array, Array, Sequence[Array]], Array],
+    me: Seat,
+    seat: int,
+    scene: Scene,
+    values: Array,
+) -> Array:
+    """Sum `add(cards, decisions, each action's values)`, with all looks at once or one by one."""
+    cards, decisions = scene.cards[seat], decisions_at(me, scene.decisions[seat])
+    width = len(values) // len(cards)
+    if isinstance(cards, Rows):
+        looks = (list(values[k * width : (k + 1) * width]) for k in range(len(cards)))
+        return sum(map(add, cards, decisions, looks))
+    return add(cards, decisions, values.reshape(len(cards), width, -1).swapaxes(0, 1))
