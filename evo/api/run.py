@@ -1,4 +1,4 @@
-"""Start, resume and sweep runs."""
+"""Start and resume runs."""
 
 import hashlib
 from collections.abc import Mapping, Sequence
@@ -6,12 +6,11 @@ from os import PathLike
 from pathlib import Path
 from typing import Any
 
-import jax
-
 from evo.games.protocol import RuleValue
 from evo.results import Run
-from evo.runs import running, settings, store
-from evo.runs.devices import announce, running_on
+from evo.runs import peers, running, settings, store
+from evo.runs.conducting import conduct
+from evo.runs.devices import running_on
 from evo.runs.loading import GameSpec, digest, load, split_address
 from evo.runs.progress import Listener, silent
 from strategies.errors import InputError, quoted
@@ -60,7 +59,7 @@ def run(
         job = running.prepare(
             load(chosen.game if game is None else game, chosen.rules), chosen, kind
         )
-        return start(job, folder, progress or silent)
+        return conduct(job, folder, progress or silent, continues=False)
 
 
 def read_options(
@@ -78,18 +77,6 @@ def read_options(
     return chosen, folder if out is None else Path(out)
 
 
-def start(job: running.Job, folder: Path | None, listen: Listener) -> Run:
-    if folder is None or jax.process_index() > 0:  # only the first process writes
-        announce(job.plan.settings.device)
-        return running.finish(job, None, listen)
-    store.check_unused(folder)
-    with store.locked(folder):
-        store.check_unused(folder)
-        running.found(job, folder)
-        announce(job.plan.settings.device)
-        return running.finish(job, folder, listen)
-
-
 def resume(
     folder: str | PathLike[str], *, device: str | None = None, progress: Listener | None = None
 ) -> Run:
@@ -99,7 +86,7 @@ def resume(
     """
     path = Path(folder)
     manifest = store.read_manifest(path)
-    if (path / store.RESULT).exists():
+    if peers.from_first((path / store.RESULT).exists):
         return store.read_run(path)
     with store.undamaged(path / store.CONFIG):
         if hashlib.sha256((path / store.CONFIG).read_bytes()).hexdigest() != manifest.config_digest:
@@ -113,14 +100,4 @@ def resume(
         )
     with running_on(chosen.device) as kind:
         job = running.prepare(load(chosen.game, chosen.rules), chosen, kind)
-        return carry_on(job, path, progress or silent)
-
-
-def carry_on(job: running.Job, folder: Path, listen: Listener) -> Run:
-    if (folder / store.RESULT).exists():
-        return store.read_run(folder)
-    if jax.process_index() > 0:
-        return running.finish(job, folder, listen, writes=False)
-    with store.locked(folder):
-        announce(job.plan.settings.device)
-        return running.finish(job, folder, listen)
+        return conduct(job, path, progress or silent, continues=True)

@@ -8,13 +8,12 @@ from pathlib import Path
 from typing import Any
 from urllib.parse import quote
 
-import jax
-
-from evo.api.run import carry_on, read_options, start
+from evo.api.run import read_options
 from evo.formats.spreadsheet import write_rows
 from evo.games.protocol import RuleValue
 from evo.results import Run
-from evo.runs import running, settings, store
+from evo.runs import peers, running, settings, store
+from evo.runs.conducting import advising, conduct
 from evo.runs.devices import running_on
 from evo.runs.loading import GameSpec, digest, load
 from evo.runs.progress import Listener, silent
@@ -51,24 +50,19 @@ def sweep(
         ]
         folder = folder or Path("sweeps") / store.stem(jobs[0].loaded.game.name)
         homes = {folder / _cell_name(job, list(grid)): job for job in jobs}
-        for home, job in homes.items():
-            _check_same(home, job)
-        runs = []
-        for index, (home, job) in enumerate(homes.items()):
-
-            def listen(
-                task: str,
-                share: float,
-                remark: str,
-                label: str = f"{index + 1}/{len(homes)} {home.name}",
-            ) -> None:
-                (progress or silent)(label, share, task)
-
-            proceed = carry_on if (home / store.MANIFEST).exists() else start
-            runs.append(proceed(job, home, listen))
-    if jax.process_index() == 0:
-        _summarise(runs, [key for key, values in grid.items() if len(values) > 1], folder)
+        peers.from_first(lambda: _check_homes(homes))
+        with advising("To finish the sweep, run it again."):
+            runs = []
+            for number, (home, job) in enumerate(homes.items(), 1):
+                listen = _labelled(progress or silent, f"{number}/{len(homes)} {home.name}")
+                runs.append(conduct(job, home, listen, continues=True))
+            if peers.is_first():
+                _summarise(runs, [key for key, values in grid.items() if len(values) > 1], folder)
     return runs
+
+
+def _labelled(listen: Listener, label: str) -> Listener:
+    return lambda task, share, remark: listen(label, share, task)
 
 
 def _values(key: str, values: Any) -> list[RuleValue]:
@@ -84,10 +78,15 @@ def _cell_name(job: running.Job, keys: list[str]) -> str:
     return ",".join(f"{key}={quote(str(rules[key]), safe='')}" for key in sorted(keys)) or "default"
 
 
+def _check_homes(homes: Mapping[Path, running.Job]) -> None:
+    for home, job in homes.items():
+        with store.writable(home):
+            begun = (home / store.MANIFEST).exists()
+        _check_same(home, job) if begun else store.check_unused(home)
+
+
 def _check_same(home: Path, job: running.Job) -> None:
     """A run that is already there may be kept only if it is the run that would be made."""
-    if not (home / store.MANIFEST).exists():
-        return
     manifest, file = store.read_manifest(home), job.loaded.file
     with store.undamaged(home / store.CONFIG):
         same = (home / store.CONFIG).read_bytes() == settings.to_toml(job.plan.settings).encode()

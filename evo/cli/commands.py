@@ -1,16 +1,21 @@
 """The commands. Each passes its options to the function of the Python API that does its job."""
 
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager, redirect_stdout
 from pathlib import Path
 from typing import Annotated, Any
 
 import typer
 
 import evo
+from evo.cli import cluster, process, views
 from evo.cli import options as o
-from evo.cli import process, views
 from evo.cli.console import progress_bar, say, show_json
+from evo.cli.exits import NOT_CONVERGED
+from evo.runs import settings, store
 
-NOT_CONVERGED = 1
+_CLUSTER = ("coordinator", "processes", "process_id")
 
 app = typer.Typer(
     help="Evolve strategies in tournaments, and certify the equilibrium they reach.",
@@ -37,11 +42,25 @@ def _(
     pass
 
 
-def _start(flags: dict[str, Any], *kept: str) -> dict[str, Any]:
-    """Set this process up for the flags, and return those that were given, as API arguments."""
-    process.prepare(flags.get("coordinator"), flags.get("processes"), flags.get("process_id"))
-    own = {"context", "game", "json", "coordinator", "processes", "process_id", *kept}
-    return {key: value for key, value in flags.items() if key not in own and value is not None}
+@contextmanager
+def _working(flags: dict[str, Any], *kept: str) -> Iterator[dict[str, Any]]:
+    """Set this process up, and yield the flags that were given, but for `kept`, as arguments."""
+    flags = {
+        key: settings.checked(key, value) if key in settings.SCALARS else value
+        for key, value in flags.items()
+        if key not in ("context", "json")
+    }
+    place = [flags.pop(key, None) for key in _CLUSTER]
+    process.prepare(flags.get("device"))
+    if place != [None] * len(_CLUSTER):
+        cluster.join(*place)
+        cluster.check_alike({key: value for key, value in flags.items() if key != "out"})
+    with redirect_stdout(sys.stderr):  # whatever a game file prints is not the result
+        yield {
+            key: value
+            for key, value in flags.items()
+            if key not in ("game", *kept) and value is not None
+        }
 
 
 def _learn(
@@ -70,14 +89,15 @@ def _learn(
     processes: o.Processes = None,
     process_id: o.ProcessId = None,
 ) -> int:
-    given = _start(dict(locals()))
-    with progress_bar() as listen:
-        if context.info_name == "sweep":
+    flags = dict(locals())
+    sweeping = context.info_name == "sweep"
+    with _working(flags) as given, progress_bar() as listen:
+        if sweeping:
             runs = evo.sweep(game, progress=listen, **given)
         else:
             given["out"] = out or _default_folder(game, config)
             runs = [evo.run(game, progress=listen, **given)]
-    if context.info_name == "sweep":
+    if sweeping:
         show_json({"runs": runs}) if json else views.sweep(runs)
     else:
         show_json(runs[0]) if json else views.run(runs[0])
@@ -85,8 +105,6 @@ def _learn(
 
 
 def _default_folder(game: str | None, config: Path | None) -> Path:
-    from evo.runs import settings, store
-
     stored = {} if config is None else settings.read_config(config)
     return Path(
         stored.get("out") or store.fresh_folder(Path("runs"), game or stored.get("game", ""))
@@ -104,30 +122,13 @@ def tournament(
     strategies: o.Entrants = None,
     rules: o.Rule = None,
     roster: o.Roster = None,
-    population: Annotated[
-        int | None,
-        typer.Option(metavar="N", help="Enter an even grid of N thresholds.", show_default=False),
-    ] = None,
+    population: o.Grid = None,
     payoffs: o.Payoffs = None,
     games: o.Games = None,
-    independent: Annotated[
-        bool, typer.Option("--independent", help="Give each pairing its own deals.")
-    ] = False,
-    top: Annotated[
-        int | None,
-        typer.Option(
-            metavar="N", help="Keep only the best N, in the tables too.", show_default=False
-        ),
-    ] = None,
-    csv: Annotated[
-        Path | None, typer.Option(metavar="FILE", help="Write the table here.", show_default=False)
-    ] = None,
-    report: Annotated[
-        Path | None,
-        typer.Option(
-            metavar="FILE", help="Write an HTML page of the results here.", show_default=False
-        ),
-    ] = None,
+    independent: o.Independent = False,
+    top: o.Top = None,
+    csv: o.Csv = None,
+    report: o.Report = None,
     seed: o.Seed = None,
     device: o.Device = None,
     json: o.Json = False,
@@ -136,8 +137,7 @@ def tournament(
     process_id: o.ProcessId = None,
 ) -> None:
     """Play one round robin, and show the standings."""
-    given = _start(dict(locals()), "strategies")
-    with progress_bar() as listen:
+    with _working(dict(locals()), "strategies") as given, progress_bar() as listen:
         result = evo.round_robin(game, *strategies or (), progress=listen, **given)
     show_json(result) if json else views.tournament(result)
 
@@ -147,14 +147,7 @@ def evaluate(
     game: o.Game,
     strategies: o.Strategies,
     rules: o.Rule = None,
-    card: Annotated[
-        str | None,
-        typer.Option(
-            metavar="[SEAT[.DECISION]=]X",
-            help="Say what each action is worth holding X.",
-            show_default=False,
-        ),
-    ] = None,
+    card: o.Card = None,
     payoffs: o.Payoffs = None,
     games: o.Games = None,
     seed: o.Seed = None,
@@ -162,21 +155,19 @@ def evaluate(
     json: o.Json = False,
 ) -> None:
     """Show values, best replies and exploitability for one strategy per seat."""
-    given = _start(dict(locals()), "strategies")
-    result = evo.evaluate(game, *strategies, **given)
+    with _working(dict(locals()), "strategies") as given:
+        result = evo.evaluate(game, *strategies, **given)
     show_json(result) if json else views.evaluation(result, card)
 
 
 @app.command()
 def compare(
-    folders: Annotated[
-        list[Path], typer.Argument(metavar="RUN...", help="Runs' folders.", show_default=False)
-    ],
+    folders: o.Folders,
     tolerance: o.Tolerance = None,
     json: o.Json = False,
 ) -> int:
     """Show learned against analytic for saved runs, side by side."""
-    runs = evo.compare(*folders, tolerance=tolerance)
+    runs = evo.compare(*folders, tolerance=settings.checked("tolerance", tolerance))
     show_json({"runs": runs}) if json else views.comparison(runs)
     return NOT_CONVERGED * (not all(run.agrees for run in runs))
 
@@ -184,17 +175,12 @@ def compare(
 @app.command()
 def invade(
     game: o.Game,
-    resident: Annotated[
-        str, typer.Argument(help="The strategy of all but one.", show_default=False)
-    ],
-    mutant: Annotated[str, typer.Argument(help="The newcomer's strategy.", show_default=False)],
+    resident: o.Resident,
+    mutant: o.Mutant,
     rules: o.Rule = None,
     individuals: o.Individuals = None,
     intensity: o.Intensity = None,
-    trials: Annotated[
-        int | None,
-        typer.Option(metavar="N", help="Simulated invasions (100,000).", show_default=False),
-    ] = None,
+    trials: o.Trials = None,
     payoffs: o.Payoffs = None,
     games: o.Games = None,
     seed: o.Seed = None,
@@ -202,8 +188,8 @@ def invade(
     json: o.Json = False,
 ) -> None:
     """Show the chance that one mutant takes over a finite population."""
-    given = _start(dict(locals()))
-    result = evo.invade(game, **given)
+    with _working(dict(locals())) as given:
+        result = evo.invade(game, **given)
     show_json(result) if json else views.invasion(result)
 
 
@@ -217,8 +203,7 @@ def resume(
     process_id: o.ProcessId = None,
 ) -> int:
     """Finish an interrupted run."""
-    given = _start(dict(locals()))
-    with progress_bar() as listen:
+    with _working(dict(locals())) as given, progress_bar() as listen:
         result = evo.resume(progress=listen, **given)
     show_json(result) if json else views.run(result)
     return NOT_CONVERGED * (result.status != "converged")
@@ -227,8 +212,9 @@ def resume(
 @app.command()
 def report(folder: o.Folder, json: o.Json = False) -> None:
     """Write report.html and its figures into a run's folder."""
-    page = evo.write_report(folder)
-    show_json({"report": str(page)}) if json else say(f"Wrote {page}")
+    with _working({}):
+        page = evo.write_report(folder)
+    show_json({"report": str(page)}) if json else say(f"Wrote {page}", wrap=False)
 
 
 app.command("sweep", help="Run over a grid of rules, given as --rule KEY=A,B,C.")(_learn)
@@ -237,17 +223,10 @@ app.command("sweep", help="Run over a grid of rules, given as --rule KEY=A,B,C."
 @app.command()
 def export(
     game: o.Game,
-    to: Annotated[
-        Path,
-        typer.Option(
-            metavar="FILE",
-            help="A .efg for the whole tree, or a .nfg for the entrants' table.",
-            show_default=False,
-        ),
-    ],
+    to: o.To,
     strategies: o.Entrants = None,
     rules: o.Rule = None,
-    population: o.Population = None,
+    population: o.Grid = None,
     roster: o.Roster = None,
     payoffs: o.Payoffs = None,
     games: o.Games = None,
@@ -256,31 +235,26 @@ def export(
     json: o.Json = False,
 ) -> None:
     """Write a game for Gambit or OpenSpiel."""
-    given = _start(dict(locals()), "strategies")
-    file = evo.export(game, *strategies or (), **given)
-    show_json({"file": str(file)}) if json else say(f"Wrote {file}")
+    with _working(dict(locals()), "strategies") as given:
+        file = evo.export(game, *strategies or (), **given)
+    show_json({"file": str(file)}) if json else say(f"Wrote {file}", wrap=False)
 
 
 @app.command()
 def games(
-    names: Annotated[
-        list[str] | None,
-        typer.Argument(
-            metavar="[GAME]...", help="By default, the built-in games.", show_default=False
-        ),
-    ] = None,
+    names: o.GameNames = None,
     rules: o.Rule = None,
     json: o.Json = False,
 ) -> None:
     """List what can be played: seats, decisions, rules and named strategies."""
-    given = _start(dict(locals()), "names")
-    found = evo.list_games(*names or (), **given)
+    with _working(dict(locals()), "names") as given:
+        found = evo.list_games(*names or (), **given)
     show_json({"games": found}) if json else views.games(found)
 
 
 @app.command()
 def devices(device: o.Device = None, json: o.Json = False) -> None:
     """Show what a run would use, and why."""
-    given = _start(dict(locals()))
-    found = evo.list_devices(**given)
+    with _working(dict(locals())) as given:
+        found = evo.list_devices(**given)
     show_json(found) if json else views.devices(found)

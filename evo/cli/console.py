@@ -1,6 +1,7 @@
 """Print to the terminal. What users wrote is shown as text, never as markup or control codes."""
 
 import json
+import logging
 import sys
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
@@ -15,9 +16,14 @@ if TYPE_CHECKING:
     from evo.runs.progress import Listener
 
 
-def say(line: str = "", style: str = "") -> None:
+_JOINERS = "\u200c\u200d"
+"""Not printable by themselves, but some scripts and emoji need them."""
+
+
+def say(line: str = "", style: str = "", *, wrap: bool = True) -> None:
+    """One line of the result. A terminal gets it wrapped between words, unless it holds a path."""
     console = Console()
-    console.print(Text(_printable(line), style), soft_wrap=not console.is_terminal)
+    console.print(Text(_printable(line), style), soft_wrap=not (wrap and console.is_terminal))
 
 
 def complain(line: str) -> None:
@@ -34,9 +40,14 @@ def show_table(header: Sequence[str], rows: Iterable[Sequence[str]], *, texts: i
         )
     for row in rows:
         table.add_row(*(Text(_printable(cell)) for cell in row))
+    if sys.stdout.isatty():
+        Console().print(table)
+        return
     # Piped output has no width to keep to, and is easier to search unwrapped.
-    console = Console() if sys.stdout.isatty() else Console(width=10_000)
-    console.print(table)
+    console = Console(width=10_000)
+    with console.capture() as drawn:
+        console.print(table)
+    print(*map(str.rstrip, drawn.get().splitlines()), sep="\n")
 
 
 def show_json(result: object) -> None:
@@ -45,12 +56,17 @@ def show_json(result: object) -> None:
     print(json.dumps(to_plain(result), allow_nan=False))
 
 
+def restore_cursor() -> None:
+    """For a progress bar whose process was killed."""
+    Console(stderr=True).show_cursor()
+
+
 @contextmanager
 def progress_bar() -> Iterator["Listener"]:
     """A live bar on a terminal. Elsewhere, a line as each task begins."""
     from rich.progress import BarColumn, Progress, TextColumn, TimeElapsedColumn
 
-    console, current = Console(stderr=True), ""
+    console, current, log = Console(stderr=True), "", logging.getLogger("evo")
     name, remarks = (
         TextColumn(text, markup=False) for text in ("{task.description}", "{task.fields[remark]}")
     )
@@ -60,7 +76,7 @@ def progress_bar() -> Iterator["Listener"]:
         console=console,
         transient=True,
         redirect_stdout=False,
-        disable=not console.is_terminal,
+        disable=not (console.is_terminal and log.isEnabledFor(logging.INFO)),
     ) as bar:
         line = bar.add_task("starting", total=1, remark="")
 
@@ -70,11 +86,13 @@ def progress_bar() -> Iterator["Listener"]:
                 current = task
                 bar.reset(line, total=1, description=_printable(task), remark="")
                 if not console.is_terminal:
-                    complain(f"{task} …")
+                    log.info("%s …", task)
             bar.update(line, completed=share, remark=remark)
 
         yield listen
 
 
 def _printable(text: str) -> str:
-    return "".join(c if c.isprintable() else " " if c.isspace() else "?" for c in text)
+    return "".join(
+        c if c.isprintable() or c in _JOINERS else " " if c.isspace() else "?" for c in text
+    )

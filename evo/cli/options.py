@@ -1,4 +1,7 @@
-"""The command line's options, each declared once."""
+"""The command line's options, each declared once.
+
+Numbers arrive as text, for the same reader and the same limits as in a configuration file.
+"""
 
 from pathlib import Path
 from typing import Annotated, Any
@@ -24,18 +27,31 @@ Entrants = Annotated[
     typer.Argument(metavar="[STRATEGY]...", help=_STRATEGY_HELP, show_default=False),
 ]
 Folder = Annotated[Path, typer.Argument(metavar="RUN", help="A run's folder.", show_default=False)]
+Folders = Annotated[
+    list[Path], typer.Argument(metavar="RUN...", help="Runs' folders.", show_default=False)
+]
+Resident = Annotated[
+    str, typer.Argument(metavar="RESIDENT", help="The strategy of all but one.", show_default=False)
+]
+Mutant = Annotated[
+    str, typer.Argument(metavar="MUTANT", help="The newcomer's strategy.", show_default=False)
+]
+GameNames = Annotated[
+    list[str] | None,
+    typer.Argument(metavar="[GAME]...", help="By default, the built-in games.", show_default=False),
+]
 
 Rule = Annotated[list[str] | None, _option("--rule", "KEY=VALUE", "Change a rule; repeatable.")]
-Seed = Annotated[int | None, _option("--seed", "N", "Seed for all randomness (0).")]
+Seed = Annotated[str | None, _option("--seed", "N", "Seed for all randomness (0).")]
 Device = Annotated[str | None, _option("--device", "KIND", "auto (the default), cpu or gpu.")]
 Json = Annotated[bool, typer.Option("--json", help="Print one JSON object.")]
 Payoffs = Annotated[
     str | None, _option("--payoffs", "KIND", "exact, or sampled from simulated games.")
 ]
-Population = Annotated[int | None, _option("--population", "N", "Strategies per seat.")]
-Games = Annotated[int | None, _option("--games", "N", "Simulated games per pairing.")]
+Population = Annotated[str | None, _option("--population", "N", "Strategies per seat.")]
+Games = Annotated[str | None, _option("--games", "N", "Simulated games per pairing.")]
 Tolerance = Annotated[
-    float | None,
+    str | None,
     _option(
         "--tolerance",
         "X",
@@ -45,6 +61,22 @@ Tolerance = Annotated[
 Roster = Annotated[Path | None, _option("--roster", "FILE", "A CSV or TSV of name and strategy.")]
 Config = Annotated[Path | None, _option("--config", "FILE", "Read settings from TOML. Flags win.")]
 Out = Annotated[Path | None, _option("--out", "DIR", "Where to save.")]
+Grid = Annotated[str | None, _option("--population", "N", "Enter an even grid of N thresholds.")]
+Independent = Annotated[
+    bool, typer.Option("--independent", help="Give each pairing its own deals.")
+]
+Top = Annotated[str | None, _option("--top", "N", "Keep only the best N, in the tables too.")]
+Csv = Annotated[Path | None, _option("--csv", "FILE", "Write the table here.")]
+Report = Annotated[
+    Path | None, _option("--report", "FILE", "Write an HTML page of the results here.")
+]
+Card = Annotated[
+    str | None, _option("--card", "[SEAT[.DECISION]=]X", "Say what each action is worth holding X.")
+]
+Trials = Annotated[str | None, _option("--trials", "N", "Simulated invasions (100,000).")]
+To = Annotated[
+    Path, _option("--to", "FILE", "A .efg for the whole tree, or a .nfg for the entrants' table.")
+]
 
 _LEARNING = "Learning"
 Method = Annotated[
@@ -60,28 +92,28 @@ Method = Annotated[
 Family = Annotated[
     str | None, _option("--family", "NAME", "threshold, mixed, table or intervals.", _LEARNING)
 ]
-Steps = Annotated[int | None, _option("--steps", "N", "The most steps per stage.", _LEARNING)]
+Steps = Annotated[str | None, _option("--steps", "N", "The most steps per stage.", _LEARNING)]
 Init = Annotated[
     list[str] | None,
     _option("--init", "STRATEGY", "Start from this; repeatable, by seat.", _LEARNING),
 ]
 Seeds = Annotated[
-    int | None, _option("--seeds", "N", "Independent repeats, run as one batch.", _LEARNING)
+    str | None, _option("--seeds", "N", "Independent repeats, run as one batch.", _LEARNING)
 ]
 Temperature = Annotated[
-    float | None, _option("--temperature", "X", "Hold gradient's smoothing fixed.", _LEARNING)
+    str | None, _option("--temperature", "X", "Hold gradient's smoothing fixed.", _LEARNING)
 ]
 Mutation = Annotated[
-    float | None,
+    str | None,
     _option(
         "--mutation", "X", "Rate for replicator and moran; first step for evolution.", _LEARNING
     ),
 ]
 Individuals = Annotated[
-    int | None, _option("--individuals", "N", "Size of a finite population (100).", _LEARNING)
+    str | None, _option("--individuals", "N", "Size of a finite population (100).", _LEARNING)
 ]
 Intensity = Annotated[
-    float | None, _option("--intensity", "X", "Strength of selection in it.", _LEARNING)
+    str | None, _option("--intensity", "X", "Strength of selection in it.", _LEARNING)
 ]
 
 _CLUSTER = "Many machines"

@@ -3,13 +3,18 @@
 import os
 import stat
 import sys
+import warnings
 from pathlib import Path
 
 _MOST_CPU_DEVICES = 8
 
 
-def prepare(coordinator: str | None, processes: int | None, process_id: int | None) -> None:
+def prepare(device: str | None) -> None:
+    # A full disk or a kill can spoil an entry of the cache, which JAX then compiles anew.
+    warnings.filterwarnings("ignore", "Error (reading|writing) persistent compilation cache")
     if "jax" not in sys.modules:  # JAX reads these once, as it is imported
+        if device == "cpu":  # leave any GPU's memory to others
+            os.environ["JAX_PLATFORMS"] = "cpu"
         os.environ.setdefault("XLA_PYTHON_CLIENT_PREALLOCATE", "false")
         os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")
         if "device_count" not in os.environ.get("XLA_FLAGS", ""):
@@ -17,10 +22,6 @@ def prepare(coordinator: str | None, processes: int | None, process_id: int | No
         if "JAX_COMPILATION_CACHE_DIR" not in os.environ and (cache := _private_cache()):
             os.environ["JAX_COMPILATION_CACHE_DIR"] = str(cache)
             os.environ.setdefault("JAX_PERSISTENT_CACHE_MIN_COMPILE_TIME_SECS", "0")
-    if (coordinator, processes, process_id) != (None, None, None):
-        from evo.cli.cluster import join
-
-        join(coordinator, processes, process_id)
 
 
 def cores() -> int:

@@ -1,34 +1,24 @@
-"""Carry a run from its opening round robin to its result, saving as it goes."""
+"""What a run does around its stages: the checks, the opening round robin, and the result."""
 
-import hashlib
-import platform
-import time
 from dataclasses import dataclass, replace
-from datetime import UTC, datetime
-from importlib.metadata import PackageNotFoundError, version
-from pathlib import Path
 from typing import Any
 
-import jax
 import numpy as np
 
 from evo import results
-from evo.formats.atomic import write_atomically
-from evo.formats.spreadsheet import write_rows
 from evo.learners.protocol import Strategies
 from evo.payoffs import bits
-from evo.runs import checkpoint, comparison, contest, history, stages, store, verdict
+from evo.runs import comparison, contest, stages, verdict
 from evo.runs.describing import game_info
 from evo.runs.entries import read_entry, split_seat
-from evo.runs.loading import Loaded, digest
+from evo.runs.loading import Loaded
 from evo.runs.plan import Plan, plan
 from evo.runs.progress import Listener, advancing
-from evo.runs.settings import Settings, to_toml
+from evo.runs.settings import Settings
 from evo.runs.stages import Answer, Progress
 from evo.tournament import round_robin
 from strategies.errors import InputError
 
-CHECKPOINT_SECONDS = 2.0
 _OPENING_GAMES = 2**17
 _LEADERS = 5
 _SAVED_ENTRANTS = 65
@@ -59,61 +49,6 @@ def prepare(loaded: Loaded, settings: Settings, device: str) -> Job:
     return Job(loaded, replace(made, settings=resolved), _user_start(loaded, settings), device)
 
 
-def found(job: Job, folder: Path) -> None:
-    """Make `folder` a run. The manifest comes last, so a run always has its configuration."""
-    config = to_toml(job.plan.settings).encode()
-    manifest = store.Manifest(
-        format=store.FORMAT,
-        created=datetime.now(UTC).isoformat(timespec="seconds"),
-        versions={
-            "python": platform.python_version(),
-            **{
-                name: _version(name)
-                for name in ("evotourney", "jax", "jaxlib", "numpy", "optax", "scipy")
-            },
-        },
-        device=job.device,
-        device_name=jax.devices(job.device)[0].device_kind,
-        game=game_info(job.loaded),
-        game_digest=None if job.loaded.file is None else digest(job.loaded.file),
-        config_digest=hashlib.sha256(config).hexdigest(),
-    )
-    with store.writable(folder):
-        write_atomically(folder / store.CONFIG, config)
-        store.write_record(folder / store.MANIFEST, manifest)
-
-
-def finish(job: Job, folder: Path | None, listen: Listener, *, writes: bool = True) -> results.Run:
-    """Do whatever is left of the run in `folder`, which the caller has locked."""
-    game, target = job.plan.game, folder if writes else None
-    saved = folder is not None and (folder / store.CHECKPOINT).exists()
-    progress = (
-        checkpoint.restore(folder / store.CHECKPOINT) if folder and saved else Progress(job.starts)
-    )
-    if folder is not None and (folder / store.TOURNAMENT).exists():
-        table = store.read_record(folder / store.TOURNAMENT, results.Tournament)
-    else:
-        table = _opening(job, listen)
-        if target is not None:
-            store.write_record(target / store.TOURNAMENT, table)
-
-    def save(folder: Path) -> None:
-        checkpoint.save(folder / store.CHECKPOINT, progress)
-        write_rows(folder / store.HISTORY, history.history_rows(game, progress.moments))
-        write_rows(folder / store.POPULATION, history.population_rows(game, progress.moments))
-
-    due = time.monotonic() + CHECKPOINT_SECONDS
-    for _ in stages.learn(job.plan, progress, listen):
-        if target is not None and time.monotonic() >= due:
-            save(target)
-            due = time.monotonic() + CHECKPOINT_SECONDS
-    run = _result(job, progress, table)
-    if target is not None:
-        save(target)
-        store.write_record(target / store.RESULT, replace(run, run_dir=str(target)))
-    return replace(run, run_dir=None if folder is None else str(folder))
-
-
 def _user_start(loaded: Loaded, settings: Settings) -> list[Strategies]:
     """The strategies of `--init`. A role that it leaves out starts from a coin flip."""
     if settings.init is None:
@@ -129,7 +64,8 @@ def _user_start(loaded: Loaded, settings: Settings) -> list[Strategies]:
     return [tuple(read_entry(loaded, texts[role], role).strategy for role in range(len(roles)))]
 
 
-def _opening(job: Job, listen: Listener) -> results.Tournament:
+def opening(job: Job, listen: Listener) -> results.Tournament:
+    """The round robin that opens a run. In a cluster, every process takes part in it."""
     game, settings, method = job.plan.game, job.plan.settings, job.plan.stages[0].method
     entries = [
         contest.grid_entries(seat.layout, settings.population, method.population_size)
@@ -155,7 +91,7 @@ def _opening(job: Job, listen: Listener) -> results.Tournament:
     )
 
 
-def _result(job: Job, progress: Progress, table: results.Tournament) -> results.Run:
+def result(job: Job, progress: Progress, table: results.Tournament) -> results.Run:
     game, settings, last = job.plan.game, job.plan.settings, job.plan.stages[-1]
     answers = stages.answers(job.plan, last, progress.starts)
     first, several = answers[0], len(answers) > 1
@@ -214,10 +150,3 @@ def _spread(job: Job, answers: list[Answer]) -> tuple[results.Spread, ...]:
         for label, values in figures.items()
         if None not in values
     )
-
-
-def _version(distribution: str) -> str:
-    try:
-        return version(distribution)
-    except PackageNotFoundError:  # run from a checkout
-        return "unknown"

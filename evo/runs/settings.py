@@ -1,16 +1,19 @@
 """A run's settings: the same names as flags, as Python arguments and as TOML keys."""
 
 import json
-import math
 import tomllib
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field, fields
-from numbers import Integral, Real
+from fractions import Fraction
+from numbers import Real
 from pathlib import Path
 from typing import Any
 
 from evo.formats.text import naming, read_text
 from strategies.errors import InputError, quoted, unknown
+
+_MOST_CONFIG_BYTES = 2**24
 
 METHODS = (
     "fictitious-play",
@@ -42,6 +45,7 @@ AMOUNTS = {
     "intensity": (0.0, 1e12),
     "mutation": (0.0, 1.0),
 }
+SCALARS = (*CHOICES, *COUNTS, *AMOUNTS)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -78,17 +82,18 @@ def checked(key: str, value: Any) -> Any:
         if str(value).lower() not in CHOICES[key]:
             raise unknown(key, str(value), CHOICES[key])
         return str(value).lower()
-    if key in COUNTS or key in AMOUNTS:
-        whole, (low, high) = key in COUNTS, {**COUNTS, **AMOUNTS}[key]
-        fits = isinstance(value, Real) and not isinstance(value, bool) and low <= value <= high  # type: ignore[operator]
-        if not fits or (whole and not isinstance(value, Integral) and value != math.floor(value)):
-            kind = (
-                f"a whole number from {low:,} to {high:,}"
-                if whole
-                else f"a number from {low:g} to {high:g}"
+    if key in COUNTS:
+        (least, most), number = COUNTS[key], _number(value)
+        if number is None or not least <= number <= most or number % 1:
+            raise InputError(
+                f"{key} is {quoted(value)}: use a whole number from {least:,} to {most:,}"
             )
-            raise InputError(f"{key} is {quoted(value)}: use {kind}")
-        return int(value) if whole else float(value)
+        return int(number)
+    if key in AMOUNTS:
+        (low, high), number = AMOUNTS[key], _number(value)
+        if number is None or not low <= number <= high:
+            raise InputError(f"{key} is {quoted(value)}: use a number from {low:g} to {high:g}")
+        return float(number)
     if key == "method":
         stages = [name.strip().lower() for text in _texts(value) for name in text.split(",")]
         for name in stages or [""]:
@@ -115,11 +120,17 @@ def merged(*layers: Mapping[str, Any]) -> Settings:
 def read_config(path: Path) -> dict[str, Any]:
     """The options in a TOML file. A game file or `out` is found from the file's own folder."""
     with naming(path):
+        text = read_text(path, _MOST_CONFIG_BYTES)
         try:
-            found = tomllib.loads(read_text(path, 2**24))
-        except (tomllib.TOMLDecodeError, RecursionError) as error:
+            found = tomllib.loads(text)
+        except (ValueError, RecursionError) as error:
             raise InputError(f'{error}: write TOML, such as method = "gradient"') from None
         options = {key.lower(): value for key, value in found.items()}
+        if len(options) < len(found):
+            raise InputError("a setting is given twice, in different letter case: keep one")
+        for key in ("game", "out"):
+            if not isinstance(options.get(key, ""), str):
+                raise InputError(f"{key} is {quoted(options[key])}: write one name, in quotes")
         if "rule" in options:
             options["rules"] = _rules(options.pop("rule")) | _rules(options.get("rules", {}))
         out = options.pop("out", None)
@@ -141,6 +152,15 @@ def to_toml(settings: Settings) -> str:
         for k, v in settings.rules.items()
     ]
     return "\n".join([*lines, "", "[rules]", *rules, ""])
+
+
+def _number(value: Any) -> Any:
+    """A number, from text such as 12, 1e6 or 1/3 too. None for anything else."""
+    if isinstance(value, str):
+        for read in (int, Fraction if "/" in value else float):
+            with suppress(ValueError, ZeroDivisionError):
+                return read(value)
+    return value if isinstance(value, Real) and not isinstance(value, bool) else None
 
 
 def _texts(value: Any) -> tuple[str, ...]:

@@ -2,6 +2,7 @@
 
 import errno
 import json
+import math
 import os
 import re
 import secrets
@@ -23,7 +24,7 @@ T = TypeVar("T")
 FORMAT = 1
 MANIFEST, CONFIG, RESULT, TOURNAMENT = "run.json", "config.toml", "result.json", "tournament.json"
 HISTORY, POPULATION, CHECKPOINT = "history.csv", "population.csv", "checkpoint.npz"
-_LOCK = ".lock"
+_LOCK, _DRAFTS = ".lock", "." + "[0-9a-f]" * 16 + ".tmp"
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -53,12 +54,18 @@ def stem(game: str) -> str:
 
 def check_target(file: Path, inputs: Iterable[str | os.PathLike[str] | None]) -> None:
     """Refuse, before any work is done, an output file that cannot or must not be written."""
-    if file.is_dir() or not file.parent.is_dir() or not os.access(file.parent, os.W_OK):
-        raise InputError(
-            f"cannot write to {quoted(file, 200)}: name a file in a folder that exists"
-        )
-    if file.exists() and any(source and file.samefile(source) for source in inputs):
-        raise InputError(f"{quoted(file, 200)} is one of the inputs: write to another file")
+    with writable(file):
+        if not file.parent.is_dir() or not os.access(file.parent, os.W_OK):
+            raise InputError(
+                f"cannot write to {quoted(file, 200)}: choose a folder that exists and is writable"
+            )
+        if not file.exists():
+            return
+        if not file.is_file():  # replacing it would destroy it
+            raise InputError(f"{quoted(file, 200)} is a folder, pipe or device: name a file")
+        sources = (Path(source) for source in inputs if source)
+        if any(source.exists() and file.samefile(source) for source in sources):
+            raise InputError(f"{quoted(file, 200)} is one of the inputs: write to another file")
 
 
 def check_unused(folder: Path) -> None:
@@ -104,6 +111,8 @@ def locked(folder: Path) -> Iterator[None]:
             raise InputError(
                 f"{quoted(folder, 200)} is in use by another process: wait for it, or stop it"
             ) from None
+        for draft in folder.glob(_DRAFTS):  # left by a process that was killed as it wrote
+            draft.unlink(missing_ok=True)
         yield
     finally:
         os.close(handle)
@@ -147,7 +156,7 @@ def undamaged(path: Path, fix: str = "restore it, or start the run again") -> It
 
 def read_manifest(folder: Path) -> Manifest:
     path = folder / MANIFEST
-    if not path.is_file():
+    if not os.path.isfile(path):  # noqa: PTH113 (`is_file` raises if it may not look)
         raise InputError(f"{quoted(folder, 200)} holds no run: give a folder that evo run saved")
     with undamaged(path):
         if (found := _read_json(path)["format"]) > FORMAT:
@@ -163,11 +172,18 @@ def read_run(folder: Path) -> Run:
     read_manifest(folder)
     if not (folder / RESULT).exists():
         raise InputError(f"{quoted(folder, 200)} is unfinished: finish it with evo resume")
-    return replace(read_record(folder / RESULT, Run), run_dir=str(folder))
+    run = read_record(folder / RESULT, Run)
+    with undamaged(folder / RESULT):
+        known = run.analytic.seats if run.analytic else run.seats
+        if not run.seats or run.tolerance < 0 or len(known) != len(run.seats):
+            raise ValueError("its figures do not fit together")
+    return replace(run, run_dir=str(folder))
 
 
 def _read_json(path: Path) -> Any:
-    def refuse(constant: str) -> None:
-        raise ValueError(f"it holds {constant}")
+    def finite(text: str) -> float:
+        if not math.isfinite(number := float(text)):
+            raise ValueError(f"it holds {text}")
+        return number
 
-    return json.loads(path.read_bytes(), parse_constant=refuse)
+    return json.loads(path.read_bytes(), parse_float=finite, parse_constant=finite)

@@ -1,0 +1,7 @@
+"""The exit codes."""
+
+DONE = 0
+NOT_CONVERGED = 1
+BAD_INPUT = 2
+FAILURE = 3
+INTERRUPTED = 130

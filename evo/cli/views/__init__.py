@@ -1,0 +1,8 @@
+"""Results as a person reads them."""
+
+from evo.cli.views.answers import evaluation, invasion
+from evo.cli.views.listings import devices, games
+from evo.cli.views.runs import comparison, run, sweep
+from evo.cli.views.standings import tournament
+
+__all__ = ["comparison", "devices", "evaluation", "games", "invasion", "run", "sweep", "tournament"]

@@ -1,0 +1,46 @@
+"""Show the games and the devices."""
+
+from collections import Counter
+from collections.abc import Sequence
+
+from evo import results
+from evo.cli.console import say
+from evo.cli.views.wording import MOST_ROWS, rule_text
+
+
+def games(found: Sequence[results.GameInfo]) -> None:
+    for index, game in enumerate(found):
+        if index:
+            say()
+        say(game.name, "bold")
+        if game.summary:
+            say(f"  {game.summary}")
+        seats = (
+            {", ".join(game.seats): next(iter(game.seats.values()))}
+            if game.symmetric
+            else game.seats
+        )
+        for seat, decisions in seats.items():
+            for decision in decisions[:MOST_ROWS]:
+                actions = (
+                    decision.actions if len(decision.actions) <= 8 else (*decision.actions[:7], "…")
+                )
+                cards = decision.cards
+                seen = (
+                    "nothing"
+                    if cards is None
+                    else f"a {'whole ' * decision.whole}number from {cards[0]:g} to {cards[1]:g}"
+                )
+                say(f"  {seat}: {decision.name} ({' or '.join(actions)}), seeing {seen}")
+        if game.rules:
+            limits = {key: f" ({low:g} to {high:g})" for key, (low, high) in game.limits.items()}
+            say(
+                "  rules: "
+                + ", ".join(f"{k}={rule_text(v)}{limits.get(k, '')}" for k, v in game.rules.items())
+            )
+        say(f"  named strategies: {', '.join(game.strategies)}")
+
+
+def devices(found: results.Devices) -> None:
+    names = ", ".join(f"{count} × {name}" for name, count in Counter(found.names).items())
+    say(f"Runs use the {found.device.upper()} ({names}), because {found.reason}.")

@@ -1,0 +1,149 @@
+"""Show runs: learned against analytic."""
+
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+from evo import results
+from evo.cli.console import say, show_table
+from evo.cli.views.wording import MOST_ROWS, distinct_seats, figure, rule_text, say_words, short
+from evo.runs import verdict
+
+
+def run(result: results.Run) -> None:
+    opening = result.tournament
+    say(
+        f"{_title(result)}: "
+        f"{result.payoffs} payoffs, seed {result.seed}, on the {result.device.upper()}",
+        "bold",
+    )
+    leads = "".join(f"; {short(s.strategy)} leads" for s in opening.standings[:1])
+    say(f"Round robin: {opening.entrants:,} strategies, {opening.games:,} shared deals{leads}.")
+    say()
+    show_table(
+        ["stage", "steps", "seconds", "exploitability"],
+        (
+            [s.method, f"{s.steps:,}", f"{s.seconds:.1f}", f"{s.exploitability:.1e}"]
+            for s in result.stages
+        ),
+    )
+    say()
+    figures = list(_figures(result))
+    header = ["", "learned", "analytic", "difference"][: 4 if result.analytic else 2]
+    show_table(header, (row[: len(header)] for row in figures))
+    if result.spread:
+        say()
+        show_table(
+            [f"over {len(result.repeats or ())} repeats", "mean", "deviation"],
+            ([s.figure, f"{s.mean:.10g}", f"{s.deviation:.1e}"] for s in result.spread),
+        )
+    say()
+    say_words(result.seats)
+    say()
+    if result.analytic and not result.analytic.unique:
+        say("This game has other equilibria, so judge by the value and the exploitability.")
+    say(verdict.sentence(result), "bold green" if result.status == "converged" else "bold yellow")
+    if result.status == "converged" and not result.agrees:
+        say(
+            "It differs from the known answer: check that answer, and whether it is unique.",
+            "yellow",
+        )
+    if result.run_dir:
+        say(f"Saved in {result.run_dir}", wrap=False)
+
+
+def comparison(runs: Sequence[results.Run]) -> None:
+    for title in dict.fromkeys(map(_title, runs)):
+        group = {index + 1: run for index, run in enumerate(runs) if _title(run) == title}
+        columns = [{row[0]: row for row in _figures(run)} for run in group.values()]
+        labels = dict.fromkeys(label for column in columns for label in column)
+        rows = []
+        for label in labels:
+            found = [column.get(label, [label, "", "", ""]) for column in columns]
+            rows.append(
+                [label, max((row[2] for row in found), key=len), *(row[1] for row in found)]
+            )
+            if any(row[3] for row in found):
+                rows.append(["  difference", "", *(row[3] for row in found)])
+        say(title, "bold")
+        show_table(["", "analytic", *(f"run {number}" for number in group)], rows)
+        say()
+    for number, run in enumerate(runs, 1):
+        say(
+            f"run {number} {'passes' if run.agrees else 'fails'}: "
+            f"{run.run_dir} ({', '.join(s.method for s in run.stages)})",
+            "green" if run.agrees else "yellow",
+        )
+        say(f"  {verdict.sentence(run)}")
+        if run.status == "converged" and not run.agrees:
+            say("  It differs from the known answer.")
+
+
+def sweep(runs: Sequence[results.Run]) -> None:
+    varied = [key for key in runs[0].rules if len({run.rules[key] for run in runs}) > 1]
+
+    def row(run: results.Run) -> list[str]:
+        _, learned, analytic, _ = next(_figures(run))
+        return [
+            *(rule_text(run.rules[key]) for key in varied),
+            run.status,
+            learned,
+            analytic,
+            f"{run.exploitability:.1e}",
+        ]
+
+    show_table(
+        [*varied, "status", next(_figures(runs[0]))[0], "analytic", "exploitability"],
+        map(row, runs),
+        texts=len(varied) + 1,
+    )
+    say()
+    say(f"Saved in {Path(runs[0].run_dir or '').parent}, with sweep.csv and sweep.png", wrap=False)
+
+
+def _figures(result: results.Run) -> Iterator[list[str]]:
+    """Rows of label, learned, analytic and difference."""
+    seats = distinct_seats(result.seats)
+    known = result.analytic.seats if result.analytic else [None] * len(seats)
+    for seat, ideal in zip(seats, known, strict=False):
+        blank = (None,) * len(seat.thresholds)
+        targets, exact = (
+            (ideal.thresholds, ideal.exact_thresholds or blank) if ideal else (blank, blank)
+        )
+        for d, learned in enumerate(seat.thresholds[:MOST_ROWS]):
+            if learned is not None:
+                label = f"{seat.name}'s threshold" + f" {d + 1}" * (len(blank) > 1)
+                yield _row(
+                    label, learned, (seat.thresholds_stderr or blank)[d], targets[d], exact[d]
+                )
+    for seat, ideal in zip(seats, known, strict=False):
+        yield _row(
+            f"{seat.name}'s value",
+            seat.value,
+            seat.value_stderr,
+            ideal.value if ideal else None,
+            ideal.exact_value if ideal else None,
+        )
+    if result.analytic and result.analytic.error is not None and None in seats[0].thresholds:
+        yield ["area between strategies", "", "", f"{result.analytic.error:.1e}"]
+    yield ["exploitability", f"{result.exploitability:.1e}", "", ""]
+
+
+def _row(
+    label: str, learned: float | None, stderr: float | None, known: float | None, exact: str | None
+) -> list[str]:
+    difference = "" if known is None or learned is None else f"{abs(learned - known):.1e}"
+    return [
+        label,
+        figure(learned, stderr),
+        exact if exact and len(exact) <= 20 else figure(known),
+        difference,
+    ]
+
+
+def _title(result: results.Run) -> str:
+    rules = ", ".join(
+        f"{key}={rule_text(v)}"
+        for key, v in result.rules.items()
+        if v is not None and v is not False
+    )
+    return f"{result.game} ({rules})" if rules else result.game

@@ -1,0 +1,71 @@
+"""Show a round robin's standings and table."""
+
+from collections.abc import Sequence
+
+from evo import results
+from evo.cli.console import say, show_table
+from evo.cli.views.wording import MOST_ROWS, short
+
+_MOST_COLUMNS = 6
+
+
+def tournament(result: results.Tournament) -> None:
+    deals = (
+        "exact payoffs"
+        if result.deals == "exact"
+        else f"{result.games:,} {result.deals} deals per pairing"
+    )
+    say(f"Round robin on {deals}, in {result.seconds:.1f} s", "bold")
+    seats = dict.fromkeys(standing.seat for standing in result.standings)
+    for seat in seats:
+        standings = [s for s in result.standings if s.seat == seat]
+        say()
+        _standings(standings, f"{seat}'s strategy" if len(seats) > 1 else "strategy")
+    if max(result.payoffs.shape) <= _MOST_COLUMNS and result.columns != ("payoff",):
+        rows, columns = result.labels()
+        say()
+        show_table(
+            ["row's payoff", *map(short, columns)],
+            (
+                [short(name), *(f"{x:.4f}" for x in row)]
+                for name, row in zip(rows, result.payoffs, strict=True)
+            ),
+        )
+        if result.deals != "exact":
+            say(f"Each cell's standard error is at most {result.stderr.max():.1e}.")
+    if result.notes:
+        say()
+    for note in result.notes:
+        say(note)
+
+
+def _standings(standings: Sequence[results.Standing], heading: str) -> None:
+    named = any(s.name for s in standings)
+    formats = {
+        "elo": ("Elo", ".0f"),
+        "nash_weight": ("Nash", ".3f"),
+        "alpha_rank": ("α-Rank", ".3f"),
+    }
+    formats = {key: form for key, form in formats.items() if getattr(standings[0], key) is not None}
+    # Further down a long list, show those that a rating favours, and everyone with a name.
+    shown = [
+        (place, s)
+        for place, s in enumerate(standings, 1)
+        if place <= MOST_ROWS or s.name or max(s.nash_weight or 0, s.alpha_rank or 0) >= 0.05
+    ]
+    show_table(
+        ["#", *["name"] * named, heading, "mean score", *(title for title, _ in formats.values())],
+        (
+            [
+                str(place),
+                *[short(s.name or "")] * named,
+                short(s.strategy),
+                f"{s.score:.5f}" + (f" ± {s.score_stderr:.5f}" if s.score_stderr else ""),
+                *(format(getattr(s, key), form) for key, (_, form) in formats.items()),
+            ]
+            for place, s in shown
+        ),
+        texts=2 + named,
+    )
+    if len(shown) < len(standings):
+        say(f"… and {len(standings) - len(shown):,} more, which --json lists.")

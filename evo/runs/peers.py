@@ -1,0 +1,54 @@
+"""Keep the processes of a cluster in step. A process on its own is the first, and never waits.
+
+Every process must join the same round robins. So none decides from the disk, which the first is
+writing to: the first decides, and tells the others.
+"""
+
+import itertools
+import json
+from collections.abc import Callable
+from typing import Any, TypeVar
+
+import jax
+from jax._src.distributed import global_state
+
+from strategies.errors import InputError
+
+Plain = TypeVar("Plain", bound=bool | str | None)
+
+PATIENCE_SECONDS = 7 * 24 * 3600
+"""For a process that is slow. One that is lost is found by its heartbeat, much sooner."""
+
+_turns = itertools.count()
+
+
+def is_first() -> bool:
+    return jax.process_index() == 0
+
+
+def from_first(decide: Callable[[], Plain]) -> Plain:
+    """Call `decide` in the first process only. All get its answer, or its `InputError`."""
+    client: Any = global_state.client
+    if client is None:
+        return decide()
+    key = f"evo/{next(_turns)}"
+    if is_first():
+        try:
+            outcome = {"answer": decide(), "refusal": None}
+        except InputError as error:
+            outcome = {"refusal": str(error)}
+        client.key_value_set(key, json.dumps(outcome))
+    told = json.loads(client.blocking_key_value_get(key, 1000 * PATIENCE_SECONDS))
+    if told["refusal"]:
+        raise InputError(told["refusal"])
+    return told["answer"]  # type: ignore[no-any-return]
+
+
+def all_arrive(seconds: int) -> bool:
+    """Whether every process of the cluster calls this too, within `seconds`."""
+    client: Any = global_state.client
+    try:
+        client.wait_at_barrier("evo/end", 1000 * seconds)
+    except jax.errors.JaxRuntimeError:
+        return False
+    return True
