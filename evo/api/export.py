@@ -6,8 +6,9 @@ from pathlib import Path
 
 from evo.api.round_robin import gather
 from evo.formats.atomic import write_atomically
-from evo.formats.efg import format_efg
-from evo.formats.payoff_table import PayoffTable, write_payoff_table
+from evo.formats.efg import format_efg, gambit_string
+from evo.formats.nfg import format_nfg
+from evo.formats.payoff_table import PayoffTable
 from evo.formats.table import MOST_ACTIONS
 from evo.games.protocol import Game, RuleValue
 from evo.payoffs import bits, sources
@@ -21,6 +22,8 @@ from evo.tournament import round_robin
 from strategies.curve import batch
 from strategies.errors import InputError, quoted
 
+_GAMES = 2**22
+
 
 def export(
     game: GameSpec,
@@ -29,6 +32,7 @@ def export(
     rules: Mapping[str, RuleValue] | None = None,
     population: int | None = None,
     roster: str | PathLike[str] | None = None,
+    labels: bool = False,
     payoffs: str | None = None,
     games: int | None = None,
     seed: int = 0,
@@ -37,37 +41,50 @@ def export(
     """Write a finite game's whole tree to a `.efg` file, or a round robin's table to a `.nfg`.
 
     The table's entrants are chosen as in `round_robin`, and its payoffs are exact if they can be.
+    They are listed in its title. With `labels` they label its rows and columns instead, which
+    Gambit reads and OpenSpiel does not.
     """
     path, population = Path(to), checked("population", population)
+    games, seed, payoffs = (
+        checked("games", games),
+        checked("seed", seed),
+        checked("payoffs", payoffs),
+    )
     if path.suffix.lower() not in (".efg", ".nfg"):
         raise InputError(f"cannot export to {quoted(path.name)}: end the name in .efg or .nfg")
+    whole_tree = path.suffix.lower() == ".efg"
+    if whole_tree and (strategies or population or roster):
+        raise InputError(
+            "a .efg file holds the rules, not entrants: leave them out, or export to .nfg"
+        )
     with running_on(device):
         loaded = load(game, checked("rules", rules))
         played = loaded.game
         store.check_target(path, inputs=[loaded.file, roster])
-        if path.suffix.lower() == ".nfg":
-            if len(played.seats) != 2:
-                raise InputError(
-                    f"a .nfg table has two seats, and {played.name} has {len(played.seats)}: "
-                    "export it as .efg"
-                )
-            exact = None if is_sampled(played, payoffs) else sources.exact(played)
-            key = bits.keys(checked("seed", seed), bits.Purpose.TOURNAMENT)[0]
-            how = exact or round_robin.Sampling("shared", checked("games", games) or 2**22, key)
-            table = _table(played, gather(loaded, strategies, population, roster), how)
-            with store.writable(path):
-                write_payoff_table(path, table)
-        elif strategies or population or roster:
+        seats = [seat.name for seat in played.seats]
+        if whole_tree:
+            text = format_efg(played.name, seats, unrolling.nodes(loaded))
+        elif len(seats) != 2:
             raise InputError(
-                "a .efg file holds the rules, not entrants: leave them out, or export to .nfg"
+                f"a .nfg table has two seats, and {played.name} has {len(seats)}: export it as .efg"
             )
         else:
-            text = format_efg(
-                played.name, [seat.name for seat in played.seats], unrolling.nodes(loaded)
-            )
-            with store.writable(path):
-                write_atomically(path, text.encode())
+            exact = None if is_sampled(played, payoffs) else sources.exact(played)
+            key = bits.keys(seed, bits.Purpose.TOURNAMENT)[0]
+            how = exact or round_robin.Sampling("shared", games or _GAMES, key)
+            table = _table(played, gather(loaded, strategies, population, roster), how)
+            text = format_nfg(table, played.name) if labels else _unlabelled(table, played.name)
+    with store.writable(path):
+        write_atomically(path, text.encode(errors="replace"))
     return path
+
+
+def _unlabelled(table: PayoffTable, name: str) -> str:
+    """The .nfg with counts in place of its labels and comment, which is all OpenSpiel reads."""
+    title = f"{name}. Rows: {' | '.join(table.rows)}. Columns: {' | '.join(table.columns)}."
+    payoffs = format_nfg(table, name).rpartition("\n\n")[2]
+    counts = f"{{ {len(table.rows)} {len(table.columns)} }}"
+    return f'NFG 1 R {gambit_string(title)} {{ "row" "column" }} {counts}\n\n{payoffs}'
 
 
 def _table(

@@ -20,7 +20,8 @@ from evo.cli import exits
 from evo.cli.console import complain, restore_cursor
 from strategies.errors import InputError, quoted
 
-MOST_PROCESSES = 4096
+MOST_PROCESSES = 64
+"""A round robin has this many batches of deals, so any more would stand idle."""
 JOIN_SECONDS = 300
 HEARTBEAT_SECONDS = 10
 _REFUSAL_SECONDS = 10
@@ -56,16 +57,17 @@ def join(coordinator: str | None, processes: int | None, process_id: int | None)
 
 
 def check_alike(options: Mapping[str, object]) -> None:
-    """Refuse options that differ from the first process's: the table would mix their games."""
-    from evo.runs import devices, peers
+    """Refuse options that differ between processes: the table would mix their games."""
+    from evo.runs import peers
 
-    devices.choose("auto")  # starts JAX's backends, which the processes must do together
-    for key, value in options.items():
-        if (first := peers.from_first(value.__str__)) != str(value):
-            raise InputError(
-                f"{key} is {quoted(value)} here and {quoted(first)} in process 0: "
-                "give every process the same options"
-            )
+    first, *others = peers.from_all({key: str(value) for key, value in options.items()})
+    for number, theirs in enumerate(others, 1):
+        for key, value in first.items():
+            if theirs.get(key) != value:
+                raise InputError(
+                    f"{key} is {quoted(value)} in process 0 and {quoted(theirs.get(key))} in "
+                    f"process {number}: give every process the same command"
+                )
 
 
 def quit_if_lost(error: Exception) -> None:

@@ -228,6 +228,7 @@ def export(
     rules: o.Rule = None,
     population: o.Grid = None,
     roster: o.Roster = None,
+    labels: o.Labels = False,
     payoffs: o.Payoffs = None,
     games: o.Games = None,
     seed: o.Seed = None,

@@ -74,6 +74,9 @@ Card = Annotated[
     str | None, _option("--card", "[SEAT[.DECISION]=]X", "Say what each action is worth holding X.")
 ]
 Trials = Annotated[str | None, _option("--trials", "N", "Simulated invasions (100,000).")]
+Labels = Annotated[
+    bool, typer.Option("--labels", help="Label a .nfg's strategies, which OpenSpiel cannot read.")
+]
 To = Annotated[
     Path, _option("--to", "FILE", "A .efg for the whole tree, or a .nfg for the entrants' table.")
 ]

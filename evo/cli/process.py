@@ -19,7 +19,7 @@ def prepare(device: str | None) -> None:
         os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")
         if "device_count" not in os.environ.get("XLA_FLAGS", ""):
             os.environ.setdefault("JAX_NUM_CPU_DEVICES", str(min(cores(), _MOST_CPU_DEVICES)))
-        if "JAX_COMPILATION_CACHE_DIR" not in os.environ and (cache := _private_cache()):
+        if "JAX_COMPILATION_CACHE_DIR" not in os.environ and (cache := private_cache()):
             os.environ["JAX_COMPILATION_CACHE_DIR"] = str(cache)
             os.environ.setdefault("JAX_PERSISTENT_CACHE_MIN_COMPILE_TIME_SECS", "0")
 
@@ -28,7 +28,7 @@ def cores() -> int:
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
-def _private_cache() -> Path | None:
+def private_cache() -> Path | None:
     """A folder for compiled code. Whoever can write to it can run code, so it must be private."""
     try:
         folder = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "evotourney"

@@ -22,7 +22,11 @@ class End(NamedTuple):
 
 def format_efg(title: str, players: Sequence[str], nodes: Iterable[Chance | Move | End]) -> str:
     """The file for a tree whose `nodes` come in depth-first order."""
-    lines = [f"EFG 2 R {_text(title)} {{ {' '.join(map(_text, players))} }}", '""', ""]
+    lines = [
+        f"EFG 2 R {gambit_string(title)} {{ {' '.join(map(gambit_string, players))} }}",
+        '""',
+        "",
+    ]
     known: list[dict[str, int]] = [{} for _ in players]
     outcomes: dict[tuple[float, ...], int] = {}
     chances = 0
@@ -33,8 +37,10 @@ def format_efg(title: str, players: Sequence[str], nodes: Iterable[Chance | Move
                 lines.append(f'c "" {chances} "" {{ {_branches(node)} }} 0')
             case Move(player, information, actions):
                 number = known[player].setdefault(information, len(known[player]) + 1)
-                choices = " ".join(map(_text, actions))
-                lines.append(f'p "" {player + 1} {number} {_text(information)} {{ {choices} }} 0')
+                choices = " ".join(map(gambit_string, actions))
+                lines.append(
+                    f'p "" {player + 1} {number} {gambit_string(information)} {{ {choices} }} 0'
+                )
             case End(payoffs):
                 number = outcomes.setdefault(tuple(payoffs), len(outcomes) + 1)
                 lines.append(f't "" {number} "" {{ {", ".join(map(_decimal, payoffs))} }}')
@@ -48,7 +54,7 @@ def _branches(node: Chance) -> str:
         chances = [Fraction(round(p * 10**9), 10**9) for p in chances]
         chances[chances.index(max(chances))] += 1 - sum(chances)
     return " ".join(
-        f"{_text(name)} {p}" for (name, _), p in zip(node.outcomes, chances, strict=True)
+        f"{gambit_string(name)} {p}" for (name, _), p in zip(node.outcomes, chances, strict=True)
     )
 
 
@@ -56,6 +62,6 @@ def _decimal(value: float) -> str:
     return repr(float(value) + 0.0).removesuffix(".0")
 
 
-def _text(text: str) -> str:
-    # Readers disagree about escapes, so there are none.
+def gambit_string(text: str) -> str:
+    """Text in quotation marks. Readers disagree about escapes, so there are none."""
     return '"' + " ".join(text.split()).replace('"', "'").replace("\\", "/") + '"'

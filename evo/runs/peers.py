@@ -23,7 +23,7 @@ _turns = itertools.count()
 
 
 def is_first() -> bool:
-    return jax.process_index() == 0
+    return global_state.process_id == 0
 
 
 def from_first(decide: Callable[[], Plain]) -> Plain:
@@ -38,10 +38,18 @@ def from_first(decide: Callable[[], Plain]) -> Plain:
         except InputError as error:
             outcome = {"refusal": str(error)}
         client.key_value_set(key, json.dumps(outcome))
-    told = json.loads(client.blocking_key_value_get(key, 1000 * PATIENCE_SECONDS))
+    told = _heard(key)
     if told["refusal"]:
         raise InputError(told["refusal"])
     return told["answer"]  # type: ignore[no-any-return]
+
+
+def from_all(own: dict[str, str]) -> list[dict[str, str]]:
+    """What each process of the cluster gives, in order."""
+    client: Any = global_state.client
+    key = f"evo/{next(_turns)}"
+    client.key_value_set(f"{key}/{global_state.process_id}", json.dumps(own))
+    return [_heard(f"{key}/{process}") for process in range(global_state.num_processes)]
 
 
 def all_arrive(seconds: int) -> bool:
@@ -52,3 +60,8 @@ def all_arrive(seconds: int) -> bool:
     except jax.errors.JaxRuntimeError:
         return False
     return True
+
+
+def _heard(key: str) -> Any:
+    client: Any = global_state.client
+    return json.loads(client.blocking_key_value_get(key, 1000 * PATIENCE_SECONDS))

@@ -143,6 +143,7 @@ def read_config(path: Path) -> dict[str, Any]:
 def to_toml(settings: Settings) -> str:
     def line(key: str, value: object) -> str:
         text = json.dumps(value, ensure_ascii=False).replace("\x7f", "\\u007f")
+        text = repr(float(value)) if isinstance(value, float) else text  # JSON has no inf
         return f"# {key} is left to its default" if value is None else f"{key} = {text}"
 
     lines = [line(key, getattr(settings, key)) for key in KEYS if key != "rules"]
