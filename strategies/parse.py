@@ -13,8 +13,9 @@ from strategies.domain import Domain, Layout
 from strategies.errors import InputError, quoted, unknown
 
 MOST_ENTRIES = 4096
-"""Entries in the text of one decision."""
+"""Entries in the text of one decision. `choose:` may also list every action on every cell."""
 
+_UNTIL, _THEN = (re.compile(rf"\s{word}\s") for word in ("until", "then"))
 _POINT = 1e-5
 """A range narrower than this share of the axis loses more to rounding than its midpoint does."""
 
@@ -37,12 +38,19 @@ def number(text: str) -> float:
     plain = text.strip().replace("−", "-")
     top, slash, bottom = plain.removesuffix("%").partition("/")
     try:
-        value = float(top) / (float(bottom) if slash else 1) / (100 if plain.endswith("%") else 1)
-    except (ValueError, ZeroDivisionError):
+        value = _term(top) / (_term(bottom) if slash else 1) / (100 if plain.endswith("%") else 1)
+    except (ValueError, ArithmeticError):
         value = math.nan
     if not math.isfinite(value):
         raise InputError(f"{quoted(text.strip())} is not a number: write one like 0.5 or 7/12")
     return value
+
+
+def _term(text: str) -> float:
+    """One side of a fraction. Whole numbers stay whole, as an exact answer's may be huge."""
+    if text.strip().isdecimal():
+        return int(text)
+    return value if math.isfinite(value := float(text)) else math.nan
 
 
 def _decision(text: str, domain: Domain) -> Curve:
@@ -55,8 +63,10 @@ def _decision(text: str, domain: Domain) -> Curve:
             f"this decision has {len(domain.actions)} actions: "
             f"name them, as in choose:{action_name(domain, 0)}"
         )
-    if body.count(",") + body.count(" then ") >= MOST_ENTRIES * (4 if family == "choose" else 1):
-        raise InputError(f"it has too many entries: use at most {MOST_ENTRIES:,}")
+    full_table = (len(domain.cells()) - 1) * len(domain.actions)
+    most = max(MOST_ENTRIES, full_table) if family == "choose" else MOST_ENTRIES
+    if body.count(",") + len(_THEN.findall(body)) >= most:
+        raise InputError(f"it has too many entries: use at most {most:,}")
     return _READERS[family](body, domain)
 
 
@@ -98,15 +108,17 @@ def _intervals(body: str, domain: Domain) -> Curve:
 
 
 def _choose(body: str, domain: Domain) -> Curve:
-    *bounded, last = body.split(" then ")
+    *bounded, last = _THEN.split(body)
+    if _UNTIL.search(last):
+        raise InputError(f"{quoted(last.strip())} leaves the top cards open: end with then ACTION")
     edges, heights = [domain.start], []
     for stretch in bounded:
-        choice, until, end = stretch.partition(" until ")
-        if not until:
+        choice, *end = _UNTIL.split(stretch, maxsplit=1)
+        if not end:
             raise InputError(f"{quoted(stretch)} has no end: write it as ACTION until CARD")
-        edges.append(_position(end, domain))
+        edges.append(_position(end[0], domain))
         if edges[-1] < edges[-2]:
-            raise InputError(f"until {end.strip()} goes backwards: list the cards in rising order")
+            raise InputError(f"until {edges[-1]:.12g} goes back: list the cards in rising order")
         heights.append(_choice(choice, domain))
     heights.append(_choice(last, domain))
     return Curve.steps(np.array([[*edges, domain.high]], float), np.array([heights]))
@@ -124,8 +136,8 @@ _READERS: dict[str, Callable[[str, Domain], Curve]] = {
 def action_name(domain: Domain, action: int) -> str:
     """An action as `choose:` writes it: by name, or as #1, #2, … if the name would not parse."""
     name = domain.actions[action]
-    clashes = re.search(r"[,;@=]|^#|^\s|\s$|(^| )(until|then)( |$)", name)
-    return f"#{action + 1}" if clashes or not name else name
+    clashes = re.search(r"[,;@=]|^#|^\s|\s$|(^|\s)(until|then)(\s|$)", name)
+    return f"#{action + 1}" if clashes or not name or not name.isprintable() else name
 
 
 def _choice(text: str, domain: Domain) -> Array:
@@ -162,13 +174,13 @@ def _range(text: str, domain: Domain) -> tuple[float, float]:
 def _position(text: str, domain: Domain) -> float:
     if not domain.start <= (value := number(text)) <= domain.high:
         raise InputError(
-            f"{text.strip()} is outside the card's range: "
-            f"use a number from {domain.start:g} to {domain.high:g}"
+            f"{value:.16g} is outside the card's range: "
+            f"use a number from {domain.start:.12g} to {domain.high:.12g}"
         )
     return value
 
 
 def _probability(text: str) -> float:
     if not 0 <= (value := number(text)) <= 1:
-        raise InputError(f"{text.strip()} is not a probability: use a number from 0 to 1")
+        raise InputError(f"{value:.16g} is not a probability: use a number from 0 to 1")
     return value
