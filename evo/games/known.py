@@ -2,6 +2,9 @@
 
 from dataclasses import dataclass
 from fractions import Fraction
+from numbers import Real
+
+from strategies.errors import InputError, quoted
 
 
 @dataclass(frozen=True)
@@ -23,3 +26,14 @@ class Known:
     strategies: tuple[str, ...] = ()
     values: tuple[Fraction | float, ...] = ()
     unique: bool = True
+
+    def __post_init__(self) -> None:
+        for name, kind, example in (
+            ("strategies", str, '("threshold:0.5", "threshold:0.6")'),
+            ("values", Real, "(0.25, 0.75)"),
+        ):
+            given = getattr(self, name)
+            if not isinstance(given, tuple | list) or not all(isinstance(x, kind) for x in given):
+                raise InputError(
+                    f"Known has {name}={quoted(given)}: give one for each seat, as in {example}"
+                )

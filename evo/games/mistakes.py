@@ -1,12 +1,13 @@
 """Turn what goes wrong in a user's rules into one line that says where, and what to do."""
 
+import re
 import sys
-import time
 import traceback
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, redirect_stdout
 from dataclasses import dataclass
 from pathlib import Path
+from time import monotonic
 from types import FrameType
 from typing import Any
 
@@ -33,6 +34,29 @@ _FIXES: dict[type[Exception], str] = {
     ),
 }
 
+_FIXES_BY_WORDING = {
+    r"\bask\(\) (missing|takes|got)": (
+        'ask is called wrongly: write ask("seat", "decision", ["one", "other"], sees=card), '
+        "with within= and knows= if need be"
+    ),
+    r"^(Deck|Die|Uniform)\.__init__\(\)": (
+        "chance is declared wrongly: write Uniform(0, 1), Die(6) or Deck(13, suits=4, draws=2)"
+    ),
+    r"^unhashable type: '\w*Tracer'": (
+        "a card is used as a key: look things up with jnp.asarray(values)[card]"
+    ),
+    r"^Indexer must have integer": "a fraction is used as an index: convert it with .astype(int)",
+    r"^(neg|sub) does not accept dtype bool": (
+        "a comparison is negated or subtracted: make it a number first, with jnp.where(won, 1, 0)"
+    ),
+    r"^(and|or) does not accept dtype float": (
+        "& and | bind more tightly than a comparison: add brackets, as in (a > b) & (a > c)"
+    ),
+    r"values to unpack": "{}: give one name to each value, as to each number in deal=[…]",
+    r"^No module named": "{}: install it, or if it is your own, move its code into this file",
+    r"^maximum recursion depth": "the game never ends: give this recursion a bound",
+}
+
 
 class Mistake(InputError):
     """An error that already names its line."""
@@ -42,10 +66,14 @@ class Mistake(InputError):
 
 
 @contextmanager
-def blaming(file: str) -> Iterator[None]:
-    """Report any error raised inside as a mistake at the last line of `file` that was running."""
+def blaming(file: str, line: int | None = None) -> Iterator[None]:
+    """Report any error inside as a mistake at the last line of `file` to run, or else at `line`.
+
+    What the user's code prints goes to standard error, to keep it out of the results.
+    """
     try:
-        yield
+        with redirect_stdout(sys.stderr):
+            yield
     except Mistake:
         raise
     except SyntaxError as error:
@@ -54,7 +82,7 @@ def blaming(file: str) -> Iterator[None]:
     except (Exception, SystemExit) as error:
         frames = traceback.extract_tb(error.__traceback__)
         lines = [frame.lineno for frame in frames if frame.filename == file]
-        raise Mistake(file, lines[-1] if lines else None, _problem(error)) from error
+        raise Mistake(file, lines[-1] if lines else line, _problem(error)) from error
 
 
 @dataclass
@@ -66,13 +94,13 @@ class Watch:
 
     @contextmanager
     def running(self) -> Iterator[None]:
-        deadline = time.monotonic() + _PATIENCE_SECONDS
+        deadline = monotonic() + _PATIENCE_SECONDS
 
         def follow(frame: FrameType, event: str, arg: Any) -> Any:
             if frame.f_code.co_filename != self.file:
                 return None
             self.line = frame.f_lineno
-            if time.monotonic() > deadline:
+            if monotonic() > deadline:
                 raise InputError("the game never ends: give this loop a bound")
             return follow
 
@@ -91,6 +119,7 @@ def _problem(error: BaseException) -> str:
         if isinstance(error, kind):
             return fix
     first_line = str(error).strip().partition("\n")[0][:200]
-    if "values to unpack" in first_line:
-        return f"{first_line}: name one card for each number that deal=[…] deals"
+    for wording, fix in _FIXES_BY_WORDING.items():
+        if re.search(wording, first_line):
+            return fix.format(first_line)
     return f"{type(error).__name__}: {first_line}"

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
+from itertools import islice
 from numbers import Real
 from typing import Any, NamedTuple, Protocol, TypeVar
 
@@ -15,6 +16,8 @@ from strategies.errors import InputError, quoted, unknown
 
 MOST_PATHS = 4096
 LONGEST_PATH = 64
+_PATHS_PLAYED_TWICE = 8
+_OWN_CHANCE = "take all chance from deal=[…], and keep no state between games"
 
 Action = TypeVar("Action")
 Path = tuple[int, ...]
@@ -91,8 +94,13 @@ class Script:
                     raise Mistake(self.file, self.questions[path[:-1]].line, problem)
                 path = self._next(path)
 
+        deal = [jax.ShapeDtypeStruct((), dtype) for dtype in dtypes]
         with blaming(self.file):
-            jax.eval_shape(visit, *(jax.ShapeDtypeStruct((), dtype) for dtype in dtypes))
+            jax.eval_shape(visit, *deal)
+            for path in list(self.endings)[:: -(-len(self.endings) // _PATHS_PLAYED_TWICE)]:
+                if self._constants(deal, path) != self._constants(deal, path):
+                    problem = f"the same deal and actions gave another result: {_OWN_CHANCE}"
+                    raise Mistake(self.file, self.endings[path], problem)
 
     def play(self, deal: Sequence[Array], count: int) -> Played:
         """Follow every path on `count` deals. Each array of the result is (count,)."""
@@ -109,6 +117,13 @@ class Script:
 
         with blaming(self.file):
             return jax.vmap(one, axis_size=count)(deal)
+
+    def _constants(self, deal: Sequence[Array], path: Path) -> list[bytes]:
+        """The numbers that a path uses beside the deal. A call of `random` would be among them."""
+        traced = jax.make_jaxpr(lambda deal: self._replay(deal, path, None)[:2])(deal)
+        used = [*(v for step in traced.jaxpr.eqns for v in step.invars), *traced.jaxpr.outvars]
+        numbers = [*traced.consts, *(v.val for v in used if hasattr(v, "val"))]
+        return [np.asarray(n).tobytes() for n in numbers if not _is_key(n)]
 
     def _next(self, path: Path) -> Path | None:
         """The start of the path after this one, in dictionary order."""
@@ -133,7 +148,7 @@ class Script:
             knows: Any = (),
         ) -> Action:
             nonlocal path
-            options = [actions] if isinstance(actions, str) else list(actions)
+            options = _options(actions)
             labels, facts = _facts(knows)
             if watch is not None:
                 if len(path) == LONGEST_PATH:
@@ -154,13 +169,10 @@ class Script:
                     watch.line,
                 )
                 if self.questions.setdefault(path, question) != question:
-                    raise InputError(
-                        "the rules went another way after the same actions: "
-                        "take all chance from deal=[…], and keep no state between games"
-                    )
+                    raise InputError(f"the same actions led somewhere else: {_OWN_CHANCE}")
             asked[path] = (1 if sees is None else _number(sees, "sees"), facts)
             path += (start[len(path)] if len(path) < len(start) else 0,)
-            return options[path[-1]]  # type: ignore[return-value]
+            return options[path[-1]]
 
         returned = self.rules(tuple(deal), ask)
         try:
@@ -169,24 +181,41 @@ class Script:
             raise Mistake(self.file, watch.line if watch else None, str(error)) from None
 
 
+def _is_key(constant: Any) -> bool:
+    return isinstance(constant, jax.Array) and jnp.issubdtype(constant.dtype, jax.dtypes.prng_key)
+
+
 def _number(value: Any, what: str) -> Array:
-    if not isinstance(value, Real | np.bool_ | np.ndarray | jax.Array) or getattr(
-        value, "shape", None
-    ):
-        shape = f"an array of shape {value.shape}" if hasattr(value, "shape") else None
-        raise InputError(f"{what} is {shape or f'a {type(value).__name__}'}: give one number")
+    if not isinstance(value, Real | np.bool_ | np.ndarray | jax.Array):
+        raise InputError(f"{what} is a {type(value).__name__}: give one number")
+    if shape := getattr(value, "shape", ()):
+        raise InputError(f"{what} is an array of shape {shape}: give one number")
+    if hasattr(value, "dtype") and jnp.iscomplexobj(value):
+        raise InputError(f"{what} is complex: give a real number")
     return value if hasattr(value, "dtype") else float(value)
 
 
 def _payoffs(returned: Any, seats: int) -> list[Array]:
+    if returned is None or isinstance(returned, str | Mapping):
+        what = "no return" if returned is None else f"a {type(returned).__name__}"
+        raise InputError(f"the game ends with {what}: return each seat's payoff, in seat order")
     several = isinstance(returned, tuple | list) or getattr(returned, "ndim", 0) == 1
-    payoffs = list(returned) if several else [] if returned is None else [returned]
+    payoffs = list(returned) if several else [returned]
     if len(payoffs) != seats:
         raise InputError(
             f"the game ends with {len(payoffs)} payoff{'s' * (len(payoffs) != 1)}: "
             f"return {seats}, one for each seat"
         )
     return [_number(payoff, "a payoff") for payoff in payoffs]
+
+
+def _options(actions: Iterable[Action]) -> list[Action]:
+    # A set's order, and with it the meaning of a threshold, would change from run to run.
+    if isinstance(actions, str | set | frozenset) or not isinstance(actions, Iterable):
+        raise InputError('the actions are not a list: give them in order, as in ["bet", "check"]')
+    if len(options := list(islice(actions, MOST_PATHS + 1))) > MOST_PATHS:
+        raise InputError(f"there are over {MOST_PATHS:,} actions: offer fewer")
+    return options
 
 
 def _action_names(options: Sequence[object]) -> tuple[str, ...]:

@@ -2,9 +2,11 @@
 
 import inspect
 from collections.abc import Callable, Mapping, Sequence
+from contextlib import AbstractContextManager
 from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
-from typing import Any, TypeAlias, TypeVar
+from numbers import Real
+from typing import Any, Literal, Never, TypeAlias, TypeVar, get_args, get_origin
 
 from evo.games import chance, tree
 from evo.games.known import Known
@@ -12,7 +14,7 @@ from evo.games.mistakes import blaming
 from evo.games.protocol import Game, RuleValue
 from evo.games.replay import Script
 from strategies.errors import InputError, quoted, unknown
-from strategies.parse import number
+from strategies.parse import number, parse
 
 T = TypeVar("T")
 ByRules: TypeAlias = T | Callable[..., T]
@@ -35,8 +37,8 @@ class Rules:
 
 
 def game(
-    *,
-    seats: ByRules[Sequence[str]],
+    *_misplaced: Never,
+    seats: ByRules[Sequence[str]] = (),
     deal: ByRules[Sequence[chance.Source]] = (),
     symmetric: ByRules[bool] = False,
     known: ByRules[Known | None] = None,
@@ -53,7 +55,16 @@ def game(
         known: A known answer to compare with. No learner sees it.
         limits: The lowest and highest legal value of numeric rules.
     """
-    return lambda function: Rules(function, seats, deal, symmetric, known, limits or {})
+    if _misplaced or not seats:
+        raise InputError(
+            '@game needs its arguments by name: write @game(seats=["a", "b"], deal=[Uniform()])'
+        )
+
+    def decorate(function: Callable[..., Any]) -> Rules:
+        _check_signature(function, limits or {})
+        return Rules(function, seats, deal, symmetric, known, limits or {})
+
+    return decorate
 
 
 @dataclass(frozen=True, eq=False)
@@ -67,6 +78,10 @@ class Rulebook:
     @property
     def file(self) -> str:
         return str(inspect.unwrap(self.rules._function).__code__.co_filename)
+
+    def blamed(self) -> AbstractContextManager[None]:
+        """Report an error inside as the author's: at the decorator, if at no other line."""
+        return blaming(self.file, inspect.unwrap(self.rules._function).__code__.co_firstlineno)
 
     @property
     def summary(self) -> str:
@@ -106,30 +121,42 @@ class Rulebook:
         return self._built[repr(settings)]
 
     def known(self, settings: Mapping[str, RuleValue]) -> Known | None:
-        with blaming(self.file):
+        seats = self.game(settings).seats
+        with self.blamed():
             known = _under(self.rules._known, settings)
             if not isinstance(known, Known | None):
                 raise InputError(f"known is {quoted(known)}: give a Known(strategies=…, values=…)")
+            if known is not None:
+                if {len(known.strategies), len(known.values)} - {0, len(seats)}:
+                    raise InputError(
+                        f"known does not fit the {len(seats)} seats: give one entry for each"
+                    )
+                for text, seat in zip(known.strategies, seats, strict=False):
+                    if text:
+                        parse(text, seat.layout)
             return known
 
     def setup(
         self, settings: Mapping[str, RuleValue]
     ) -> tuple[tuple[str, ...], tuple[chance.Source, ...]]:
         """The seats and the sources of chance under these rules."""
-        with blaming(self.file):
-            seats, deal = _under(self.rules._seats, settings), _under(self.rules._deal, settings)
-            seats = (seats,) if isinstance(seats, str) else tuple(seats)
+        with self.blamed():
+            listed, deal = _under(self.rules._seats, settings), _under(self.rules._deal, settings)
+            seats = tuple(listed) if isinstance(listed, list | tuple) else (listed,)
             sources = tuple(deal) if isinstance(deal, list | tuple) else (deal,)
             named = all(isinstance(seat, str) and seat and "=" not in seat for seat in seats)
             if not named or not 0 < len(set(seats)) == len(seats) <= MOST_SEATS:
                 raise InputError(
-                    f"seats is {quoted(seats)}: give 1 to {MOST_SEATS} different names"
+                    f"seats is {quoted(listed)}: list 1 to {MOST_SEATS} different names"
                 )
             if not all(isinstance(source, chance.Source) for source in sources):
-                raise InputError(f"deal is {quoted(deal)}: list Uniform(), Die(…) and Deck(…)")
+                raise InputError(
+                    "deal holds something that is not chance: "
+                    "list Uniform(), Die(…) and Deck(…), with their brackets"
+                )
             if len(chance.ranges(sources)) > MOST_DEALT:
                 raise InputError(f"deal has over {MOST_DEALT} numbers: deal fewer")
-        return seats, sources
+        return tuple(map(str, seats)), sources
 
     def script(self, settings: Mapping[str, RuleValue]) -> Script:
         """The rules under these settings, with their tree explored."""
@@ -141,8 +168,11 @@ class Rulebook:
 
     def _build(self, settings: dict[str, RuleValue]) -> Game:
         (seats, sources), script = self.setup(settings), self.script(settings)
-        with blaming(self.file):
+        with self.blamed():
             symmetric = bool(_under(self.rules._symmetric, settings)) and len(seats) > 1
+            asked = {seats[question.seat] for question in script.questions.values()}
+            if asked and (idle := [seat for seat in seats if seat not in asked]):
+                raise InputError(f"seat {quoted(idle[0])} is never asked: ask it, or take it out")
         return replace(tree.build(self.name, script, sources), symmetric=symmetric)
 
 
@@ -152,12 +182,37 @@ def read_truth(key: str, value: RuleValue) -> bool:
     return truth
 
 
+def _check_signature(function: Callable[..., Any], limits: Mapping[str, Any]) -> None:
+    """The rules must be a function of the deal, `ask`, and settings that `limits` may bound."""
+    plain = inspect.isfunction(inspect.unwrap(function))
+    parameters = list(inspect.signature(function).parameters.values()) if plain else []
+    leading, settings = parameters[:2], parameters[2:]
+    if (
+        inspect.isgeneratorfunction(function)
+        or [p.kind <= p.POSITIONAL_OR_KEYWORD for p in leading] != [True, True]
+        or leading[0].name == "ask"
+        or any(p.kind not in (p.POSITIONAL_OR_KEYWORD, p.KEYWORD_ONLY) for p in settings)
+    ):
+        raise InputError(
+            "@game is on the wrong kind of function: write def rules(deal, ask, *, setting=1), "
+            "and return the payoffs"
+        )
+    for key, ends in limits.items():
+        if key not in (names := [p.name for p in settings]):
+            raise unknown("rule in limits", key, names)
+        if not isinstance(ends, tuple | list) or [isinstance(e, Real) for e in ends] != [True] * 2:
+            raise InputError(f"the limits of {key} are {quoted(ends)}: give (lowest, highest)")
+
+
 def _under(value: ByRules[T], settings: Mapping[str, RuleValue]) -> T:
     """`value`, or if it is a function, its result for the rules that it names."""
-    if not callable(value):
-        return value
+    if not callable(value) or isinstance(value, type):
+        return value  # type: ignore[return-value]
     wanted = inspect.signature(value).parameters
     everything = any(p.kind is p.VAR_KEYWORD for p in wanted.values())
+    for name, p in wanted.items():
+        if name not in settings and p.default is p.empty and p.kind is not p.VAR_KEYWORD:
+            raise InputError(f"{name} is not a rule: add it to the game, as in *, {name}=2")
     return value(**{key: v for key, v in settings.items() if everything or key in wanted})
 
 
@@ -168,6 +223,11 @@ def _read(key: str, value: RuleValue, parameter: inspect.Parameter) -> RuleValue
     text = str(value).strip()
     if parameter.default is None and text.lower() == "none":
         return None
+    if get_origin(parameter.annotation) is Literal:
+        choices: dict[str, RuleValue] = {str(c): c for c in get_args(parameter.annotation)}
+        if text not in choices:
+            raise unknown(key, text, choices)
+        return choices[text]
     if "bool" in kind:
         return read_truth(key, value)
     if "str" in kind or "Literal" in kind:

@@ -17,6 +17,8 @@ MOST_DECISIONS = 2048
 MOST_CARDS = 4096
 MOST_TABLE_ENTRIES = 2**21
 _MOST_FACT_COMBINATIONS = 2**20
+_LARGEST_WHOLE = 2**22
+"""Games are sampled in float32, which tells whole numbers and their halves apart up to here."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -50,9 +52,6 @@ class Seating:
 def seat_up(script: Script, probe: Played, seat: int, *, listed: bool) -> Seating:
     """Questions are one look if they show the seat the same things on every probed deal."""
     own = [question for question in script.questions.values() if question.seat == seat]
-    if not own:
-        problem = f"seat {quoted(script.seats[seat])} is never asked: ask it, or take it out"
-        raise Mistake(script.file, None, problem)
     width = max(len(question.actions) for question in own)
     sequence_at: dict[Path, int] = {(): 0}
     history: dict[int, tuple[tuple[str, str], ...]] = {0: ()}
@@ -97,6 +96,7 @@ class _Ledger:
         self.listed = listed
         self.decisions: list[Decision] = []
         self.numbers: dict[object, int] = {}
+        self.cards: dict[int, Array] = {}
 
     def enter(
         self,
@@ -107,14 +107,14 @@ class _Ledger:
     ) -> tuple[tuple[int, ...], Array]:
         """Number a look's decisions, one for each value that its facts take."""
         domain = _domain(question, card, self.listed)
-        if not all(np.array_equal(fact, np.round(fact.astype(float))) for fact in facts):
+        if not all(map(_is_whole, facts)):
             raise InputError("a fact in knows is not a whole number: pass it as sees, or round it")
         lows = tuple(int(fact.min()) for fact in facts)
         shape = [int(fact.max()) - low + 1 for fact, low in zip(facts, lows, strict=True)]
         if math.prod(shape) > _MOST_FACT_COMBINATIONS:
             raise InputError("the facts in knows take too many values: give coarser ones")
         cases = np.unique(np.array(facts, int), axis=1).T if facts else np.zeros((1, 0), int)
-        numbers = []
+        numbers, seen = [], np.unique(card.astype(float).round(12))
         for case in cases:
             values = (
                 fact.dtype.type(v) if fact.dtype == bool else v
@@ -123,13 +123,13 @@ class _Ledger:
             knows = tuple("\0".join(question.facts).format(*values).split("\0"))
             after = tuple(action for _, action in history)
             decision = Decision(question.name, domain, after, knows if question.facts else ())
-            numbers.append(self._number(decision, history))
+            numbers.append(self._number(decision, history, seen))
         table = np.full(shape, numbers[0], "int32")
         if facts:
             table[tuple((cases - lows).T)] = numbers
         return lows, table
 
-    def _number(self, decision: Decision, history: object) -> int:
+    def _number(self, decision: Decision, history: object, cards: Array) -> int:
         key = (decision.name, history, decision.knows)
         number = self.numbers.setdefault(key, len(self.decisions))
         if number == MOST_DECISIONS:
@@ -146,6 +146,9 @@ class _Ledger:
         wider = Domain(ours.actions, low, high, ours.whole and theirs.whole)
         if wider.whole and wider.span > MOST_CARDS:
             raise InputError(f"sees takes over {MOST_CARDS:,} whole values: show a coarser number")
+        if self.listed:
+            self.cards[number] = np.union1d(self.cards.setdefault(number, cards), cards)
+            wider = wider if wider.whole else _one_card_a_bin(wider, self.cards[number])
         self.decisions[number] = replace(decision, domain=wider)
         return number
 
@@ -156,10 +159,13 @@ def _domain(question: Question, card: Array, listed: bool) -> Domain:
     card = card.astype(float)
     if not np.isfinite(card).all():
         raise InputError("sees is nan or infinite on some deals: check divisions, logs and roots")
-    whole = np.array_equal(card, np.round(card))
+    whole = _is_whole(card)
+    if np.abs(card).max() > _LARGEST_WHOLE and np.array_equal(card, card.round()):
+        raise InputError(f"sees is a whole number beyond ±{_LARGEST_WHOLE:,}: show a smaller one")
     if question.within is None and not whole and not listed:
         raise InputError("sees is a computed number: state its range, as in within=(0, 1)")
-    low, high = question.within or (card.min() - (not whole) / 2, card.max() + (not whole) / 2)
+    margin = 0 if whole else np.diff(np.unique(card.round(12))).min(initial=1) / 2
+    low, high = question.within or (card.min() - margin, card.max() + margin)
     slack = 1e-6 * (high - low)
     if (outside := (card < low - slack) | (card > high + slack)).any():
         raise InputError(
@@ -168,7 +174,23 @@ def _domain(question: Question, card: Array, listed: bool) -> Domain:
         )
     if whole:
         return Domain(question.actions, math.ceil(low), math.floor(high))
-    gaps = np.diff(np.unique(card.round(12)))
-    if listed and gaps.min(initial=np.inf) <= (high - low) / BINS:
-        raise InputError("sees takes fractions too close to tell apart: scale it to whole numbers")
     return Domain(question.actions, float(low), float(high), whole=False)
+
+
+def _is_whole(values: Array) -> bool:
+    return bool(np.isfinite(values).all() and np.array_equal(values, values.astype(float).round()))
+
+
+def _one_card_a_bin(domain: Domain, cards: Array) -> Domain:
+    """The domain, stretched a little if need be, so that each of `cards` is inside its own bin.
+
+    A best reply is then exact. On the edge between two bins a card could be tallied in one and
+    played in the other.
+    """
+    step = 10 ** math.floor(math.log10(domain.span) - 3)
+    for steps in range(100):
+        wider = replace(domain, high=domain.high + steps * step)
+        places = np.clip((cards - wider.low) / wider.span * BINS, 0.5, BINS - 0.5)
+        if np.diff(places.astype(int)).all() and np.abs(places - places.round()).min() > 1e-4:
+            return wider
+    raise InputError("sees takes fractions too close to tell apart: scale it to whole numbers")

@@ -98,7 +98,8 @@ def _written(
     book: Rulebook, rules: Mapping[str, RuleValue], address: str, file: Path | None
 ) -> Loaded:
     game = book.game(rules)
-    check_symmetry(game)
+    with book.blamed():
+        check_symmetry(game)
     known = cache(lambda: book.known(game.rules))
     return Loaded(
         game,
