@@ -51,7 +51,8 @@ def round_robin(
         roster: A CSV or TSV file of names and strategies to enter.
         independent: Give each pairing deals of its own, in place of sharing them.
         top: Keep only the best this many of each seat, in the table too.
-        csv: Write the table to this file, in a form that reads back as a game.
+        csv: Write the table to this file, in a form that reads back as a game. It holds the
+            rows' payoffs only, so the columns are read as their opponents in a zero-sum game.
     """
     games, top, seed = checked("games", games), checked("top", top), checked("seed", seed)
     population = checked("population", population)

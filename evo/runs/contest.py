@@ -49,6 +49,10 @@ def hold(
         round_robin.play(game, seat, entrants, how, lambda share: advance(share / played))
         for seat in range(played)
     ]
+    if game.symmetric and game.constant_sum is not None and game.duel:
+        # Compiled code divides by way of a reciprocal, which can leave a last-bit error.
+        np.fill_diagonal(tables[0].means, game.constant_sum / 2)
+        np.fill_diagonal(tables[0].stderr, 0)
     if played < len(entries):
         tables.append(round_robin.from_across(game, tables[0]))
     seconds = time.perf_counter() - began

@@ -1,0 +1,54 @@
+"""On the same deals, every kernel and block size gives what playing them one by one gives."""
+
+from dataclasses import replace
+
+import jax
+import numpy as np
+import pytest
+
+from evo.games import chance
+from evo.payoffs import bits, sources
+from evo.runs.loading import load
+from evo.tournament.buckets import Buckets
+from evo.tournament.kernels import Shared
+from strategies.curve import batch
+from strategies.parse import parse
+
+FIRST, DEALS = 2**32 - 400, 1009
+
+
+@pytest.mark.parametrize(
+    ("name", "seat", "blocks", "texts"),
+    [
+        (
+            "draw-or-stand",
+            0,
+            (16, 2048),
+            ["0", "0.6", "0.6000001", "table:1,0.25,0.5", "mixed:0.2,0.7"],
+        ),
+        ("le-her", 1, (2048, 64), ["6.375", "13", "mixed:3..9", "intervals:1..4,9"]),
+    ],
+)
+def test_the_kernels_agree(name, seat, blocks, texts):
+    with jax.enable_x64(True):
+        game, key = load(name).game, bits.keys(0)[0]
+        entrants = [parse(text, game.seats[seat].layout) for text in texts]
+        rivals = entrants[1:]
+
+        def dealt(key):
+            words = bits.random_words(
+                key, FIRST, DEALS, len(chance.ranges(game.chance)), stored=True
+            )
+            return game.play.scene(chance.deal(game.chance, words), DEALS, "float64")
+
+        scene = jax.jit(dealt)(key)
+        listed = sources.Listed(game=game, scene=jax.device_get(scene), weights=np.ones(DEALS))
+        expected = [
+            [listed.assess((row, rival)[:: 1 - 2 * seat], seat).value for rival in rivals]
+            for row in entrants
+        ]
+        lineups = [None, batch(rivals)][:: 1 - 2 * seat]
+        for kind, block in ((Shared, blocks[0]), (Buckets, blocks[1])):
+            kernel = replace(kind.of(game, seat, batch(entrants), lineups, DEALS), block=block)
+            found = jax.jit(kind.total)(kernel, key, np.int64(FIRST), np.int64(DEALS))
+            np.testing.assert_allclose(found, expected, atol=1e-3, rtol=0)
