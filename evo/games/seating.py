@@ -1,6 +1,7 @@
 """Sort a game's questions into each seat's looks and decisions, using a probe of deals."""
 
 import math
+from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
@@ -96,7 +97,7 @@ class _Ledger:
         self.listed = listed
         self.decisions: list[Decision] = []
         self.numbers: dict[object, int] = {}
-        self.cards: dict[int, Array] = {}
+        self.cards: dict[int, Array] = defaultdict(list)
 
     def enter(
         self,
@@ -147,7 +148,7 @@ class _Ledger:
         if wider.whole and wider.span > MOST_CARDS:
             raise InputError(f"sees takes over {MOST_CARDS:,} whole values: show a coarser number")
         if self.listed:
-            self.cards[number] = np.union1d(self.cards.setdefault(number, cards), cards)
+            self.cards[number] = np.union1d(self.cards[number], cards)
             wider = wider if wider.whole else _one_card_a_bin(wider, self.cards[number])
         self.decisions[number] = replace(decision, domain=wider)
         return number
