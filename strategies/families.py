@@ -128,7 +128,7 @@ class Mixed(Table):
     name: ClassVar[str] = "mixed"
 
     def project(self, strategy: Curve) -> Curve:
-        first = super().project(strategy).heights[..., 0]
+        first = super().project(strategy).heights[..., 0] * (np.diff(self.layout.cells()) > 0)
         return self._normalised(shapes.two_way(-np.sort(-first, axis=-1)))
 
     def random(self, rng: np.random.Generator) -> Curve:

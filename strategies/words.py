@@ -38,10 +38,11 @@ def describe(
     if len(domain.actions) == 2:  # the other action goes without saying
         taken = taken[:1]
     elif len(taken) > _MOST_PHRASES:
-        usage = sum(s.chances * (s.end - s.start) for s in stretches)
+        usage = np.sum([s.chances * (s.end - s.start) for s in stretches], axis=0)
         taken.sort(key=lambda a: -round(usage[a], 6))
     doing = [verbs.get(action, f"chooses {action}") for action in domain.actions]
-    clauses = [f"{doing[a]} {_when(a, stretches, domain)}" for a in taken]
+    whens = {a: _when(a, stretches, domain) for a in taken}
+    clauses = [f"{doing[a]} {when}" if when else f"always {doing[a]}" for a, when in whens.items()]
     if len(clauses) > _MOST_PHRASES:
         clauses[_MOST_PHRASES - 1 :] = [f"and {len(clauses) - _MOST_PHRASES + 1} more actions"]
     return "; ".join(clauses)
@@ -95,7 +96,7 @@ def _sharpened(stretches: list[Stretch], domain: Domain) -> list[Stretch]:
 
 def _when(action: int, stretches: list[Stretch], domain: Domain) -> str:
     runs = [_joined(list(run)) for _, run in groupby(stretches, lambda s: s.chances[action])]
-    sure = [_cards(s, domain, "on ") or "always" for s in runs if s.chances[action] > 1 - 1e-9]
+    sure = [_cards(s, domain, "on ") for s in runs if s.chances[action] > 1 - 1e-9]
     on = "" if sure else "on "
     mixed = [
         f"{_cards(s, domain, on)} with probability {s.chances[action]:.3g}".strip()

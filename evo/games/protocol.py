@@ -38,7 +38,7 @@ class Decision:
     @property
     def label(self) -> str:
         after = [f"after {', '.join(self.after)}"] if self.after else []
-        knows = [f"knowing {', '.join(self.knows)}"] if self.knows else []
+        knows = [f"knowing {', '.join(filter(None, self.knows))}"] if any(self.knows) else []
         return " ".join([self.name, *after, *knows])
 
 

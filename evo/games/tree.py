@@ -34,7 +34,9 @@ class Tree:
         return len(self.script.endings)
 
     def scene(self, deal: Sequence[Array], count: int, dtype: str) -> Scene:
-        return self.arrange(self.script.play(deal, count), dtype)
+        # Without this, a plain 1.0 in the rules would drag their arithmetic into 64 bits.
+        with jax.enable_x64(dtype == "float64"):
+            return self.arrange(self.script.play(deal, count), dtype)
 
     def arrange(self, played: Played, dtype: str) -> Scene:
         separate = max(self.size, *(s.seat.sequences for s in self.seatings)) <= MOST_SEPARATE

@@ -26,6 +26,7 @@ class FictitiousPlay(Learner):
     stride: Static[int]
     name: ClassVar[str] = "fictitious-play"
     tolerance: ClassVar[float] = 1e-5
+    population_size: ClassVar[int] = 257
 
     @classmethod
     def create(cls, task: Task) -> Self:

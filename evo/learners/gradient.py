@@ -9,6 +9,7 @@ mean of the later iterates.
 """
 
 from collections.abc import Sequence
+from math import ceil, log
 from typing import ClassVar, NamedTuple, Self
 
 import jax
@@ -30,8 +31,10 @@ _COLD_START, _WARM_START, _COOLING = 0.05, 0.002, 0.8
 _TARGET, _TOO_FAR = 0.7, 0.9
 """Step size times curvature: what the step size aims for, and what makes it retake a step."""
 _GROWTH, _LARGEST_STEP = 1.2, 1e7
-_FULL_SHARE, _DAMPING = 0.1, 12
-"""On sampled payoffs, steps shrink as 1/(1 + t/12) once this share of them is taken."""
+_FULL_STEPS, _DAMPING = 20, 12
+"""On random deals, steps shrink as 1/(1 + t/12) once 20 are taken at the last temperature."""
+_CLEAR_MOVE = 1e-3
+"""On sampled payoffs, the bend across a shorter move than this is mostly noise."""
 _RANDOM_WINDOW, _SOBOL_WINDOW = 0.0125, 0.01
 
 Parameters = tuple[Array, ...]
@@ -67,7 +70,7 @@ class Gradient(Learner):
         elif not task.families[0].moves_edges:
             steps = 400
         elif payoffs.quasi and task.warm:  # Sobol points do best in few, large lots
-            payoffs, steps, hottest = payoffs.times(32), 64, 0.0
+            payoffs, steps, hottest = payoffs.times(16), 160, 0.0
         else:  # only the cards near a boundary tell where it belongs
             payoffs, steps = payoffs.times(4), 512
         cooling = task.temperature is None and hottest > 0
@@ -96,8 +99,8 @@ class Gradient(Learner):
 
     def step(self, state: State, tick: Tick) -> State:
         temperature, noisy = self._schedule(tick.step), self.payoffs.noisy
-        late = jnp.maximum(tick.step - _FULL_SHARE * self.steps, 0) if noisy else 0
-        damping = 1 / (1 + late / _DAMPING)
+        late = jnp.maximum(tick.step - self._cooled - _FULL_STEPS, 0) if noisy else 0
+        damping = 1 if self._sobol else 1 / (1 + late / _DAMPING)
         here, ascent = self._parameters(state.members), optax.scale(state.step_size * damping)
 
         def move(point: Parameters, _: None) -> tuple[Parameters, Parameters]:
@@ -111,9 +114,13 @@ class Gradient(Learner):
         ahead = tuple(points[0] for points in both)
         distance = optax.tree.norm(optax.tree.sub(ahead, here))
         bend = ratio(optax.tree.norm(optax.tree.sub(there, ahead)), distance)
-        growth = jnp.clip(ratio(_TARGET * damping, bend, _GROWTH), 0.5 if noisy else 0.1, _GROWTH)
-        there = optax.tree.where(bend <= _TOO_FAR, there, here)
-        averaged = jnp.maximum(tick.step + 1 - self.steps // 5, 1) if noisy else 1
+        growth = jnp.clip(ratio(_TARGET, bend, _GROWTH), 0.5 if noisy else 0.1, _GROWTH)
+        too_far = bend > _TOO_FAR
+        if noisy:
+            too_far &= distance > _CLEAR_MOVE
+            growth = jnp.where(too_far | ((late == 0) & (distance > _CLEAR_MOVE)), growth, 1)
+        there = optax.tree.where(too_far, here, there)
+        averaged = jnp.maximum(tick.step + 1 - self._settled, 1) if noisy else 1
         return State(
             self._members(there, state.members),
             state.free,
@@ -172,6 +179,16 @@ class Gradient(Learner):
         places = family.parameters(member)
         widest = _SOBOL_WINDOW if self._sobol else _RANDOM_WINDOW
         return jnp.clip(jnp.minimum(places, 1 - places) / 4, 2e-4, widest) * family.layout.span
+
+    @property
+    def _cooled(self) -> int:
+        """The first step at the last temperature."""
+        return ceil(log(smoothing.COLDEST / self.hottest, _COOLING)) if self.cooling else 0
+
+    @property
+    def _settled(self) -> int:
+        """The step from which sampled iterates are averaged."""
+        return self.steps // 2 if self._sobol else self._cooled + _FULL_STEPS + _DAMPING
 
     @property
     def _sobol(self) -> bool:

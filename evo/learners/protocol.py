@@ -80,8 +80,8 @@ class Learner:
     name: ClassVar[str]
     tolerance: ClassVar[float]
     """The exploitability, as a share of the payoff range, that a healthy run gets under."""
-    population_size: ClassVar[int] = 257
-    """Members per role on a continuous card."""
+    population_size: ClassVar[int] = 33
+    """Members per role on a continuous card, in its population and the opening round robin."""
     deals: ClassVar[int] = 2**16
     """On sampled payoffs, the deals × paths that a lane plays for one step."""
     uses_family: ClassVar[bool] = False

@@ -97,7 +97,7 @@ def sobol_words(key: Array, first: Array, count: int, words: int) -> list[Array]
     # A point is the xor of the directions that its number's bits pick.
     picked = directions * ((first >> np.arange(_SOBOL_BITS)) & 1).astype("uint32")
     offsets = jnp.bitwise_xor.reduce(picked, axis=-1)
-    low, high = np.split(directions[:, : count.bit_length() - 1], [14], axis=1)
+    low, high = np.split(directions[:, : count.bit_length() - 1], [16], axis=1)
     return [
         ((_span(high[w]) ^ offsets[w] ^ shifts[w])[:, None] ^ _span(low[w])).ravel()
         for w in range(words)

@@ -8,7 +8,7 @@ import jax.numpy as jnp
 import numpy as np
 from jax.sharding import AxisType, Mesh
 
-from strategies.arrays import Array
+from strategies.arrays import Array, namespace
 
 T = TypeVar("T")
 F = TypeVar("F", bound=Callable[..., Any])
@@ -31,6 +31,15 @@ def devices_in_use() -> list[jax.Device]:
 
 def mesh_of(devices: list[jax.Device], axis: str) -> Mesh:
     return Mesh(np.array(devices), (axis,), axis_types=(AxisType.Auto,))
+
+
+def sum_deals(values: Array) -> Array:
+    """The sum over the last axis, kept apart from the arithmetic that leads to it.
+
+    XLA's CPU library would take over that arithmetic too, and run it one operation at a time.
+    It stops at a `where`.
+    """
+    return namespace(values).where(values != 0, values, 0).sum(axis=-1)
 
 
 def sum_over(term: Callable[[Array], T], count: Array) -> T:

@@ -1,13 +1,20 @@
 """Deal numbered games on the device."""
 
+from collections.abc import Iterable
+from functools import lru_cache
+from typing import Any
+
 import jax
 import jax.numpy as jnp
 import numpy as np
 
 from evo.games import chance
 from evo.games.protocol import Game, Scene
+from evo.games.rows import Rows
 from evo.payoffs import bits
+from evo.payoffs.chances import is_simple
 from strategies.arrays import Array
+from strategies.curve import Curve
 
 _LARGEST_UNLISTED_TREE = 64
 
@@ -37,3 +44,29 @@ def draw_scene(
     return jax.tree.map(  # type: ignore[no-any-return]
         lambda a: jnp.asarray(a, "float32" if a.dtype.kind == "f" else None)[..., rows], listed[0]
     )
+
+
+def fuses(game: Game, strategies: Iterable[Curve | None]) -> bool:
+    """Whether a game between these is plain arithmetic, so its words need not be `stored`."""
+    return all(s is None or is_simple(s) for s in strategies) and _is_plain_arithmetic(game)
+
+
+@lru_cache(maxsize=64)
+def _is_plain_arithmetic(game: Game) -> bool:
+    """Whether a deal is worked out number by number, with no stack, look-up or loop."""
+    words = [np.zeros(3, "uint32")] * len(chance.ranges(game.chance))
+    program, scene = jax.make_jaxpr(
+        lambda words: game.play.scene(chance.deal(game.chance, words), 3, "float32"),
+        return_shape=True,
+    )(words)
+
+    def plain(program: Any) -> bool:
+        return all(
+            step.primitive.name not in ("gather", "while", "scan")
+            and all(result.aval.shape in ((), (3,)) for result in step.outvars)
+            and all(plain(inner.jaxpr) for inner in step.params.values() if hasattr(inner, "jaxpr"))
+            for step in program.eqns
+        )
+
+    fixed = all(seat.decided is not None for seat in game.seats)
+    return fixed and isinstance(scene.cards[0], Rows) and plain(program.jaxpr)

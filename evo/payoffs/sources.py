@@ -15,8 +15,8 @@ import numpy as np
 from evo.games.protocol import Assessment, Game, Profile, Scene
 from evo.payoffs import tallies
 from evo.payoffs.bits import Draw
-from evo.payoffs.compiling import power_of_two, sum_over
-from evo.payoffs.dealing import draw_scene
+from evo.payoffs.compiling import power_of_two, sum_deals, sum_over
+from evo.payoffs.dealing import draw_scene, fuses
 from strategies.arrays import Array
 from strategies.curve import Curve
 from strategies.domain import BINS
@@ -68,7 +68,7 @@ class OnDeals:
         def total(scene: Scene, weights: Array) -> list[Array]:
             value, *by_look = self._findings(profile, seat, scene)
             by_cell = (tallies.by_cell(me, seat, scene, x * weights, edges) for x in by_look)
-            return [(value * weights).sum(), *by_cell]
+            return [sum_deals(value * weights), *by_cell]
 
         value, *sums = self.mean(total, draw)
         widths = np.diff(edges)[..., None]
@@ -105,14 +105,20 @@ class Drawn(OnDeals):
     bins: Static[int] = 4 * BINS
     noisy: ClassVar[bool] = True
 
-    def mean(self, total: Callable[[Scene, Array], T], draw: Draw | None, most: int = 2**30) -> T:
+    def mean(
+        self,
+        total: Callable[[Scene, Array], T],
+        draw: Draw | None,
+        most: int = 2**30,
+        stored: bool = True,
+    ) -> T:
         assert draw is not None
         block = power_of_two(min(self.deals, max(most, 1), _BLOCK_NUMBERS / self.game.play.size))
         blocks = -(-self.deals // block)
 
         def one(index: Array) -> T:
             first = (draw.index * blocks + index) * block
-            scene = draw_scene(self.game, draw.key, first, block, quasi=self.quasi)
+            scene = draw_scene(self.game, draw.key, first, block, quasi=self.quasi, stored=stored)
             sums = total(scene, np.float32(1))
             return jax.tree.map(lambda x: x.astype("float64") / (blocks * block), sums)  # type: ignore[no-any-return]
 
@@ -127,7 +133,7 @@ class Drawn(OnDeals):
                 self.game.seats[seat], seat, scene, actions, profile[seat], window
             )
 
-        return self.mean(total, draw)
+        return self.mean(total, draw, stored=not fuses(self.game, profile))
 
     @property
     def cost(self) -> float:

@@ -11,6 +11,7 @@ from evo.games.protocol import Game, Profile, Scene, Seat
 from evo.games.rows import Rows
 from evo.payoffs import sequences
 from evo.payoffs.chances import cells_of, chances, decisions_at
+from evo.payoffs.compiling import sum_deals
 from strategies.arrays import Array, namespace, sum_into
 from strategies.curve import Curve
 
@@ -74,24 +75,28 @@ def by_boundary(
     dtype = scene.cards[seat][0].dtype
     jumps = (strategy.heights[:, :-1] - strategy.heights[:, 1:]).astype(dtype)
     inner = strategy.edges[:, 1:-1]
+    whole = me.layout.whole
     inside = jnp.maximum(jnp.ceil(inner), me.layout.start + 1)
-    centres = jnp.where(me.layout.whole, inside, inner).astype(dtype)
-    reaches = jnp.where(me.layout.whole, 0.25, window).astype(dtype)
-    near = jnp.where(me.layout.whole, 1, 0.75 / window).astype(dtype)
-    far = jnp.where(me.layout.whole, 0, -0.25 / window).astype(dtype)
+    centres = jnp.where(whole, inside, inner).astype(dtype)
+    rates = jnp.where(whole, 4, 1 / window).astype(dtype)
+    peaks = jnp.where(whole, 2 / 3, 1 / window).astype(dtype)
 
     def add(cards: Array, decisions: Array, actions: Sequence[Array]) -> Array:
-        def slope(centre: Array, reach: Array, near: Array, far: Array, jump: Array) -> Array:
-            away = jnp.abs(cards - centre[decisions]) / reach[decisions]
-            weight = jnp.where(away < 1, near[decisions], jnp.where(away < 2, far[decisions], 0))
+        def slope(centre: Array, rate: Array, peak: Array, jump: Array) -> Array:
+            away = jnp.abs(cards - centre[decisions]) * rate[decisions]
+            weight = peak[decisions] * (2 * _tent(away) - _tent(away / 2) / 2)
             rise = weight * sum(jump[decisions, a] * rows for a, rows in enumerate(actions))
             if isinstance(decisions, np.ndarray):  # fixed, so the deals can be added up first
-                rise = rise.sum(axis=-1)
+                rise = sum_deals(rise)
             return sum_into(len(inner), decisions.ravel(), rise.ravel())
 
-        return jax.vmap(slope, 1, 1)(centres, reaches, near, far, jumps)
+        return jax.vmap(slope, 1, 1)(centres, rates, peaks, jumps)
 
     return _over_looks(add, me, seat, scene, values)
+
+
+def _tent(away: Array) -> Array:
+    return jnp.maximum(1 - away, 0)
 
 
 def _over_looks(

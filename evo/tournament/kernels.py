@@ -1,20 +1,15 @@
 """Kernels that total a table over a range of numbered deals, a block at a time."""
 
 from collections.abc import Callable
-from functools import lru_cache
-from typing import Any, Protocol, TypeVar
+from typing import Protocol, TypeVar
 
 import jax
 import jax.numpy as jnp
-import numpy as np
 
-from evo.games import chance
 from evo.games.protocol import Game
-from evo.games.rows import Rows
 from evo.payoffs.best_reply import swapped
-from evo.payoffs.chances import is_simple
-from evo.payoffs.compiling import power_of_two, sum_over
-from evo.payoffs.dealing import draw_scene
+from evo.payoffs.compiling import power_of_two, sum_deals, sum_over
+from evo.payoffs.dealing import draw_scene, fuses
 from evo.payoffs.tallies import findings
 from evo.tournament.product import Lineups, count, product
 from strategies.arrays import Array
@@ -87,14 +82,15 @@ class Independent:
 
     def total(self, key: Array, first: Array, deals: Array) -> Array:
         game, seat = self.game, self.seat
-        strategies = [self.rows, *(batch for batch in self.lineups if batch is not None)]
-        stored = not (all(map(is_simple, strategies)) and _is_plain_arithmetic(game))
+        stored = not fuses(game, [self.rows, *self.lineups])
 
         def pairing(
             row: Curve, lineup: Lineups, stream: Array, first: Array, weights: Array
         ) -> Array:
             scene = draw_scene(game, key, first, self.block, stream=stream, stored=stored)
-            return (findings(game, swapped(lineup, seat, row), seat, scene).value * weights).sum()
+            return sum_deals(
+                findings(game, swapped(lineup, seat, row), seat, scene).value * weights
+            )
 
         def one_row(row: tuple[Curve, Array]) -> Array:
             across = jax.vmap(pairing, (None, 0, 0, None, None))
@@ -103,24 +99,3 @@ class Independent:
             )
 
         return jax.lax.map(one_row, (self.rows, self.streams))
-
-
-@lru_cache(maxsize=64)
-def _is_plain_arithmetic(game: Game) -> bool:
-    """Whether a deal is worked out number by number, with no stack, look-up or loop."""
-    words = [np.zeros(3, "uint32")] * len(chance.ranges(game.chance))
-    program, scene = jax.make_jaxpr(
-        lambda words: game.play.scene(chance.deal(game.chance, words), 3, "float32"),
-        return_shape=True,
-    )(words)
-
-    def plain(program: Any) -> bool:
-        return all(
-            step.primitive.name not in ("gather", "while", "scan")
-            and all(result.aval.shape in ((), (3,)) for result in step.outvars)
-            and all(plain(inner.jaxpr) for inner in step.params.values() if hasattr(inner, "jaxpr"))
-            for step in program.eqns
-        )
-
-    fixed = all(seat.decided is not None for seat in game.seats)
-    return fixed and isinstance(scene.cards[0], Rows) and plain(program.jaxpr)

@@ -15,6 +15,7 @@ from evo.games.protocol import Game, Scene, Seat
 from evo.games.rows import Rows
 from evo.payoffs import sequences
 from evo.payoffs.chances import chances
+from evo.payoffs.compiling import sum_deals
 from strategies.arrays import Array
 from strategies.curve import Curve
 
@@ -36,7 +37,7 @@ def product(
     def against(lineup: Lineups) -> tuple[Array, Array]:
         reaches = [None if s is None else reach(index, s) for index, s in enumerate(lineup)]
         base, gain = gains(me, game.play.stakes(scene.outcomes, reaches, seat))
-        return (base * weights).sum(), gain * weights
+        return sum_deals(base * weights), gain * weights
 
     features = jax.vmap(lambda row: reach(seat, row)[other_actions(me)])(rows)
     base, gain = jax.vmap(against, axis_size=count(lineups))(lineups)

@@ -7,6 +7,7 @@ from typing import Literal, NamedTuple
 import numpy as np
 
 from evo.games.protocol import Game
+from evo.games.rows import MOST_SEPARATE
 from evo.payoffs.compiling import power_of_two
 from evo.payoffs.sources import Payoffs
 from evo.tournament import batches
@@ -34,6 +35,7 @@ class Sampling(NamedTuple):
 def default_games(game: Game, sizes: Sequence[int], deals: Deals, most: int = 2**20) -> int:
     """Games per pairing: `most`, or as many as take a few seconds."""
     pairings, size = sizes[0] * max(sizes[1:] or sizes), game.play.size
+    size *= 1 if size <= MOST_SEPARATE else 8  # larger trees are not fused
     nanoseconds = size * (pairings if deals == "independent" else pairings / 400 + sum(sizes) / 2)
     return min(most, max(256, power_of_two(2e9 / nanoseconds)))
 
