@@ -87,7 +87,7 @@ class Process(subprocess.Popen):
         assert any(text in line for line in self.stderr), f"it ended without saying {text!r}"
 
     def outcome(self) -> Outcome:
-        out, err = self.communicate(timeout=240)
+        out, err = self.communicate(timeout=120)
         return Outcome(self.returncode, out, err)
 
 

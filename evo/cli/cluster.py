@@ -43,6 +43,8 @@ def join(coordinator: str | None, processes: int | None, process_id: int | None)
     from evo.runs import peers
 
     jax.config.update("jax_enable_preemption_service", False)  # it would take over SIGTERM
+    # Only process 0 writes to the cache, and on JAX 0.12 a cluster that reads it back can hang.
+    jax.config.update("jax_enable_compilation_cache", False)
     jax.distributed.initialize(
         coordinator,
         processes,

@@ -34,7 +34,7 @@ def from_first(decide: Callable[[], Plain]) -> Plain:
     key = f"evo/{next(_turns)}"
     if is_first():
         try:
-            outcome = {"answer": decide(), "refusal": None}
+            outcome: dict[str, object] = {"answer": decide(), "refusal": None}
         except InputError as error:
             outcome = {"refusal": str(error)}
         client.key_value_set(key, json.dumps(outcome))
