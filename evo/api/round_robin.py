@@ -6,6 +6,7 @@ from pathlib import Path
 
 import jax
 
+from evo.formats.atomic import write_atomically
 from evo.formats.payoff_csv import payoff_rows
 from evo.formats.payoff_table import PayoffTable
 from evo.formats.roster import read_roster
@@ -13,8 +14,9 @@ from evo.formats.spreadsheet import write_rows
 from evo.formats.text import naming
 from evo.games.protocol import RuleValue
 from evo.payoffs import bits, sources
-from evo.results import Tournament
+from evo.results import GameInfo, Tournament
 from evo.runs import contest, store
+from evo.runs.describing import game_info
 from evo.runs.devices import announce, running_on
 from evo.runs.entries import Entry, read_entry, split_seat
 from evo.runs.loading import GameSpec, Loaded, load
@@ -38,6 +40,7 @@ def round_robin(
     independent: bool = False,
     top: int | None = None,
     csv: str | PathLike[str] | None = None,
+    report: str | PathLike[str] | None = None,
     seed: int = 0,
     device: str = "auto",
     progress: Listener | None = None,
@@ -53,6 +56,7 @@ def round_robin(
         top: Keep only the best this many of each seat, in the table too.
         csv: Write the table to this file, in a form that reads back as a game. It holds the
             rows' payoffs only, so the columns are read as their opponents in a zero-sum game.
+        report: Write the standings and their charts to this file, as one offline HTML page.
     """
     games, top, seed = checked("games", games), checked("top", top), checked("seed", seed)
     population = checked("population", population)
@@ -63,8 +67,11 @@ def round_robin(
         if independent and checked("payoffs", payoffs) == "exact":
             raise InputError("--independent deals games, and --payoffs exact does not: drop one")
         entries = gather(loaded, strategies, population, roster)
-        if csv is not None:
-            store.check_target(Path(csv), inputs=[loaded.file, roster])
+        targets = [Path(target) for target in (csv, report) if target is not None]
+        for target in targets:
+            store.check_target(target, inputs=[loaded.file, roster])
+        if len({target.resolve() for target in targets}) < len(targets):
+            raise InputError("--csv and --report name the same file: give each its own")
         deals: Deals = "independent" if independent else "shared"
         games = games or default_games(played, list(map(len, entries)), deals)
         how = Sampling(deals, games, bits.keys(seed, bits.Purpose.TOURNAMENT)[0])
@@ -76,7 +83,17 @@ def round_robin(
     if csv is not None and jax.process_index() == 0:
         with store.writable(Path(csv)):
             write_rows(Path(csv), payoff_rows(PayoffTable(*result.labels(), result.payoffs, None)))
+    if report is not None and jax.process_index() == 0:
+        _write_page(Path(report), game_info(loaded), result)
     return result
+
+
+def _write_page(path: Path, game: GameInfo, result: Tournament) -> None:
+    from evo.report.round_robin import render  # matplotlib is slow to import
+
+    html = render(game, result)
+    with store.writable(path):
+        write_atomically(path, html.encode(errors="replace"))
 
 
 def gather(

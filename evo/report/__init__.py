@@ -1,1 +1,1 @@
-"""Figures and the HTML page. They are made from saved data alone, and know no game."""
+"""Figures and HTML pages. They are made from results alone, and know no game."""

@@ -49,7 +49,10 @@ def _exploitability(saved: Saved, timeline: Timeline) -> Chart:
     if zero.any():
         caption += " Zeros, which a log scale lacks, are drawn along the bottom."
     if run.certificate == "estimated":
-        caption += " These are rough estimates: the verdict rests on a more careful one."
+        caption += (
+            " The curve is that of a binned sample of the game, so it has a noise floor."
+            " The verdict rests on a more careful estimate."
+        )
     return Chart(
         name="exploitability",
         title="Exploitability",

@@ -39,6 +39,11 @@ class Role:
     known: Seat | None
     decisions: tuple[Decision, ...]
 
+    @property
+    def actions(self) -> tuple[str, ...]:
+        """Those of its first decision."""
+        return self.decisions[0].domain.actions
+
 
 @dataclass(frozen=True, kw_only=True)
 class Saved:

@@ -20,7 +20,7 @@ ANALYTIC: Look = {"color": INK, "linestyle": (0, (4, 2.5)), "linewidth": 1.3}
 
 WIDTH, HEIGHT = 5.4, 3.8
 """In inches. Small beside the type, so that labels stay legible on a phone or a slide."""
-LARGE, SMALL = 12, 11
+LARGE, SMALL, TINY = 12, 11, 9
 _CHARACTERS_PER_INCH = 11
 
 Key = tuple[Artist, str]

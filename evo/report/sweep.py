@@ -53,6 +53,7 @@ def sweep_figure(runs: Sequence[Run], varied: Sequence[str]) -> Figure:
         axes = style.dressed(
             figure.add_subplot(rows, columns, index + 1), along, quantities[quantity]
         )
+        axes.sharex(figure.axes[0])  # some settings may lack this decision
         if len(places) <= _MOST_TICKS or not _numeric(runs, along):
             axes.set_xticks(list(places.values()), [style.literal(name, 14) for name in places])
         for number, members in enumerate(series.values()):

@@ -1,17 +1,17 @@
 """The page's tables, as text."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 from evo.report import wording
 from evo.report.saved import Role, Saved
 from evo.report.wording import number, roughly
-from evo.results import Run
+from evo.results import Run, Standing
 
 _MOST_ROWS, _LEADERS = 12, 5
 _NEGLIGIBLE = 1e-6
 """An action that is taken less often than this gets no row."""
-_RATINGS = {"elo": "Elo", "nash_weight": "Nash weight", "alpha_rank": "α-Rank"}
+RATINGS = {"elo": "Elo", "nash_weight": "Nash weight", "alpha_rank": "α-Rank"}
 
 
 @dataclass(frozen=True)
@@ -63,7 +63,7 @@ def _figures(
     for action, chance in enumerate(ours.probabilities or ()):
         theirs = known.probabilities[action] if known and known.probabilities else None
         if max(chance, theirs or 0) > _NEGLIGIBLE:
-            yield f"P({role.decisions[0].domain.actions[action]})", chance, None, theirs, None
+            yield f"P({role.actions[action]})", chance, None, theirs, None
 
 
 def spread(run: Run) -> Table | None:
@@ -86,14 +86,19 @@ def stages(run: Run) -> Table:
     return Table("Stages", ["method", "steps", "seconds", "exploitability"], rows)
 
 
+def ratings_of(entrants: Sequence[Standing]) -> list[str]:
+    """The keys of the ratings that were worked out."""
+    return [key for key in RATINGS if any(getattr(s, key) is not None for s in entrants)]
+
+
 def standings(saved: Saved, role: Role) -> Table:
     """A role's leaders, with whichever ratings were saved."""
     entrants = [s for s in saved.tournament.standings if s.seat == role.learned.name]
     leaders = entrants[:_LEADERS]
-    ratings = [key for key in _RATINGS if any(getattr(s, key) is not None for s in leaders)]
+    ratings = ratings_of(leaders)
     rows = [
         [
-            s.name or wording.entrant(s.strategy, role),
+            s.name or wording.entrant(s.strategy, role.actions),
             number(s.score, s.score_stderr),
             *(number(getattr(s, key)) for key in ratings),
         ]
@@ -104,6 +109,6 @@ def standings(saved: Saved, role: Role) -> Table:
     which = f"best {len(leaders)} of " * (len(leaders) < len(entrants))
     return Table(
         f"{whose}{which}{len(entrants):,} entrants",
-        [kind, "mean score", *(_RATINGS[key] for key in ratings)],
+        [kind, "mean score", *(RATINGS[key] for key in ratings)],
         rows,
     )

@@ -3,7 +3,6 @@
 import math
 import re
 
-from evo.report.saved import Role
 from evo.report.style import shortened
 
 _LONGEST_FRACTION = 14
@@ -17,8 +16,20 @@ def number(value: float | None, stderr: float | None = None) -> str:
         return "–"
     if stderr is None or stderr < 10**-_PLACES:
         return _typeset(f"{round(value, _PLACES) + 0.0:.6g}")
-    places = max(0, 1 - math.floor(math.log10(stderr)))
-    return _typeset(f"{value:.{places}f} ±\N{NO-BREAK SPACE}{stderr:.{places}f}")
+    return fixed(value, decimals(stderr, figures=2), stderr)
+
+
+def decimals(size: float, figures: int) -> int:
+    """The decimal places that show a number of this size to so many figures."""
+    return max(0, figures - 1 - math.floor(math.log10(size))) if size >= 10**-_PLACES else 0
+
+
+def fixed(value: float | None, places: int, stderr: float | None = None) -> str:
+    """To so many decimal places, so that a column lines up. A dash for None."""
+    if value is None:
+        return "–"
+    error = "" if stderr is None else f" ±\N{NO-BREAK SPACE}{stderr:.{places}f}"
+    return _typeset(f"{value:z.{places}f}{error}")
 
 
 def roughly(value: float) -> str:
@@ -37,14 +48,14 @@ def _typeset(text: str) -> str:
     return text.replace("-", "−")
 
 
-def entrant(text: str, role: Role) -> str:
+def entrant(text: str, actions: tuple[str, ...]) -> str:
     """A tournament's entrant: a sure action by its name, a threshold by its number."""
     parts = text.split(";")
     if len(set(parts)) == 1:
         text = parts[0]
     if sure := re.fullmatch(r"choose:(?:#(\d+)|([^@,;]+))", text):
-        name = sure[2] or role.decisions[0].domain.actions[int(sure[1]) - 1]
-        if name in role.decisions[0].domain.actions:
+        name = sure[2] or actions[int(sure[1]) - 1]
+        if name in actions:
             return name
     rounded = re.sub(r"\d+\.\d{4,}", lambda match: f"{round(float(match[0]), 3):g}", text)
     return shortened(re.sub("threshold:|choose:", "", rounded), 60)

@@ -36,6 +36,12 @@ def test_stages_of_any_length_get_equal_room_and_a_zero_stays_in_view(made_up):
     assert axes.get_ylim()[0] < short.get_ydata()[-1] < 2e-9
 
 
+@pytest.mark.parametrize(("certificate", "warned"), [("estimated", True), ("exact", False)])
+def test_only_an_estimated_curve_is_said_to_have_a_noise_floor(made_up, certificate, warned):
+    chart = next(learning.charts(read_saved(made_up(certificate=certificate))))
+    assert ("noise floor" in chart.caption) == warned
+
+
 def test_parameters_are_drawn_with_their_analytic_lines(made_up):
     _, chart, temperature = learning.charts(read_saved(made_up(analytic=known("6.5", "7.5"))))
     ends = {line.get_ydata()[-1] for line in chart.figure.axes[0].lines}

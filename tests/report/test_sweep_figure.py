@@ -44,6 +44,13 @@ def test_without_thresholds_it_plots_values_and_marks_failures(cell):
     assert keys(figure) == ["learned", "not converged"]
 
 
+def test_a_decision_that_some_settings_lack_keeps_the_whole_axis(cell):
+    short, long = cell(0.5, n=1), cell(0.5, n=2)
+    long = replace(long, seats=(replace(long.seats[0], thresholds=(0.7, 0.6)),))
+    low, high = sweep_figure([short, long], ["n"]).axes[-1].get_xlim()
+    assert low < 1 < 2 < high
+
+
 def test_settings_are_text_and_a_dot_in_the_stem_is_kept(cell, tmp_path):
     runs = [cell(0.5, **{"$a^$": name, "_b": "$^$"}) for name in (r"$\frac$", None)]
     figure = sweep_figure(runs, ["$a^$", "_b"])

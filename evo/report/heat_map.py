@@ -1,0 +1,86 @@
+"""A round robin's table of payoffs, in colour."""
+
+import math
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+from matplotlib.axis import Axis
+from matplotlib.figure import Figure
+
+from evo.report import style
+from evo.results import GameInfo
+from strategies.arrays import Array
+
+_MOST_TICKS, MOST_NAMES = 10, 30
+_CHARACTERS_ACROSS = 30
+
+
+class Side(NamedTuple):
+    """The rows or the columns. A reader can guess a number that is left out, but not a name."""
+
+    title: str
+    labels: Sequence[str]
+    named: bool = False
+
+    @property
+    def crowded(self) -> bool:
+        return self.named and len(self.labels) > _MOST_TICKS
+
+
+def players(roles: Sequence[str]) -> tuple[str, str]:
+    """What to call whoever plays the rows, and whoever plays the columns."""
+    if len(roles) == 1:
+        return "player", "opponent"
+    row, column, *others = (style.shortened(role, 18) for role in roles)
+    return row, "the other seats" if others else column
+
+
+def caption(game: GameInfo) -> str:
+    text = "The row’s mean payoff against each column. A dot marks a best row in each."
+    if game.symmetric and len(game.seats) > 2:
+        text += " All the other players play the column’s strategy."
+    return text
+
+
+def draw(payoffs: Array, rows: Side, columns: Side, *, whose: str, upward: bool) -> Figure:
+    """The first row is at the top, as in a table, unless they count `upward`, as on an axis."""
+    figure, axes = style.panel(columns.title, rows.title, height=6.8 if rows.crowded else 4.4)
+    axes.grid(visible=False)
+    image = axes.imshow(
+        payoffs, cmap="viridis", origin="lower", aspect="auto", interpolation="none"
+    )
+    axes.yaxis.set_inverted(not upward)
+    axes.plot(
+        payoffs.argmax(axis=0),
+        "o",
+        color="white",
+        markeredgecolor=style.INK,
+        markeredgewidth=0.5,
+        markersize=float(np.clip(150 / max(payoffs.shape), 3, 7)),
+    )
+    bar = figure.colorbar(image, location="top" if columns.crowded else "right")
+    bar.set_label(style.literal(f"{whose}’s mean payoff"), fontsize=style.LARGE)
+    bar.ax.tick_params(labelsize=style.SMALL)
+    for axis, side in ((axes.yaxis, rows), (axes.xaxis, columns)):
+        (_pack if side.crowded else label)(axis, side.labels)
+    return figure
+
+
+def label(axis: Axis, entrants: Sequence[str]) -> None:
+    """Label a few entrants, at even steps."""
+    count = len(entrants)
+    stride = 1 if count <= _MOST_TICKS else (count + 2) // 4 if count > 30 else (count + 6) // 7
+    labels = [style.literal(entrant, 12) for entrant in entrants[::stride]]
+    axis.set_ticks(range(0, count, stride), labels)
+    if axis is axis.axes.xaxis and max(map(len, labels)) * len(labels) > _CHARACTERS_ACROSS:
+        for text in axis.get_ticklabels():
+            text.set(rotation=40, horizontalalignment="right", rotation_mode="anchor")
+
+
+def _pack(axis: Axis, names: Sequence[str]) -> None:
+    """Label as many entrants as fit."""
+    stride = math.ceil(len(names) / MOST_NAMES)
+    labels = [style.literal(name, 14) for name in names[::stride]]
+    axis.set_ticks(range(0, len(names), stride), labels)
+    axis.set_tick_params(labelsize=style.TINY, labelrotation=90 * (axis is axis.axes.xaxis))

@@ -1,0 +1,21 @@
+"""Fill in a page's template."""
+
+from base64 import b64encode
+from collections.abc import Mapping
+
+from jinja2 import Environment, PackageLoader, StrictUndefined
+
+from evo.results import GameInfo
+
+
+def fill(page: str, game: GameInfo, images: Mapping[str, bytes], **values: object) -> str:
+    """`images` holds each chart's SVG, under its name. Every value is escaped."""
+    environment = Environment(
+        loader=PackageLoader("evo.report"),
+        autoescape=True,
+        undefined=StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    encoded = {name: b64encode(svg).decode() for name, svg in images.items()}
+    return environment.get_template(f"{page}.html.j2").render(game=game, images=encoded, **values)
