@@ -172,7 +172,7 @@ class Run:
     Attributes:
         status: "converged" if exploitability (its interval's upper end) is at most `tolerance`
             times `payoff_range`, in every repeat. Otherwise why it stopped: "step-limit",
-            "stalled", or "biased" by a fixed temperature.
+            "stalled", or "biased" by a fixed temperature. `compare` may say "above-tolerance".
         agrees: Whether it also matches the known answer, if there is one, as closely as the
             tolerance implies. `compare` judges this anew.
         repeats: With `seeds`, every repeat. The first is the one that `seats` describes.

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from evo.api.round_robin import gather
 from evo.formats.atomic import write_atomically
-from evo.formats.efg import format_efg, gambit_string
+from evo.formats.efg import format_efg
 from evo.formats.nfg import format_nfg
 from evo.formats.payoff_table import PayoffTable
 from evo.formats.table import MOST_ACTIONS
@@ -73,18 +73,10 @@ def export(
             key = bits.keys(seed, bits.Purpose.TOURNAMENT)[0]
             how = exact or round_robin.Sampling("shared", games or _GAMES, key)
             table = _table(played, gather(loaded, strategies, population, roster), how)
-            text = format_nfg(table, played.name) if labels else _unlabelled(table, played.name)
+            text = format_nfg(table, played.name, labels=labels)
     with store.writable(path):
         write_atomically(path, text.encode(errors="replace"))
     return path
-
-
-def _unlabelled(table: PayoffTable, name: str) -> str:
-    """The .nfg with counts in place of its labels and comment, which is all OpenSpiel reads."""
-    title = f"{name}. Rows: {' | '.join(table.rows)}. Columns: {' | '.join(table.columns)}."
-    payoffs = format_nfg(table, name).rpartition("\n\n")[2]
-    counts = f"{{ {len(table.rows)} {len(table.columns)} }}"
-    return f'NFG 1 R {gambit_string(title)} {{ "row" "column" }} {counts}\n\n{payoffs}'
 
 
 def _table(

@@ -4,8 +4,6 @@ from collections.abc import Mapping, Sequence
 from os import PathLike
 from pathlib import Path
 
-import jax
-
 from evo.formats.atomic import write_atomically
 from evo.formats.payoff_csv import payoff_rows
 from evo.formats.payoff_table import PayoffTable
@@ -15,7 +13,7 @@ from evo.formats.text import naming
 from evo.games.protocol import RuleValue
 from evo.payoffs import bits, sources
 from evo.results import GameInfo, Tournament
-from evo.runs import contest, store
+from evo.runs import contest, peers, store
 from evo.runs.describing import game_info
 from evo.runs.devices import announce, running_on
 from evo.runs.entries import Entry, read_entry, split_seat
@@ -80,10 +78,10 @@ def round_robin(
         result = contest.hold(
             played, entries, (not sampled and sources.exact(played)) or how, advance, top=top
         )
-    if csv is not None and jax.process_index() == 0:
+    if csv is not None and peers.is_first():
         with store.writable(Path(csv)):
             write_rows(Path(csv), payoff_rows(PayoffTable(*result.labels(), result.payoffs, None)))
-    if report is not None and jax.process_index() == 0:
+    if report is not None and peers.is_first():
         _write_page(Path(report), game_info(loaded), result)
     return result
 

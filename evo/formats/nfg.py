@@ -8,6 +8,7 @@ from typing import TypeVar
 import numpy as np
 from numpy.typing import NDArray
 
+from evo.formats.efg import gambit_string
 from evo.formats.numerals import read_number
 from evo.formats.table import MOST_ACTIONS, PayoffTable, check_actions, distinct_labels
 from strategies.errors import InputError, quoted
@@ -43,18 +44,23 @@ def parse_nfg(text: str) -> PayoffTable:
     return PayoffTable(distinct_labels(rows), distinct_labels(columns), payoffs[0], payoffs[1])
 
 
-def format_nfg(table: PayoffTable, title: str) -> str:
-    """The text of an .nfg file. A table without `column_payoffs` is written as zero-sum."""
+def format_nfg(table: PayoffTable, title: str, *, labels: bool = True) -> str:
+    """The text of an .nfg file. A table without `column_payoffs` is written as zero-sum.
+
+    Without `labels` it has counts and no comment, which is all that OpenSpiel reads, and the
+    title lists the actions.
+    """
     theirs = 0.0 - table.payoffs if table.column_payoffs is None else table.column_payoffs
     by_column = np.stack([table.payoffs.T, theirs.T], axis=-1).reshape(len(table.columns), -1)
-    lines = [
-        f"NFG 1 R {_string(title)} {_strings(['row', 'column'])}",
-        f"{{ {_strings(table.rows)}\n  {_strings(table.columns)} }}",
-        '""',
-        "",
-        *(" ".join(map(repr, column.tolist())).replace("e+", "e") for column in by_column),
-    ]
-    return "\n".join(lines) + "\n"
+    players = _strings(["row", "column"])
+    if labels:
+        actions = f"{{ {_strings(table.rows)}\n  {_strings(table.columns)} }}"
+        head = f'{_string(title)} {players}\n{actions}\n""'
+    else:
+        title += f". Rows: {' | '.join(table.rows)}. Columns: {' | '.join(table.columns)}."
+        head = f"{gambit_string(title)} {players} {{ {len(table.rows)} {len(table.columns)} }}"
+    body = (" ".join(map(repr, column.tolist())).replace("e+", "e") for column in by_column)
+    return "\n".join([f"NFG 1 R {head}", "", *body, ""])
 
 
 class _Tokens:

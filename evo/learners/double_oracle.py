@@ -50,7 +50,7 @@ class DoubleOracle(Learner):
     @classmethod
     def create(cls, task: Task) -> Self:
         if isinstance(task.payoffs, Drawn):
-            return cls(task.payoffs.times(4), task.steps or 24)
+            return cls(task.payoffs.times(64), task.steps or 24)
         return cls(task.payoffs, task.steps or 200)
 
     def init(self, start: Strategies | None, key: Array) -> State:

@@ -19,11 +19,13 @@ def drive(
 
     The stops depend on nothing but `step`, so a resumed run makes the same ones.
     """
-    mesh = _mesh(len(keys))
+    mesh = mesh_for(len(keys))
     everywhere = mesh and NamedSharding(mesh, PartitionSpec())
     on_device = jax.device_put(learner, everywhere) if learner.compiled else learner
     while step < learner.steps:
-        until = min(step + int(np.clip(step // 4, 1, max(1, learner.stride))), learner.steps)
+        until = min(
+            step + int(np.clip(step * learner.growth, 1, max(1, learner.stride))), learner.steps
+        )
         if learner.compiled:
             batch = jax.device_get(advance(on_device, stack_trees(states), keys, step, until, mesh))
             states = [pick(batch, lane) for lane in range(len(keys))]
@@ -60,7 +62,7 @@ def advance(
     return run(learner, first, until, np.arange(len(keys)), keys, states)
 
 
-def _mesh(lanes: int) -> Mesh | None:
+def mesh_for(lanes: int) -> Mesh | None:
     """As many of this process's devices as can take equal shares of the lanes."""
     devices = [device for device in devices_in_use() if device.process_index == jax.process_index()]
     count = max(n for n in range(1, len(devices) + 1) if lanes % n == 0)

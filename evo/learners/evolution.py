@@ -2,7 +2,10 @@
 
 Fitness is the mean payoff against the other seats' populations. Between two seats with opposed
 interests that would circle, so there it is the worst payoff against the opposing population and
-its recent champions. Nothing but the tournament's results moves the population.
+its recent champions. Nothing but the games' results moves the population.
+
+On sampled payoffs the worst result is mostly bad luck. There each generation meets one line-up
+drawn from the populations, and the answer is the parents' mean over time.
 """
 
 from typing import ClassVar, NamedTuple, Self
@@ -24,7 +27,7 @@ from strategies.pytree import Static, pytree
 _CHAMPIONS = 32
 _LINEUPS = 8
 """Opposing line-ups drawn from the populations each generation, with three seats or more."""
-_FIRST_MUTATION, _LAST_MUTATION, _LAST_SAMPLED_MUTATION = 0.2, 1e-9, 0.004
+_FIRST_MUTATION, _LAST_MUTATION, _LAST_SAMPLED_MUTATION = 0.2, 1e-9, 0.0015
 
 
 class Role(NamedTuple):
@@ -46,7 +49,7 @@ class Evolution(Learner):
     name: ClassVar[str] = "evolution"
     tolerance: ClassVar[float] = 1e-6
     population_size: ClassVar[int] = 64
-    deals: ClassVar[int] = 2**15
+    deals: ClassVar[int] = 2**18
     uses_family: ClassVar[bool] = True
 
     @classmethod
@@ -57,7 +60,7 @@ class Evolution(Learner):
     @classmethod
     def create(cls, task: Task) -> Self:
         size = task.population or cls.population_size
-        cost = task.payoffs.cost * size * (len(task.keys) / 8 if task.payoffs.noisy else 0.5)
+        cost = task.payoffs.cost * (task.replicates if task.payoffs.noisy else size / 2)
         steps = affordable(400, 3e10, cost)
         mutation = _FIRST_MUTATION if task.mutation is None else task.mutation
         return cls(
@@ -76,15 +79,17 @@ class Evolution(Learner):
         return tuple(map(role, self.families, start or [None] * len(self.families)))
 
     def step(self, state: tuple[Role, ...], tick: Tick) -> tuple[Role, ...]:
-        keys = jax.random.split(jax.random.fold_in(tick.key, tick.step), (len(state), 2))
+        keys = jax.random.split(jax.random.fold_in(tick.key, tick.step), (len(state), 3))
         last = _LAST_SAMPLED_MUTATION if self.payoffs.noisy else _LAST_MUTATION
         progress = jnp.minimum(tick.step / self.steps * (3 if self.payoffs.noisy else 1), 1)
         mutation = self.mutation ** (1 - progress) * min(last, self.mutation) ** progress
+        overshoot = 0.0 if self.payoffs.noisy else 0.5  # weak selection could not rein it in
         roles = []
         for index, (family, role) in enumerate(zip(self.families, state, strict=True)):
             fitness = self._fitness(index, state, keys[index, 0], tick)
             parents = role.population[jnp.argsort(-fitness)[: self.size // 4]]
-            children = _breed(parents, self.size - len(parents), mutation, keys[index, 1])
+            children = _cross(parents, self.size - len(parents), overshoot, keys[index, 1])
+            children += _mutations(children.shape, mutation, keys[index, 2])
             if self.payoffs.noisy:  # one generation's winner is mostly luck
                 averaged = jnp.maximum(tick.step + 1 - self.steps // 3, 1)
                 answer = role.answer + (parents.mean(axis=0) - role.answer) / averaged
@@ -101,20 +106,28 @@ class Evolution(Learner):
         def members(role: int, parameters: Array) -> Curve:
             return jax.vmap(self.families[role].build, (0, None))(parameters, state[role].like)
 
-        def opponents(other: int) -> Curve:
-            role = other % len(state)
-            _, population, champions, _ = state[role]
-            if game.duel:
-                return members(role, jnp.concatenate([population, champions]))
-            if len(game.seats) == 2:
-                return members(role, population)
-            drawn = jax.random.randint(jax.random.fold_in(key, other), (_LINEUPS,), 0, self.size)
-            return pick(members(role, population), drawn)  # type: ignore[no-any-return]
+        def drawn(other: int, shape: tuple[int, ...]) -> Curve:
+            role, choice = other % len(state), jax.random.fold_in(key, other)
+            return pick(
+                members(role, state[role].population),
+                jax.random.randint(choice, shape, 0, self.size),
+            )  # type: ignore[no-any-return]
 
+        def opponents(other: int) -> Curve:
+            if len(game.seats) > 2:
+                return drawn(other, (_LINEUPS,))
+            _, population, champions, _ = state[role := other % len(state)]
+            return members(
+                role, jnp.concatenate([population, champions]) if game.duel else population
+            )
+
+        entrants = members(seat, state[seat].population)
+        if self.payoffs.noisy:  # the games are tallied by card once, and serve every member
+            lineup = tuple(drawn(s, ()) for s in range(len(game.seats)))
+            worth = self.payoffs.assess(lineup, seat, tick.draw).actions
+            return jax.vmap(lambda member: member.score(worth).sum())(entrants)
         lineups = [None if s == seat else opponents(s) for s in range(len(game.seats))]
-        results = table(
-            self.payoffs, seat, members(seat, state[seat].population), lineups, tick.draw
-        )
+        results = table(self.payoffs, seat, entrants, lineups)
         return results.min(axis=1) if game.duel else results.mean(axis=1)
 
     def strategies(self, state: tuple[Role, ...]) -> Strategies:
@@ -128,10 +141,27 @@ class Evolution(Learner):
         return tuple(map(crowd, self.families, state))
 
 
-def _breed(parents: Array, count: int, mutation: Array, key: Array) -> Array:
-    """`count` children: a blend of two parents that may overshoot either, plus Gaussian noise."""
-    pair_key, blend_key, noise_key = jax.random.split(key, 3)
+def _cross(parents: Array, count: int, overshoot: float, key: Array) -> Array:
+    """`count` children, each a blend of two parents that may `overshoot` either."""
+    pair_key, blend_key = jax.random.split(key)
     mothers, fathers = parents[jax.random.randint(pair_key, (2, count), 0, len(parents))]
-    blend = jax.random.uniform(blend_key, mothers.shape, "float64", -0.5, 1.5)
-    noise = jax.random.normal(noise_key, mothers.shape, "float64")
-    return mothers + blend * (fathers - mothers) + mutation * noise
+    blend = jax.random.uniform(blend_key, mothers.shape, "float64", -overshoot, 1 + overshoot)
+    return mothers + blend * (fathers - mothers)
+
+
+def _mutations(shape: tuple[int, ...], size: Array, key: Array) -> Array:
+    """Gaussian noise on boundaries (children, D, K), or on tables (children, D, C, A).
+
+    Most of a good table is sure of its action, and noise on every card would only spoil that.
+    So a table's mutation moves one run of cards, by anything from `size` up to all the way.
+    """
+    noise_key, place_key = jax.random.split(key)
+    if len(shape) == 3 or shape[2] == 1:
+        return size * jax.random.normal(noise_key, shape, "float64")
+    children, decisions, cards, actions = shape
+    which, where, length, scale = jax.random.uniform(place_key, (4, children, 1, 1), "float64")
+    chosen = (jnp.floor(which * decisions) == np.arange(decisions)[:, None]) & (
+        jnp.abs(np.arange(cards) + 0.5 - where * cards) <= cards ** (length**2) / 2
+    )
+    push = 2 * jax.random.normal(noise_key, (children, 1, 1, actions), "float64")
+    return (chosen * size ** (scale**2))[..., None] * push

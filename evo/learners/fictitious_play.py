@@ -26,18 +26,20 @@ class FictitiousPlay(Learner):
     stride: Static[int]
     name: ClassVar[str] = "fictitious-play"
     tolerance: ClassVar[float] = 1e-5
+    worst_tolerance: ClassVar[float] = 2e-3
     population_size: ClassVar[int] = 257
+    growth: ClassVar[float] = 1.0
 
     @classmethod
     def create(cls, task: Task) -> Self:
         field = Field.of(task, cls.population_size)
-        lanes = len(task.keys) if task.payoffs.noisy else 1
+        lanes = task.replicates
         if field.tables is None:
-            steps = affordable(2**12, 3e9, field.cost * lanes)
+            steps = affordable(2**12 if task.final else 2**10, 3e9, field.cost * lanes)
         else:
-            most = 2**14 if task.payoffs.noisy else 2**18  # a sampled table is rough anyway
+            most = 2**18 if task.final and not task.payoffs.noisy else 2**13
             steps = affordable(most, 2e9, lanes * sum(kind.size for kind in field.members))
-        return cls(field, task.steps or steps, stride=steps // 16)
+        return cls(field, task.steps or steps, stride=steps // 2)
 
     def init(self, start: Strategies | None, key: Array) -> State:
         rng, members = np.random.default_rng(key), self.field.members

@@ -28,6 +28,8 @@ from strategies.families import Family
 from strategies.pytree import Static, pytree
 
 _COLD_START, _WARM_START, _COOLING = 0.05, 0.002, 0.8
+_COLDEST_SAMPLED = 0.003
+"""Colder ramps hold too few sampled cards, so from here the temperature drops to zero."""
 _TARGET, _TOO_FAR = 0.7, 0.9
 """Step size times curvature: what the step size aims for, and what makes it retake a step."""
 _GROWTH, _LARGEST_STEP = 1.2, 1e7
@@ -65,6 +67,7 @@ class Gradient(Learner):
     @classmethod
     def create(cls, task: Task) -> Self:
         payoffs, hottest = task.payoffs, _WARM_START if task.warm else _COLD_START
+        hottest *= 5 if task.warm and payoffs.noisy else 1
         if not isinstance(payoffs, Drawn):
             steps = affordable(20_000, 2.5e10, 2 * payoffs.cost)
         elif not task.families[0].moves_edges:
@@ -118,7 +121,8 @@ class Gradient(Learner):
         too_far = bend > _TOO_FAR
         if noisy:
             too_far &= distance > _CLEAR_MOVE
-            growth = jnp.where(too_far | ((late == 0) & (distance > _CLEAR_MOVE)), growth, 1)
+            adapting = (late == 0) & ((distance > _CLEAR_MOVE) | (growth > 1))
+            growth = jnp.where(too_far | adapting, growth, 1)
         there = optax.tree.where(too_far, here, there)
         averaged = jnp.maximum(tick.step + 1 - self._settled, 1) if noisy else 1
         return State(
@@ -140,7 +144,7 @@ class Gradient(Learner):
 
     def _schedule(self, step: Array) -> Array:
         temperature = self.hottest * (_COOLING if self.cooling else 1.0) ** step
-        return temperature * (temperature >= smoothing.COLDEST)
+        return temperature * (temperature >= (self._coldest if self.cooling else 0))
 
     def _gradients(self, members: Strategies, temperature: Array, draw: Draw) -> Parameters:
         """Each role's gradient of its own payoff, in units of the payoff range."""
@@ -181,9 +185,13 @@ class Gradient(Learner):
         return jnp.clip(jnp.minimum(places, 1 - places) / 4, 2e-4, widest) * family.layout.span
 
     @property
+    def _coldest(self) -> float:
+        return _COLDEST_SAMPLED if self.payoffs.noisy else smoothing.COLDEST
+
+    @property
     def _cooled(self) -> int:
         """The first step at the last temperature."""
-        return ceil(log(smoothing.COLDEST / self.hottest, _COOLING)) if self.cooling else 0
+        return ceil(log(self._coldest / self.hottest, _COOLING)) if self.cooling else 0
 
     @property
     def _settled(self) -> int:

@@ -6,6 +6,7 @@ means against everyone else, or against the other seat's population. A step is o
 individual, and the answer is the mean population over chains and time.
 """
 
+import math
 from typing import ClassVar, NamedTuple, Self
 
 import jax
@@ -14,7 +15,7 @@ import numpy as np
 
 from evo.games import chance
 from evo.games.protocol import Game
-from evo.learners.field import meetings
+from evo.learners.field import lane_of, meetings
 from evo.learners.protocol import Crowd, Learner, Strategies, Task, Tick, affordable
 from evo.payoffs import bits
 from strategies import populations, shapes
@@ -40,7 +41,7 @@ class Moran(Learner):
     game: Static[Game]
     members: tuple[Curve, ...]
     tables: tuple[Array, ...]
-    """Per role (lanes or 1, own members, the opponent's), times the intensity."""
+    """Per role (lanes or 1, the opponent's members, its own), times the intensity."""
     individuals: Static[int]
     mutation: Static[float]
     chains: Static[int]
@@ -48,6 +49,7 @@ class Moran(Learner):
     stride: Static[int]
     name: ClassVar[str] = "moran"
     tolerance: ClassVar[float] = 2e-3
+    worst_tolerance: ClassVar[float] = 1e-2
     population_size: ClassVar[int] = 101
 
     @classmethod
@@ -69,10 +71,7 @@ class Moran(Learner):
             populations.population(f.layout, n) for f, n in zip(task.families, sizes, strict=True)
         ]
         intensity = _INTENSITY if task.intensity is None else task.intensity * game.payoff_range
-        tables = [
-            (intensity * t).swapaxes(1, 2).astype("float32", order="C")
-            for t in meetings(task, entrants)
-        ]
+        tables = [(intensity * t).astype("float32") for t in meetings(task, entrants)]
         individuals = task.individuals or INDIVIDUALS
         chains = _CHAINS // (8 if task.payoffs.noisy else 1)
         steps = affordable(4000, 1e10, individuals * chains * (20 + sum(sizes)))
@@ -106,57 +105,57 @@ class Moran(Learner):
 
     def step(self, state: tuple[Role, ...], tick: Tick) -> tuple[Role, ...]:
         shape = (self.individuals, len(state), self.chains)
-        events = int(np.prod(shape))
+        events, tables = math.prod(shape), [lane_of(table, tick) for table in self.tables]
         words = bits.random_words(tick.key, tick.step * events, events, 4, stream=1, stored=True)
-        sizes = [len(role.total) for role in state]
 
         def event(carry: Array, words: list[Array]) -> tuple[Array, None]:
-            individuals, counts = map(list, carry)
-            for r in range(len(state)):
-                individuals[r], counts[r] = self._event(
-                    r, individuals[r], counts, [w[r] for w in words], tick
+            people, totals = map(list, carry)
+            for role in range(len(state)):
+                rolled = [word[role] for word in words]
+                people[role], old, new = self._event(
+                    people[role], totals[role], tables[role], rolled
                 )
-            return (individuals, counts), None
+                if len(self.game.seats) == 2:  # one opponent changed, so two rows update everyone
+                    faced = tables[-1 - role]
+                    totals[-1 - role] += _rows(faced, new) - _rows(faced, old)
+            return (people, totals), None
 
-        individuals = [role.individuals for role in state]
-        counts = [
-            jax.vmap(lambda row, n=n: jnp.bincount(row, length=n))(people).astype("float32")
-            for people, n in zip(individuals, sizes, strict=True)
-        ]
-        (individuals, counts), _ = jax.lax.scan(
-            event, (individuals, counts), [w.reshape(shape) for w in words]
+        # Each strategy's total payoff is worked out afresh here, before rounding can build up.
+        counts = [_head_counts(role) for role in state]
+        faced = (
+            counts[::-1] if len(self.game.seats) == 2 else [jnp.ones((self.chains, 1), "float32")]
         )
+        totals = [jnp.dot(c, t, precision="highest") for c, t in zip(faced, tables, strict=True)]
+        start = [role.individuals for role in state], totals
+        (people, _), _ = jax.lax.scan(event, start, [word.reshape(shape) for word in words])
         settled = tick.step > self.steps // 4
         return tuple(
-            Role(people, settled * role.total + count.sum(axis=0, dtype="float64"))
-            for role, people, count in zip(state, individuals, counts, strict=True)
+            Role(individuals, settled * role.total + count.sum(axis=0, dtype="float64"))
+            for role, individuals, count in zip(state, people, counts, strict=True)
         )
 
     def _event(
-        self, role: int, individuals: Array, counts: list[Array], words: list[Array], tick: Tick
-    ) -> tuple[Array, Array]:
-        """One event in every chain of one role."""
-        table, chains, size = self.tables[role], jnp.arange(self.chains), self.individuals
-        lane, strategies = tick.lane % len(table), table.shape[1]
-        learner = chance.below(words[0], size)
-        model = chance.below(words[1], size - 1)
-        own, other = individuals[chains, learner], individuals[chains, model + (model >= learner)]
-        gap = table[lane, other] - table[lane, own]
-        if len(self.game.seats) == 1:
-            lead = gap[:, 0]
-        elif self.game.symmetric:  # nobody plays against itself
-            selves = table[lane, other, other] - table[lane, own, own]
-            lead = ((gap * counts[role]).sum(axis=1) - selves) / (size - 1)
-        else:
-            lead = (gap * counts[1 - role]).sum(axis=1) / size
-        new = jnp.where(chance.unit(words[2]) < jax.nn.sigmoid(lead), other, own)
+        self, people: Array, totals: Array, table: Array, words: list[Array]
+    ) -> tuple[Array, Array, Array]:
+        """One event in every chain of one role: its people after it, and who became what."""
+        size, chains = self.individuals, jnp.arange(self.chains, dtype="int32")
+        learner, model = chance.below(words[0], size), chance.below(words[1], size - 1)
+        own, other = (_rows(people, (chains, i)) for i in (learner, model + (model >= learner)))
+
+        def payoff(strategy: Array) -> Array:
+            total = _rows(totals, (chains, strategy))
+            if self.game.symmetric:  # nobody plays against itself
+                return (total - _rows(table.diagonal(), strategy)) / (size - 1)
+            return total / size ** (len(self.game.seats) - 1)
+
+        copies = chance.unit(words[2]) < jax.nn.sigmoid(payoff(other) - payoff(own))
         # A mutant does not need the model, so that word picks its strategy.
-        new = jnp.where(
-            chance.unit(words[3]) < self.mutation, chance.below(words[1], strategies), new
+        mutant, mutates = (
+            chance.below(words[1], table.shape[1]),
+            chance.unit(words[3]) < self.mutation,
         )
-        kinds = jnp.arange(strategies, dtype="int32")
-        change = (kinds == new[:, None]).astype("float32") - (kinds == own[:, None])
-        return individuals.at[chains, learner].set(new), counts[role] + change
+        new = jnp.where(mutates, mutant, jnp.where(copies, other, own))
+        return people.at[chains, learner].set(new, mode="promise_in_bounds"), own, new
 
     def strategies(self, state: tuple[Role, ...]) -> Strategies:
         return tuple(
@@ -176,3 +175,13 @@ class Moran(Learner):
         tables = [pick(members, i).means(cells).ravel() for i in range(len(members.edges))]
         weights, _ = nnls(np.array(tables).T, strategy.means(cells).ravel())
         return weights / weights.sum()
+
+
+def _rows(array: Array, index: Array) -> Array:
+    return array.at[index].get(mode="promise_in_bounds", wrap_negative_indices=False)
+
+
+def _head_counts(role: Role) -> Array:
+    """(chains, P)"""
+    count = jax.vmap(lambda people: jnp.bincount(people, length=len(role.total)))
+    return count(role.individuals).astype("float32")

@@ -15,6 +15,9 @@ from strategies.arrays import Array
 from strategies.curve import Curve
 from strategies.families import Family
 
+REPLICATES = 16
+"""Independent lanes of a learner on sampled payoffs. Their spread gives the error bars."""
+
 Strategies: TypeAlias = tuple[Curve, ...]
 """One strategy per role: a single one in a symmetric game."""
 
@@ -29,6 +32,8 @@ class Task:
     """(lanes, 2): a key for each independent copy of the learner."""
     warm: bool = False
     """Whether it starts from an earlier stage's result."""
+    final: bool = True
+    """Whether its result is the run's answer, and not just the next stage's start."""
     steps: int | None = None
     population: int | None = None
     temperature: float | None = None
@@ -43,6 +48,11 @@ class Task:
         "intensity",
         "mutation",
     )
+
+    @property
+    def replicates(self) -> int:
+        """Lanes per repeat. Defaults may depend on this, but not on the number of repeats."""
+        return REPLICATES if self.payoffs.noisy else 1
 
     @property
     def game(self) -> Game:
@@ -80,12 +90,16 @@ class Learner:
     name: ClassVar[str]
     tolerance: ClassVar[float]
     """The exploitability, as a share of the payoff range, that a healthy run gets under."""
+    worst_tolerance: ClassVar[float] = 0.0
+    """A looser one, for a method that is slow on games without a threshold's structure."""
     population_size: ClassVar[int] = 33
     """Members per role on a continuous card, in its population and the opening round robin."""
     deals: ClassVar[int] = 2**16
     """On sampled payoffs, the deals × paths that a lane plays for one step."""
     uses_family: ClassVar[bool] = False
     """Whether it searches the task's families. If not, its answer is projected onto them."""
+    growth: ClassVar[float] = 0.25
+    """The driver returns to the host each time the steps have grown by this share."""
     compiled: ClassVar[bool] = True
     steps: int
     """The most steps to take."""

@@ -34,11 +34,11 @@ class Regret(Learner):
     stride: Static[int]
     name: ClassVar[str] = "regret"
     tolerance: ClassVar[float] = 1e-9
+    deals: ClassVar[int] = 2**18
 
     @classmethod
     def create(cls, task: Task) -> Self:
-        lanes = len(task.keys) if task.payoffs.noisy else 1
-        steps = affordable(2**16, 8e9, task.payoffs.cost * lanes)
+        steps = affordable(2**16, 8e9, task.payoffs.cost * task.replicates)
         return cls(task.payoffs, task.steps or steps, stride=steps // 32)
 
     def init(self, start: Strategies | None, key: Array) -> tuple[Role, ...]:

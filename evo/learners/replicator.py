@@ -39,8 +39,7 @@ class Replicator(Learner):
     @classmethod
     def create(cls, task: Task) -> Self:
         field = Field.of(task, cls.population_size)
-        lanes = len(task.keys) if task.payoffs.noisy and field.tables is None else 1
-        steps = affordable(2**17, 1.5e10, 4 * field.cost * lanes)
+        steps = affordable(2**17, 1.5e10, 4 * field.cost * task.replicates)
         return cls(field, task.mutation or 0.0, task.steps or steps, stride=steps // 64)
 
     def init(self, start: Strategies | None, key: Array) -> State:

@@ -93,7 +93,17 @@ def rough_certificate(game: Game, profile: Profile, seed: int) -> Certificate:
 
 
 def rough_exploitability(game: Game, profile: Profile, seed: int) -> float:
-    return rough_certificate(game, profile, seed).exploitability
+    """The same figure, sooner: where no decision follows another, one assessment is enough."""
+    assess = rough_assess(game, seed)
+
+    def gain(seat: int, me: Seat) -> float:
+        if me.depths.any():
+            return _exact(assess, profile, seat, me).gain
+        now = assess(profile, seat)
+        reply = best_reply(lambda *_: now, profile, seat, me)
+        return max(0.0, float((reply.score(now.actions) - profile[seat].score(now.actions)).sum()))
+
+    return float(np.mean([gain(seat, me) for seat, me in enumerate(game.roles)]))
 
 
 def _exact(assess: Assess, profile: Profile, seat: int, me: Seat) -> Standing:

@@ -33,13 +33,17 @@ def mesh_of(devices: list[jax.Device], axis: str) -> Mesh:
     return Mesh(np.array(devices), (axis,), axis_types=(AxisType.Auto,))
 
 
-def sum_deals(values: Array) -> Array:
-    """The sum over the last axis, kept apart from the arithmetic that leads to it.
+def apart(values: Array) -> Array:
+    """The same values, kept apart from a sum or a matrix product that uses or makes them.
 
-    XLA's CPU library would take over that arithmetic too, and run it one operation at a time.
-    It stops at a `where`.
+    XLA's CPU library would take over the arithmetic beside those too, and run it one operation
+    at a time. It stops at a `where`.
     """
-    return namespace(values).where(values != 0, values, 0).sum(axis=-1)
+    return namespace(values).where(values != 0, values, 0)
+
+
+def sum_deals(values: Array) -> Array:
+    return apart(apart(values).sum(axis=-1))
 
 
 def sum_over(term: Callable[[Array], T], count: Array) -> T:

@@ -4,16 +4,13 @@ from dataclasses import dataclass
 
 from evo.games.protocol import Game
 from evo.learners import learner_class
-from evo.learners.protocol import Learner
+from evo.learners.protocol import REPLICATES, Learner
 from evo.payoffs import checks, estimates, smoothing, sources
 from evo.payoffs.compiling import power_of_two
 from evo.payoffs.sources import Drawn, Payoffs
 from evo.runs.settings import Settings, checked
 from strategies.errors import InputError
 from strategies.families import FAMILIES, Family
-
-REPLICATES = 16
-"""Independent copies of a learner on sampled payoffs. Their spread gives the error bars."""
 
 MOST_POPULATION = 4097
 _BINNED_TOLERANCE = 1e-5
@@ -75,7 +72,7 @@ def plan(game: Game, settings: Settings) -> Plan:
         method = learner_class(name)
         method.check(game, settings.population)
         families = _families(game, settings.family or _default_family(game, name, warm=index > 0))
-        tolerance = method.tolerance
+        tolerance = max(method.tolerance, 0 if game.monotone else method.worst_tolerance)
         if not families[0].moves_edges and not all(f.layout.whole.all() for f in families):
             tolerance = max(tolerance, _BINNED_TOLERANCE if game.listed is None else 0)
         if index == len(methods) - 1:  # the last stage's is what the certificate is held to

@@ -7,7 +7,7 @@ import numpy as np
 
 from evo import results
 from evo.learners.protocol import Strategies
-from evo.payoffs import bits
+from evo.payoffs import bits, sources
 from evo.runs import comparison, contest, stages, verdict
 from evo.runs.describing import game_info
 from evo.runs.entries import read_entry, split_seat
@@ -77,7 +77,8 @@ def opening(job: Job, listen: Listener) -> results.Tournament:
     how = round_robin.Sampling(
         "shared", games, bits.keys(settings.seed, bits.Purpose.TOURNAMENT)[0]
     )
-    table = contest.hold(game, entries, how, advancing(listen, "round robin"), rated=False)
+    exact = None if game.chance else sources.exact(game)  # without chance, nothing is dealt
+    table = contest.hold(game, entries, exact or how, advancing(listen, "round robin"), rated=False)
     down, across = (
         np.unique(np.linspace(0, n - 1, _SAVED_ENTRANTS).round().astype(int))
         for n in table.payoffs.shape
@@ -101,6 +102,7 @@ def result(job: Job, progress: Progress, table: results.Tournament) -> results.R
         status = "biased"
     else:
         status = "stalled" if progress.stalled else "step-limit"
+    *earlier, final = progress.finished  # the last one now has its full certificate
     by_seat = [[s for s in table.standings if s.seat == seat.name] for seat in game.roles]
     run = results.Run(
         game=game.name,
@@ -122,7 +124,10 @@ def result(job: Job, progress: Progress, table: results.Tournament) -> results.R
             seconds=table.seconds,
             standings=tuple(standing for role in by_seat for standing in role[:_LEADERS]),
         ),
-        stages=tuple(progress.finished),
+        stages=(
+            *earlier,
+            replace(final, seats=first.seats, exploitability=first.certificate.exploitability),
+        ),
         analytic=comparison.analytic(job.loaded, game.seated(first.strategies), first.certificate),
         repeats=tuple(
             results.Repeat(seats=a.seats, exploitability=a.certificate.exploitability)

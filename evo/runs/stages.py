@@ -12,12 +12,12 @@ import numpy as np
 from evo import results
 from evo.games.protocol import Game, Profile
 from evo.learners.driver import drive
-from evo.learners.protocol import Learner, Strategies, Task
+from evo.learners.protocol import REPLICATES, Learner, Strategies, Task
 from evo.payoffs import bits
 from evo.payoffs.certificate import Certificate, certify, rough_certificate, rough_exploitability
 from evo.runs import history
 from evo.runs.history import Moment, Population
-from evo.runs.plan import REPLICATES, Plan, Step
+from evo.runs.plan import Plan, Step
 from evo.runs.progress import Listener
 from evo.runs.seats import certified_seats, with_error_bars
 from evo.runs.shaping import shaped
@@ -143,7 +143,14 @@ class _Going:
         keys = bits.keys(settings.seed, bits.Purpose.LEARNING, index, count=count)
         options = {name: getattr(settings, name) for name in Task.OPTIONS}
         learner = stage.method.create(
-            Task(payoffs, stage.families, keys, warm=index > 0, **options)
+            Task(
+                payoffs,
+                stage.families,
+                keys,
+                warm=index > 0,
+                final=stage is plan.stages[-1],
+                **options,
+            )
         )
         states = learner.init_lanes(_starts(plan, stage, progress.starts, count), keys)
         if progress.states:

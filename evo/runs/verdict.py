@@ -43,11 +43,11 @@ def sentence(run: Run) -> str:
     )
     if run.status == "converged":
         caveat = " A seat forgets something that matters, so a better reply may exist."
-        return f"Converged: {figure} is within {allowed}." + caveat * (
-            run.certificate == "restricted"
-        )
+        caveat *= run.certificate == "restricted"
+        return f"Converged: {figure} is within {allowed}.{caveat}"
     why = {
         "biased": "A fixed temperature biases the answer: leave out --temperature.",
+        "above-tolerance": "Run it again with this --tolerance, or another --method.",
         "stalled": "The method stalled: try another --method or --family.",
     }.get(run.status, "The run is unfinished: allow more --steps, or try another --method.")
     return f"Not converged: {figure} is above {allowed}. {why}"

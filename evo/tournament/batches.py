@@ -5,7 +5,6 @@ of the batches' means gives the standard error of any cell or score, however the
 """
 
 from collections.abc import Callable, Sequence
-from functools import partial
 from typing import NamedTuple
 
 import jax
@@ -13,12 +12,13 @@ import jax.numpy as jnp
 import numpy as np
 from jax.sharding import Mesh, NamedSharding, PartitionSpec
 
-from evo.payoffs.compiling import compiled, devices_in_use, mesh_of
+from evo.payoffs.compiling import apart, compiled, devices_in_use, mesh_of
 from evo.tournament.kernels import Kernel
 from strategies.arrays import Array
 from strategies.pytree import Static, pytree
 
 BATCHES = 64
+_TURNS = 16
 
 
 class Sampled(NamedTuple):
@@ -54,14 +54,18 @@ def play(
     devices = devices_in_use()
     mesh = mesh_of(devices, "batch")
     batches = min(BATCHES, games)
-    rounds = -(-batches // len(devices))
-    bounds = np.minimum(np.arange(rounds * len(devices) + 1), batches) * games // batches
+    # Several batches a call reuse one workspace. Long ones return sooner, for progress and Ctrl-C.
+    turns = min(-(-batches // len(devices)), _TURNS if games * shape[0] < 2**36 else 1)
+    at_once = turns * len(devices)
+    calls = -(-batches // at_once)
+    bounds = np.minimum(np.arange(calls * at_once + 1), batches) * games // batches
     sums, margins = _zeros(mesh, shape), []
-    for turn in range(rounds):
-        part = bounds[turn * len(devices) :][: len(devices) + 1]
-        sums, margin = _add_batches(mesh, kernel, key, part, sums)
+    for call in range(calls):
+        sums, margin = _add_batches(
+            mesh, kernel, key, bounds[call * at_once :][: at_once + 1], sums
+        )
         margins.append(jax.device_get(margin))
-        advance(1 / rounds)
+        advance(1 / calls)
     means, stderr = jax.device_get(_summary(mesh, sums, games, batches))
     by_row, by_column = (np.concatenate(side)[:batches] for side in zip(*margins, strict=True))
     return Sampled(means, stderr, by_row, by_column)
@@ -78,27 +82,26 @@ def _zeros(mesh: Mesh, shape: tuple[int, int]) -> tuple[Array, Array]:
 def _add_batches(
     mesh: Mesh, kernel: Kernel, key: Array, bounds: Array, sums: tuple[Array, Array]
 ) -> tuple[tuple[Array, Array], tuple[Array, Array]]:
-    """Each device plays the deals between its two `bounds`, and adds them to its own `sums`."""
-    whole, split = PartitionSpec(), PartitionSpec("batch")
+    """Share out the batches between `bounds`. Each device adds its own to its own `sums`."""
 
-    @partial(
-        jax.shard_map,
+    def on_device(kernel: Kernel, key: Array, firsts: Array, sizes: Array, sums: Array) -> Array:
+        def add(sums: Array, batch: tuple[Array, Array]) -> tuple[Array, Array]:
+            total, share = apart(kernel.total(key, *batch)), 1 / jnp.maximum(batch[1], 1)
+            margins = (total.sum(axis=1) * share, total.sum(axis=0) * share)
+            return (sums[0] + total, sums[1] + total**2 * share), margins
+
+        sums, margins = jax.lax.scan(add, sums, (firsts, sizes))
+        return sums, jax.lax.all_gather(margins, "batch", tiled=True)
+
+    whole, split = PartitionSpec(), PartitionSpec("batch")
+    spread = jax.shard_map(
+        on_device,
         mesh=mesh,
-        in_specs=(whole, whole, whole, split),
+        in_specs=(whole, whole, split, split, split),
         out_specs=(split, whole),
         check_vma=False,
     )
-    def add(kernel: Kernel, key: Array, bounds: Array, sums: Array) -> Array:
-        device = jax.lax.axis_index("batch")
-        deals = bounds[device + 1] - bounds[device]
-        total = kernel.total(key, bounds[device], deals)
-        per_deal = 1 / jnp.maximum(deals, 1)
-        margins = (total.sum(axis=1) * per_deal, total.sum(axis=0) * per_deal)
-        return (sums[0] + total, sums[1] + total**2 * per_deal), jax.lax.all_gather(
-            margins, "batch"
-        )
-
-    return add(kernel, key, bounds, sums)  # type: ignore[no-any-return]
+    return spread(kernel, key, bounds[:-1], jnp.diff(bounds), sums)  # type: ignore[no-any-return]
 
 
 @compiled("mesh")

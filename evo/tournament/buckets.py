@@ -12,7 +12,7 @@ import numpy as np
 
 from evo.games.protocol import Game, Seat
 from evo.games.rows import Rows
-from evo.payoffs.compiling import power_of_two
+from evo.payoffs.compiling import power_of_two, sum_deals
 from evo.payoffs.dealing import draw_scene
 from evo.tournament.product import Lineups, gains
 from strategies import shapes
@@ -127,7 +127,7 @@ class Buckets:
                 s.at[p].add(w, mode="promise_in_bounds")
                 for s, p, w in zip(sums[1:], places, whole, strict=True)
             )
-            return sums[0] + (counted * c).sum().astype("float64"), *added
+            return sums[0] + sum_deals(counted * c).astype("float64"), *added
 
         zeros = (np.float64(0), *(jnp.zeros(n, "int64") for n in (height, width, height * width)))
         c, *sums = jax.lax.fori_loop(np.int64(0), -(-deals // block), add, zeros)

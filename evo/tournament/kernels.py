@@ -51,7 +51,7 @@ class Shared:
     @staticmethod
     def of(game: Game, seat: int, rows: Curve, lineups: Lineups, deals: int) -> "Shared":
         widest = max(len(rows.edges), count(lineups)) * game.play.size
-        block = power_of_two(min(deals, 2**22 / widest, 2**15 / game.play.size))
+        block = power_of_two(min(deals, 2**23 / widest, 2**15 / game.play.size))
         return Shared(game, seat, rows, lineups, block)
 
     def total(self, key: Array, first: Array, deals: Array) -> Array:

@@ -15,7 +15,7 @@ from evo.games.protocol import Game, Scene, Seat
 from evo.games.rows import Rows
 from evo.payoffs import sequences
 from evo.payoffs.chances import chances
-from evo.payoffs.compiling import sum_deals
+from evo.payoffs.compiling import apart, sum_deals
 from strategies.arrays import Array
 from strategies.curve import Curve
 
@@ -69,4 +69,4 @@ def gains(me: Seat, stakes: Array) -> tuple[Array, Array]:
 
 def _times(rows: Array, columns: Array) -> Array:
     # A GPU would otherwise round the operands to ten bits.
-    return jnp.einsum("ps,qs->pq", rows, columns, precision="highest")
+    return apart(jnp.einsum("ps,qs->pq", apart(rows), apart(columns), precision="highest"))

@@ -17,7 +17,8 @@ def run(result: results.Run) -> None:
         "bold",
     )
     leads = "".join(f"; {short(s.strategy)} leads" for s in opening.standings[:1])
-    say(f"Round robin: {opening.entrants:,} strategies, {opening.games:,} shared deals{leads}.")
+    deals = f"{opening.games:,} shared deals" if opening.games else "exact payoffs"
+    say(f"Round robin: {opening.entrants:,} strategies, {deals}{leads}.")
     say()
     show_table(
         ["stage", "steps", "seconds", "exploitability"],

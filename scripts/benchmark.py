@@ -1,0 +1,63 @@
+"""Measure each fast path beside its baseline, print a table, and write JSON.
+
+    scripts/setup bench && .venv/bin/python scripts/benchmark.py [GROUP ...]
+
+Nothing else should be running.
+"""
+
+import argparse
+import json
+import os
+import platform
+from dataclasses import asdict
+from importlib import import_module
+from pathlib import Path
+
+from evo.cli import process
+
+GROUPS = {
+    "shared": ("kernels", "shared_deals"),
+    "independent": ("kernels", "independent_games"),
+    "le-her": ("peers", "le_her"),
+    "draw-or-stand": ("peers", "draw_or_stand"),
+    "fictitious-play": ("peers", "fictitious_play"),
+    "moran": ("peers", "moran"),
+    "start-up": ("commands", "start_up"),
+    "methods": ("commands", "methods"),
+    "examples": ("commands", "examples"),
+    "scaling": ("commands", "scaling"),
+}
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(
+        description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
+    )
+    parser.add_argument(
+        "groups", nargs="*", metavar="GROUP", help=f"any of {', '.join(GROUPS)}; by default all"
+    )
+    parser.add_argument("--out", type=Path, default=Path("benchmark.json"))
+    options = parser.parse_args()
+    for group in set(options.groups) - set(GROUPS):
+        parser.error(f"unknown group {group}")
+
+    # The devices that the command would use, and no cache, so that compiling is timed too.
+    os.environ.setdefault("JAX_NUM_CPU_DEVICES", str(process.cores()))
+    import jax
+    from benchmarks.timing import show
+
+    from evo.runs.devices import running_on
+
+    rows = []
+    with running_on("cpu"):
+        for group in options.groups or GROUPS:
+            module, function = GROUPS[group]
+            for row in getattr(import_module(f"benchmarks.{module}"), function)():
+                show(row)
+                rows.append(asdict(row) | {"ratio": row.ratio})
+    machine = {"cores": process.cores(), "machine": platform.machine(), "jax": jax.__version__}
+    options.out.write_text(json.dumps(machine | {"rows": rows}, indent=1) + "\n")
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,1 @@
+"""The measurements that benchmark.py and gpu_check.py print."""

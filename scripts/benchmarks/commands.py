@@ -1,0 +1,116 @@
+"""Whole commands, each in a process of its own: their time, and their peak memory."""
+
+import json
+import os
+import statistics
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from benchmarks.timing import Row, require
+from evo.runs.settings import METHODS
+
+
+class Usage(NamedTuple):
+    seconds: float
+    gibibytes: float
+    output: Any
+
+
+def command(line: str | list[str], cache: str | None = None) -> Usage:
+    """Run `evo LINE --json` in a scratch folder, with an empty compilation cache by default."""
+    with tempfile.TemporaryDirectory() as folder, tempfile.TemporaryFile() as out:
+        environment = {k: v for k, v in os.environ.items() if not k.startswith("JAX_")}
+        began = time.perf_counter()
+        process = subprocess.Popen(
+            [
+                sys.executable,
+                "-m",
+                "evo",
+                *(line.split() if isinstance(line, str) else line),
+                "--json",
+            ],
+            cwd=folder,
+            env=environment | {"XDG_CACHE_HOME": cache or folder},
+            stdout=out,
+            stderr=subprocess.DEVNULL,
+        )
+        _, status, usage = os.wait4(process.pid, 0)
+        seconds = time.perf_counter() - began
+        require(status == 0, f"evo {line} failed")
+        out.seek(0)
+        unit = 1 if sys.platform == "darwin" else 1024
+        return Usage(seconds, usage.ru_maxrss * unit / 2**30, json.load(out))
+
+
+def start_up() -> Iterator[Row]:
+    def median(line: str, cache: str | None = None) -> float:
+        return statistics.median(command(line, cache).seconds for _ in range(3))
+
+    yield Row("evo run draw-or-stand, cold", "s", median("run draw-or-stand"), "limit", 8, 1)
+    with tempfile.TemporaryDirectory() as cache:
+        command("run draw-or-stand", cache)
+        yield Row(
+            "evo run draw-or-stand, warm", "s", median("run draw-or-stand", cache), "limit", 4, 1
+        )
+    for game in ("le-her", "higher-lower"):
+        yield Row(f"evo run {game}, cold", "s", median(f"run {game}"), "limit", 15, 1)
+    for game in ("draw-or-stand", "le-her"):
+        seconds = command(f"run {game} --payoffs sampled").seconds
+        yield Row(f"evo run {game} --payoffs sampled, cold", "s", seconds, "limit", 60, 1)
+    line = f"tournament draw-or-stand --population 1024 --games {2**24} --top 10"
+    yield Row(f"evo {line}, cold", "s", median(line), "limit", 10, 1)
+
+
+def methods() -> Iterator[Row]:
+    for game in ("draw-or-stand", "le-her"):
+        for method in METHODS:
+            yield _solved(f"{game} --method {method}")
+
+
+def examples() -> Iterator[Row]:
+    for file in sorted((Path(__file__).parents[2] / "examples").glob("*.py")):
+        yield _solved(file.name, file.parent)
+    for rules in ("", " --rule faces=1000"):
+        yield _solved(f"draw-or-stand --rule players=10 --rule redraws=5{rules}")
+
+
+def _solved(arguments: str, folder: Path = Path()) -> Row:
+    """A cold `evo run`, which must converge, with how close it came."""
+    game, *options = arguments.split()
+    usage = command(["run", str(folder / game), *options])
+    error = usage.output["analytic"]["error"]
+    close = f"exploitability {usage.output['exploitability']:.0e}" + (
+        "" if error is None else f", error {error:.0e}"
+    )
+    return Row(f"evo run {arguments}: {close}", "s", usage.seconds, "limit", 60, 1)
+
+
+def scaling() -> Iterator[Row]:
+    for line, count in (
+        ("tournament draw-or-stand --population 256 --top 1 --games", 10**8),
+        ("run draw-or-stand --method fictitious-play --steps", 4 * 10**6),
+    ):
+        once, tenfold = command(f"{line} {count}"), command(f"{line} {10 * count}")
+        work = f"evo {line} {10 * count:.0e}"
+        yield Row(work, "s", tenfold.seconds, "ten times a tenth", 10 * once.seconds, 1)
+        yield Row(work, "GiB", tenfold.gibibytes, "a tenth", once.gibibytes, 0.95)
+
+    games = 2**31 + 1
+    found = command(f"tournament higher-lower 0 1 --games {games}").output
+    wins = [round(row[0] * games) for row in found["payoffs"]]
+    require(sum(wins) == games, f"always higher and always lower won {sum(wins)} of {games} games")
+    line = "tournament draw-or-stand --population 16384 --top 10"
+    usage = command(line)
+    yield Row(
+        f"evo {line} ({usage.output['games']:,} deals, {usage.seconds:.0f} s)",
+        "GiB",
+        usage.gibibytes,
+        "limit",
+        6,
+        1,
+    )

@@ -1,0 +1,107 @@
+"""Round-robin kernels against their baselines. `scale` multiplies the deals, for a fast device."""
+
+from collections.abc import Iterator
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+
+from benchmarks.timing import Row, Timing, require, timed
+from evo.games.protocol import Game
+from evo.payoffs import bits, sources
+from evo.runs.loading import load
+from evo.tournament import batches, round_robin
+from evo.tournament.batches import Sampled, Seatings
+from evo.tournament.kernels import Shared
+from evo.tournament.round_robin import Sampling
+from strategies.curve import Curve, batch
+from strategies.populations import population
+
+ENTRANTS = 1024
+SHARED, INDEPENDENT = "pairings × deals/s", "games/s"
+KEY = bits.keys(1)[0]
+
+
+def grid(game: Game, size: int) -> tuple[Curve, ...]:
+    return game.seated([batch(population(seat.layout, size)) for seat in game.roles])
+
+
+def shared_deals(scale: int = 1) -> Iterator[Row]:
+    game = load("draw-or-stand").game
+    entrants = grid(game, ENTRANTS)
+    games = 2**20 * scale
+    kernel = Shared.of(game, 0, entrants[0], [None, entrants[1]], batches.batch_size(games))
+    both = Seatings([kernel], game.constant_sum)
+    product = timed(lambda: batches.play(both, (ENTRANTS,) * 2, KEY, games, lambda _: None), 3)
+    _check(game, entrants, product.result)
+    rate = ENTRANTS**2 * games / product.seconds
+
+    depth = 2**13 * min(scale, 16)
+    left, right = (jnp.ones(shape, "float32") for shape in ((ENTRANTS, depth), (depth, ENTRANTS)))
+    dot = timed(lambda: [jnp.dot(left, right, precision="highest") for _ in range(8)])
+    ceiling = 8 * ENTRANTS**2 * depth / dot.seconds
+    yield Row(
+        "Matrix-product kernel, 1,024 entrants",
+        SHARED,
+        rate,
+        "float32 jnp.dot",
+        ceiling,
+        0.7,
+        product.compiling,
+    )
+
+    buckets = _played(game, entrants, Sampling("shared", 2**24 * scale, KEY))
+    yield Row(
+        "Bucket kernel, 1,024 thresholds on 2²⁴ deals" + f" × {scale}" * (scale > 1),
+        SHARED,
+        ENTRANTS**2 * 2**24 * scale / buckets.seconds,
+        "the matrix-product kernel",
+        rate,
+        50,
+        buckets.compiling,
+    )
+
+
+def independent_games(scale: int = 1) -> Iterator[Row]:
+    rate, compiling = independent_rate("draw-or-stand", 32, 2**20 * scale)
+    cuts, games = np.linspace(0, 1, 32, dtype="float32"), 2**12 * min(scale, 16)
+
+    def play(ours: jax.Array, theirs: jax.Array, key: jax.Array) -> jax.Array:
+        a, b, c, d = jax.random.uniform(key, (4,), "float32")
+        return jnp.where(a <= ours, b, a) > jnp.where(c <= theirs, d, c)
+
+    @jax.jit
+    def naive(key: jax.Array) -> jax.Array:
+        pairing = jax.vmap(play, (None, None, 0))
+        table = jax.vmap(jax.vmap(pairing, (None, 0, 0)), (0, None, 0))
+        return table(cuts, cuts, jax.random.split(key, (32, 32, games))).mean(axis=-1)
+
+    baseline = 32**2 * games / timed(lambda: naive(jax.random.key(0))).seconds
+    yield Row(
+        "Independent games of draw-or-stand",
+        INDEPENDENT,
+        rate,
+        "vmap with a key per game",
+        baseline,
+        20,
+        compiling,
+    )
+
+
+def independent_rate(name: str, size: int, games: int) -> tuple[float, float]:
+    game = load(name).game
+    timing = _played(game, grid(game, size), Sampling("independent", games, KEY))
+    return size**2 * games / timing.seconds, timing.compiling
+
+
+def _played(game: Game, entrants: tuple[Curve, ...], how: Sampling) -> Timing:
+    timing = timed(lambda: round_robin.play(game, 0, entrants, how), 3)
+    _check(game, entrants, timing.result)
+    return timing
+
+
+def _check(game: Game, entrants: tuple[Curve, ...], table: Sampled) -> None:
+    exact = sources.exact(game)
+    assert exact is not None
+    errors = np.abs(table.means - round_robin.play(game, 0, entrants, exact).means)
+    require((errors <= 7 * table.stderr + 1e-6).all(), f"{game.name}'s sampled table is off")
