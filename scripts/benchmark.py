@@ -25,6 +25,7 @@ GROUPS = {
     "start-up": ("commands", "start_up"),
     "methods": ("commands", "methods"),
     "examples": ("commands", "examples"),
+    "largest": ("commands", "largest"),
     "scaling": ("commands", "scaling"),
 }
 

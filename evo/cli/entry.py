@@ -1,6 +1,7 @@
 """Run the command line, and turn every way it can end into an exit code and one line."""
 
 import _thread
+import gc
 import logging
 import os
 import re
@@ -24,6 +25,7 @@ _signalled = False
 
 
 def main() -> NoReturn:
+    gc.set_threshold(200_000)  # importing and tracing make many objects, and little garbage
     for number in (signal.SIGINT, signal.SIGTERM):
         signal.signal(number, _interrupt)
     sys.unraisablehook = _interrupt_again
@@ -35,6 +37,7 @@ def main() -> NoReturn:
     if code in (exits.FAILURE, exits.INTERRUPTED):
         os._exit(code)  # a normal exit would wait for JAX's unfinished work, and for its peers
     cluster.leave(code)
+    gc.freeze()  # nothing need be collected on the way out
     sys.exit(code)
 
 

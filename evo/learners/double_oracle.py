@@ -37,6 +37,7 @@ class DoubleOracle(Learner):
     stride: int = 1
     name: ClassVar[str] = "double-oracle"
     tolerance: ClassVar[float] = 1e-10
+    worst_tolerance: ClassVar[float] = 1e-9
     compiled: ClassVar[bool] = False
 
     @classmethod

@@ -37,7 +37,8 @@ def default_games(game: Game, sizes: Sequence[int], deals: Deals, most: int = 2*
     pairings, size = sizes[0] * max(sizes[1:] or sizes), game.play.size
     size *= 1 if size <= MOST_SEPARATE else 8  # larger trees are not fused
     nanoseconds = size * (pairings if deals == "independent" else pairings / 400 + sum(sizes) / 2)
-    return min(most, max(256, power_of_two(2e9 / nanoseconds)))
+    fewest = 2**13 if deals == "shared" and size <= MOST_SEPARATE else 256
+    return min(most, max(fewest, power_of_two(2e9 / nanoseconds)))
 
 
 def play(

@@ -6,13 +6,21 @@ import statistics
 import subprocess
 import sys
 import tempfile
-import time
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from benchmarks.timing import Row, require
 from evo.runs.settings import METHODS
+
+# A child's peak memory starts at its parent's, so a small process stands in between.
+_WATCHER = """
+import resource, subprocess, sys, time
+began = time.perf_counter()
+subprocess.run(sys.argv[1:], check=True)
+print(time.perf_counter() - began)
+print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)
+"""
 
 
 class Usage(NamedTuple):
@@ -23,28 +31,20 @@ class Usage(NamedTuple):
 
 def command(line: str | list[str], cache: str | None = None) -> Usage:
     """Run `evo LINE --json` in a scratch folder, with an empty compilation cache by default."""
-    with tempfile.TemporaryDirectory() as folder, tempfile.TemporaryFile() as out:
-        environment = {k: v for k, v in os.environ.items() if not k.startswith("JAX_")}
-        began = time.perf_counter()
-        process = subprocess.Popen(
-            [
-                sys.executable,
-                "-m",
-                "evo",
-                *(line.split() if isinstance(line, str) else line),
-                "--json",
-            ],
+    arguments = line.split() if isinstance(line, str) else line
+    environment = {key: value for key, value in os.environ.items() if not key.startswith("JAX_")}
+    with tempfile.TemporaryDirectory() as folder:
+        done = subprocess.run(
+            [sys.executable, "-c", _WATCHER, sys.executable, "-m", "evo", *arguments, "--json"],
             cwd=folder,
             env=environment | {"XDG_CACHE_HOME": cache or folder},
-            stdout=out,
-            stderr=subprocess.DEVNULL,
+            capture_output=True,
+            text=True,
         )
-        _, status, usage = os.wait4(process.pid, 0)
-        seconds = time.perf_counter() - began
-        require(status == 0, f"evo {line} failed")
-        out.seek(0)
-        unit = 1 if sys.platform == "darwin" else 1024
-        return Usage(seconds, usage.ru_maxrss * unit / 2**30, json.load(out))
+    require(done.returncode == 0, f"evo {line} failed")
+    output, seconds, peak = done.stdout.splitlines()
+    unit = 1 if sys.platform == "darwin" else 1024
+    return Usage(float(seconds), int(peak) * unit / 2**30, json.loads(output))
 
 
 def start_up() -> Iterator[Row]:
@@ -100,6 +100,8 @@ def scaling() -> Iterator[Row]:
         yield Row(work, "s", tenfold.seconds, "ten times a tenth", 10 * once.seconds, 1)
         yield Row(work, "GiB", tenfold.gibibytes, "a tenth", once.gibibytes, 0.95)
 
+
+def largest() -> Iterator[Row]:
     games = 2**31 + 1
     found = command(f"tournament higher-lower 0 1 --games {games}").output
     wins = [round(row[0] * games) for row in found["payoffs"]]

@@ -1,6 +1,7 @@
 """Round-robin kernels against their baselines. `scale` multiplies the deals, for a fast device."""
 
 from collections.abc import Iterator
+from functools import partial
 
 import jax
 import jax.numpy as jnp
@@ -36,15 +37,12 @@ def shared_deals(scale: int = 1) -> Iterator[Row]:
     _check(game, entrants, product.result)
     rate = ENTRANTS**2 * games / product.seconds
 
-    depth = 2**13 * min(scale, 16)
-    left, right = (jnp.ones(shape, "float32") for shape in ((ENTRANTS, depth), (depth, ENTRANTS)))
-    dot = timed(lambda: [jnp.dot(left, right, precision="highest") for _ in range(8)])
-    ceiling = 8 * ENTRANTS**2 * depth / dot.seconds
+    ceiling = max(_dot_rate(depth * min(scale, 16)) for depth in (2**9, 2**10, 2**11, 2**13))
     yield Row(
         "Matrix-product kernel, 1,024 entrants",
         SHARED,
         rate,
-        "float32 jnp.dot",
+        "the best plain float32 product",
         ceiling,
         0.7,
         product.compiling,
@@ -92,6 +90,17 @@ def independent_rate(name: str, size: int, games: int) -> tuple[float, float]:
     game = load(name).game
     timing = _played(game, grid(game, size), Sampling("independent", games, KEY))
     return size**2 * games / timing.seconds, timing.compiling
+
+
+def _dot_rate(depth: int) -> float:
+    """Multiply-adds a second, in the better of the two layouts of a product this deep."""
+    ones = jnp.ones((ENTRANTS, depth), "float32")
+    rates = []
+    for right, axis in ((ones.T, 0), (ones, 1)):
+        dot = jax.jit(partial(jnp.tensordot, axes=(1, axis), precision="highest"))
+        seconds = timed(lambda: [dot(ones, right) for _ in range(8)]).seconds  # noqa: B023
+        rates.append(8 * ENTRANTS**2 * depth / seconds)
+    return max(rates)
 
 
 def _played(game: Game, entrants: tuple[Curve, ...], how: Sampling) -> Timing:

@@ -1,0 +1,83 @@
+"""Check a GPU from a bare checkout, with no network: python scripts/gpu_check.py
+
+It makes the three default runs, holds the GPU's tables and learners to the CPU's, and measures
+the kernels beside the card's own matrix product. It needs jax with CUDA, optax, numpy and scipy.
+`--device cpu` rehearses it without a GPU.
+"""
+
+import argparse
+import os
+import sys
+import time
+from pathlib import Path
+
+sys.path.insert(0, str(Path(__file__).resolve().parents[1]))
+os.environ.setdefault("XLA_PYTHON_CLIENT_PREALLOCATE", "false")
+
+import numpy as np
+from benchmarks import kernels
+from benchmarks.timing import require, show
+
+import evo
+from evo.runs.devices import running_on
+
+GAMES = ("draw-or-stand", "le-her", "higher-lower")
+
+
+def default_runs(device: str) -> None:
+    for game in GAMES:
+        began = time.perf_counter()
+        run = evo.run(game, device=device)
+        print(
+            f"{game}: "
+            f"exploitability {run.exploitability:.0e} in {time.perf_counter() - began:.1f} s"
+        )
+        require(run.agrees, f"{game} misses its analytic answer")
+
+
+def agreement(device: str) -> None:
+    def both(function, *arguments, **options):
+        return [function(*arguments, **options, device=kind) for kind in (device, "cpu")]
+
+    for game in GAMES[:2]:
+        for options in (
+            {"games": 10**4},
+            {"games": 2**22},
+            {"independent": True, "games": 10**4},
+            {"payoffs": "exact"},
+        ):
+            ours, cpu = both(evo.round_robin, game, population=129, **options)
+            gap = np.abs(ours.payoffs - cpu.payoffs).max()
+            print(f"{game} {options}: tables differ by {gap:.0e}")
+            require(gap < 1e-6, "the tables differ from the CPU's")
+    sampled = {"payoffs": "sampled", "steps": 40}
+    ours, cpu = both(evo.run, "le-her", **sampled)
+    require(abs(ours.exploitability - cpu.exploitability) < 1e-4, "sampled learning differs")
+    again = evo.run("le-her", device=device, **sampled)
+    require(again.seats == ours.seats, "a sampled run does not reproduce bit for bit")
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--device", choices=["gpu", "cpu"], default="gpu")
+    device = parser.parse_args().device
+    try:
+        print("On", ", ".join(evo.list_devices(device).names))
+    except evo.InputError as error:
+        parser.error(str(error))
+    default_runs(device)
+    agreement(device)
+    scale = 16 if device == "gpu" else 1
+    with running_on(device):
+        for rows in (kernels.shared_deals, kernels.independent_games):
+            for row in rows(scale):
+                show(row)
+        print(
+            "Independent games of Le Her\n    "
+            f"{kernels.independent_rate('le-her', 14, 2**22 * scale)[0]:.3g} games/s"
+        )
+    print("Every check passed. The targets shown are for two CPU cores.")
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,84 @@
+"""The general engine, given rules and no closed form."""
+
+from pathlib import Path
+
+import pytest
+
+import evo
+from evo.games import higher_lower, le_her
+
+EXAMPLES = Path(__file__).parents[2] / "examples"
+
+
+def test_draw_or_stand():
+    run = evo.run(EXAMPLES / "draw_or_stand.py")
+    assert run.seats[0].thresholds[0] == pytest.approx((5**0.5 - 1) / 2, abs=5e-4)
+    assert (run.certificate, run.status) == ("estimated", "converged")
+    exact = evo.evaluate("draw-or-stand", run.seats[0].strategy).exploitability
+    assert run.exploitability_interval[0] <= exact <= run.exploitability_interval[1]
+
+
+def test_von_neumann_poker_is_found_to_have_two_betting_regions():
+    opener = evo.run(EXAMPLES / "von_neumann_poker.py").seats[0]
+    assert opener.value == pytest.approx(1 / 9, abs=1e-4)
+    assert opener.words == ("Opener chooses bet below 0.111 and above 0.778.",)
+    assert opener.thresholds == (None,)
+
+
+def test_showdown_keeps_its_boundary_on_the_cliff_at_a_lead_of_zero():
+    first, second = evo.run(EXAMPLES / "showdown.py", steps=40).seats
+    assert first.thresholds[0] == pytest.approx(0.5321, abs=2e-3)
+    assert second.thresholds[0] == pytest.approx(0, abs=5e-5)
+
+
+@pytest.mark.parametrize(
+    ("game", "rules", "seat", "value"),
+    [
+        (EXAMPLES / "kuhn_poker.py", {}, 0, -1 / 18),
+        (EXAMPLES / "larger_number.py", {"numbers": 7}, 1, 1 / 2 + 1 / 12),
+        (le_her.le_her, {}, 0, 11327 / 22100),
+    ],
+)
+def test_finite_games_are_solved_exactly(game, rules, seat, value):
+    run = evo.run(game, rules=rules, games=64)
+    assert run.seats[seat].value == pytest.approx(value, abs=1e-9)
+    assert run.exploitability < 1e-9
+    assert run.certificate == "exact"
+
+
+def test_higher_lower_without_its_closed_form():
+    run = evo.run(higher_lower.higher_lower, steps=40)
+    assert run.certificate == "estimated"
+    assert run.seats[0].thresholds[0] == pytest.approx(0.5, abs=5e-4)
+
+
+def test_the_double_oracle_mixes_decisions_in_sequence_by_their_reach():
+    assert (
+        evo.run(EXAMPLES / "kuhn_poker.py", method="double-oracle", games=64).exploitability < 1e-10
+    )
+
+
+def test_a_decision_that_is_never_reached_is_not_described():
+    @evo.game(seats=["solo"], deal=[evo.Die(4)])
+    def detour(deal, ask):
+        if ask("solo", "start", ["stop", "go"]) == "stop":
+            return 10
+        return deal[0] if ask("solo", "later", ["left", "right"], sees=deal[0]) == "left" else 2
+
+    assert evo.run(detour, games=64).seats[0].words == (
+        "Solo, at start, always chooses stop.",
+        "Solo all but never gets to later after go.",
+    )
+
+
+def test_a_general_sum_game_that_cycles_is_not_called_converged(tmp_path):
+    """Fictitious play circles for ever in Shapley's game."""
+    (tmp_path / "shapley.nfg").write_text(
+        'NFG 1 R "" { "a" "b" } { 3 3 }\n0 0 0 1 1 0 1 0 0 0 0 1 0 1 1 0 0 0'
+    )
+    run = evo.run(
+        tmp_path / "shapley.nfg", method="fictitious-play", init=["choose:#1", "choose:#2"]
+    )
+    assert run.status == "step-limit"
+    assert run.exploitability > 0.01
+    assert run.analytic is None

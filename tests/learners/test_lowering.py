@@ -1,0 +1,59 @@
+"""Every hot kernel lowers for CUDA, with its products at full precision. That needs no GPU."""
+
+import re
+
+import jax
+import numpy as np
+import pytest
+
+from evo.learners import learner_class
+from evo.learners.protocol import Task, Tick
+from evo.payoffs import bits, sources
+from evo.runs.loading import load
+from evo.tournament.buckets import Buckets
+from evo.tournament.kernels import Independent, Shared
+from strategies.curve import batch
+from strategies.families import Table, Threshold
+from strategies.populations import population
+
+KEY = bits.keys(0)[0]
+
+
+def lowered(function, *arguments) -> str:
+    text = jax.export.export(jax.jit(function), platforms=["cuda"])(*arguments).mlir_module()
+    for product in re.findall(r"stablehlo\.dot_general.*", text):
+        assert "f32" not in product or "HIGHEST, HIGHEST" in product, product
+    # A GPU adds floats into a histogram in no fixed order, so a run would not reproduce.
+    assert not re.search(
+        r'stablehlo\.scatter"[^\n]*unique_indices = false[^\n]*\n[^\n]*f(32|64)>[^\n]*\n[^\n]*stablehlo\.add',
+        text,
+    )
+    return text
+
+
+@pytest.mark.parametrize("name", ["draw-or-stand", "le-her"])
+@pytest.mark.parametrize("kind", [Shared, Buckets, Independent])
+def test_round_robin_kernels(name, kind):
+    game = load(name).game
+    rows, columns = (batch(population(seat.layout, 8)) for seat in game.seats)
+    streams = [np.zeros((8, 8), "uint32")] * (kind is Independent)
+    kernel = kind.of(game, 0, rows, [None, columns], 1024, *streams)
+    text = lowered(lambda k, deals: k.total(KEY, np.int64(0), deals), kernel, np.int64(1024))
+    assert ("dot_general" in text) == (kind is Shared)
+
+
+@pytest.mark.parametrize(
+    ("method", "sampled"),
+    [
+        *((method, False) for method in ("fictitious-play", "replicator", "moran")),
+        *((method, s) for method in ("gradient", "evolution", "regret") for s in (False, True)),
+    ],
+)
+def test_learners_steps(method, sampled):
+    game = load("le-her").game
+    payoffs = sources.Drawn(game=game, deals=1024) if sampled else sources.exact(game)
+    family = Table if method == "regret" else Threshold
+    families = tuple(family(seat.layout) for seat in game.roles)
+    learner = learner_class(method).create(Task(payoffs, families, KEY[None]))
+    step = lambda learner, state, at: learner.step(state, Tick(0, KEY, at))  # noqa: E731
+    assert "func.func public @main" in lowered(step, learner, learner.init(None, KEY), np.int64(0))
