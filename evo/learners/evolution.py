@@ -104,14 +104,13 @@ class Evolution(Learner):
         game = self.payoffs.game
 
         def members(role: int, parameters: Array) -> Curve:
-            return jax.vmap(self.families[role].build, (0, None))(parameters, state[role].like)
+            build = self.families[role].build
+            return jax.vmap(lambda own: build(own, state[role].like))(parameters)
 
         def drawn(other: int, shape: tuple[int, ...]) -> Curve:
             role, choice = other % len(state), jax.random.fold_in(key, other)
-            return pick(
-                members(role, state[role].population),
-                jax.random.randint(choice, shape, 0, self.size),
-            )  # type: ignore[no-any-return]
+            chosen = jax.random.randint(choice, shape, 0, self.size)
+            return pick(members(role, state[role].population), chosen)
 
         def opponents(other: int) -> Curve:
             if len(game.seats) > 2:

@@ -7,6 +7,7 @@ individual, and the answer is the mean population over chains and time.
 """
 
 import math
+from functools import partial
 from typing import ClassVar, NamedTuple, Self
 
 import jax
@@ -183,5 +184,5 @@ def _rows(array: Array, index: Array) -> Array:
 
 def _head_counts(role: Role) -> Array:
     """(chains, P)"""
-    count = jax.vmap(lambda people: jnp.bincount(people, length=len(role.total)))
+    count = jax.vmap(partial(jnp.bincount, length=len(role.total)))
     return count(role.individuals).astype("float32")

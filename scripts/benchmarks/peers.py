@@ -2,6 +2,7 @@
 
 import tempfile
 from collections.abc import Iterator
+from contextlib import nullcontext
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -60,17 +61,7 @@ def le_her() -> Iterator[Row]:
     require(
         abs((programme.result[0] + 1) / 2 - 11327 / 22100) < 1e-6, "OpenSpiel's value of Le Her"
     )
-    seconds, compiling, run = _learning("le-her")
-    require(run.exploitability < 1e-9, "Le Her is not solved")
-    yield Row(
-        "Le Her to 1e-9",
-        "s",
-        seconds,
-        "OpenSpiel's sequence-form LP",
-        programme.seconds,
-        1,
-        compiling,
-    )
+    yield from _learning("le-her", "Le Her", "OpenSpiel's sequence-form LP", programme.seconds)
 
 
 def draw_or_stand() -> Iterator[Row]:
@@ -83,16 +74,8 @@ def draw_or_stand() -> Iterator[Row]:
         lambda: linprog(costs, beats, np.zeros(size), sums, [1], options={"presolve": False}), 3
     )
     require(abs(highs.result.x[:-1] @ np.linspace(0, 1, size) - GOLDEN) < 1e-3, "HiGHS's threshold")
-    seconds, compiling, run = _learning("draw-or-stand")
-    require(abs((run.seats[0].thresholds[0] or 0) - GOLDEN) < 1e-9, "the golden threshold")
-    yield Row(
-        "Draw-or-stand to 1e-9",
-        "s",
-        seconds,
-        "HiGHS on a 1,001-point grid",
-        highs.seconds,
-        1,
-        compiling,
+    yield from _learning(
+        "draw-or-stand", "Draw-or-stand", "HiGHS on a 1,001-point grid", highs.seconds
     )
 
 
@@ -150,12 +133,16 @@ def moran() -> Iterator[Row]:
     )
 
 
-def _learning(game: str) -> tuple[float, float, evo.Run]:
-    """The stages' own time, with their stopping tests but without the history for the report."""
-    with mock.patch.object(history, "is_due", lambda step, last: last is None):
-        runs = [evo.run(game) for _ in range(6)]
-    first, *later = (sum(stage.seconds for stage in run.stages) for run in runs)
-    return float(np.median(later)), first - float(np.median(later)), runs[-1]
+def _learning(game: str, title: str, peer: str, theirs: float) -> Iterator[Row]:
+    """The stages' own time: as a run spends it, then without certifying points for the history."""
+    unrecorded = mock.patch.object(history, "is_due", lambda step, last: last is None)
+    for how, context in (("recording its history", nullcontext()), ("solving alone", unrecorded)):
+        with context:
+            runs = [evo.run(game) for _ in range(6)]
+        require(max(runs[-1].analytic.error, runs[-1].exploitability) < 1e-9, f"{game} is unsolved")
+        first, *later = (sum(stage.seconds for stage in run.stages) for run in runs)
+        seconds = float(np.median(later))
+        yield Row(f"{title} to 1e-9, {how}", "s", seconds, peer, theirs, 1, first - seconds)
 
 
 def _table(size: int) -> Any:

@@ -17,6 +17,9 @@ from strategies.families import Table, Threshold
 from strategies.populations import population
 
 KEY = bits.keys(0)[0]
+FLOAT_HISTOGRAM = re.compile(
+    r'stablehlo\.scatter".*unique_indices = false.*\n.*f(32|64)>.*\n.*stablehlo\.add'
+)
 
 
 def lowered(function, *arguments) -> str:
@@ -24,11 +27,18 @@ def lowered(function, *arguments) -> str:
     for product in re.findall(r"stablehlo\.dot_general.*", text):
         assert "f32" not in product or "HIGHEST, HIGHEST" in product, product
     # A GPU adds floats into a histogram in no fixed order, so a run would not reproduce.
-    assert not re.search(
-        r'stablehlo\.scatter"[^\n]*unique_indices = false[^\n]*\n[^\n]*f(32|64)>[^\n]*\n[^\n]*stablehlo\.add',
-        text,
-    )
+    assert not FLOAT_HISTOGRAM.search(text)
     return text
+
+
+@pytest.mark.parametrize(
+    "fault",
+    [lambda x: x @ x, lambda x: x.at[x[0].astype(int)].add(x)],
+    ids=["product", "histogram"],
+)
+def test_the_checks_catch_what_they_look_for(fault):
+    with pytest.raises(AssertionError):
+        lowered(fault, np.ones((4, 4), "float32"))
 
 
 @pytest.mark.parametrize("name", ["draw-or-stand", "le-her"])
