@@ -6,7 +6,7 @@ shape and compiling would cost more than computing.
 
 from collections.abc import Callable
 from functools import partial
-from typing import Any, TypeAlias
+from typing import Any, TypeAlias, TypeVar
 
 import jax
 import jax.numpy as jnp
@@ -14,6 +14,8 @@ import numpy as np
 
 Array: TypeAlias = Any
 """A NumPy or a JAX array."""
+
+Tree = TypeVar("Tree")
 
 
 def namespace(*trees: object) -> Any:
@@ -52,11 +54,11 @@ def ratio(top: Array, bottom: Array, otherwise: Array = 0.0) -> Array:
     return xp.where(bottom > 0, top / xp.where(bottom > 0, bottom, 1), otherwise)
 
 
-def stack_trees(trees: list[Any]) -> Any:
+def stack_trees(trees: list[Tree]) -> Tree:
     """Stack pytrees of one shape along a new first axis, on the host."""
-    return jax.tree.map(lambda *leaves: np.stack(leaves), *trees)
+    return jax.tree.map(lambda *leaves: np.stack(leaves), *trees)  # type: ignore[no-any-return]
 
 
-def pick(tree: Any, index: Any) -> Any:
+def pick(tree: Tree, index: Any) -> Tree:
     """Index the first axis of every leaf."""
-    return jax.tree.map(lambda leaf: namespace(index, leaf).asarray(leaf)[index], tree)
+    return jax.tree.map(lambda leaf: namespace(index, leaf).asarray(leaf)[index], tree)  # type: ignore[no-any-return]

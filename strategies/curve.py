@@ -161,7 +161,7 @@ def join(rows: Sequence[Curve]) -> Curve:
 
 def batch(curves: Sequence[Curve]) -> Curve:
     """Host curves stacked along a new first axis, for `vmap`."""
-    return stack_trees(padded(curves))  # type: ignore[no-any-return]
+    return stack_trees(padded(curves))
 
 
 def common_edges(curves: Sequence[Curve]) -> Array:

@@ -86,6 +86,14 @@ class Layout:
 
     def cells(self, bins: int = BINS) -> Array:
         """(D, C + 1) cell edges. A decision with fewer cells ends in cells of no width."""
-        rows = [domain.cells(bins) for domain in self.domains]
-        most = max(map(len, rows))
-        return np.stack([np.pad(row, (0, most - len(row)), "edge") for row in rows])
+        if bins not in self._cells:
+            rows = [domain.cells(bins) for domain in self.domains]
+            most = max(map(len, rows))
+            edges = np.stack([np.pad(row, (0, most - len(row)), "edge") for row in rows])
+            edges.flags.writeable = False
+            self._cells[bins] = edges
+        return self._cells[bins]
+
+    @cached_property
+    def _cells(self) -> dict[int, Array]:
+        return {}

@@ -108,7 +108,7 @@ def unit(word: Array) -> Array:
     return ((word >> 9).astype("int32").astype("float32") + 0.5) * 2.0**-23
 
 
-def below(word: Array, count: int) -> Array:
+def below(word: Array, count: int | Array) -> Array:
     """⌊word · count / 2³²⌋ for count < 2¹⁶, in 32-bit arithmetic."""
     return (((word >> 16) * count + (((word & 0xFFFF) * count) >> 16)) >> 16).astype("int32")
 

@@ -8,7 +8,7 @@ individual, and the answer is the mean population over chains and time.
 
 import math
 from functools import partial
-from typing import ClassVar, NamedTuple, Self
+from typing import Any, ClassVar, NamedTuple, Self
 
 import jax
 import jax.numpy as jnp
@@ -30,11 +30,23 @@ _CHAINS = 64
 _INTENSITY = 1000
 """The default, per unit of the payoff range. Near equilibrium, payoffs differ by about 1e-3."""
 _MUTATION = 0.005
+_UNCHECKED: dict[str, Any] = {"mode": "promise_in_bounds", "wrap_negative_indices": False}
 
 
 class Role(NamedTuple):
     individuals: Array  # (chains, N): the strategy that each plays
     total: Array  # (P,): the head count, summed over chains and steps
+
+
+class Events(NamedTuple):
+    """Each is (N, roles, chains). Individuals are numbered through all the chains of a role."""
+
+    learner: Array
+    model: Array
+    reluctance: Array
+    """The lead in total payoff at which the learner copies. Logistic, so that is the Fermi rule."""
+    mutant: Array
+    """The strategy that the learner mutates to, or −1."""
 
 
 @pytree
@@ -105,58 +117,58 @@ class Moran(Learner):
         return tuple(map(role, range(len(self.members))))
 
     def step(self, state: tuple[Role, ...], tick: Tick) -> tuple[Role, ...]:
-        shape = (self.individuals, len(state), self.chains)
-        events, tables = math.prod(shape), [lane_of(table, tick) for table in self.tables]
-        words = bits.random_words(tick.key, tick.step * events, events, 4, stream=1, stored=True)
+        tables, seats = [lane_of(table, tick) for table in self.tables], len(self.game.seats)
+        chains = jnp.arange(self.chains, dtype="int32")
 
-        def event(carry: Array, words: list[Array]) -> tuple[Array, None]:
+        def event(carry: Array, events: Events) -> tuple[Array, None]:
             people, totals = map(list, carry)
             for role in range(len(state)):
-                rolled = [word[role] for word in words]
-                people[role], old, new = self._event(
-                    people[role], totals[role], tables[role], rolled
-                )
-                if len(self.game.seats) == 2:  # one opponent changed, so two rows update everyone
+                learner, model, reluctance, mutant = pick(events, role)
+                own, other = _rows(people[role], learner), _rows(people[role], model)
+                flat, first = totals[role].ravel(), chains * totals[role].shape[1]
+                lead = _rows(flat, first + other) - _rows(flat, first + own)
+                new = jnp.where(mutant >= 0, mutant, jnp.where(lead > reluctance, other, own))
+                people[role] = people[role].at[learner].set(new, **_UNCHECKED)
+                if seats == 2:  # one opponent changed, so two rows update everyone
                     faced = tables[-1 - role]
-                    totals[-1 - role] += _rows(faced, new) - _rows(faced, old)
+                    totals[-1 - role] += _rows(faced, new) - _rows(faced, own)
             return (people, totals), None
 
         # Each strategy's total payoff is worked out afresh here, before rounding can build up.
         counts = [_head_counts(role) for role in state]
-        faced = (
-            counts[::-1] if len(self.game.seats) == 2 else [jnp.ones((self.chains, 1), "float32")]
-        )
+        faced = counts[::-1] if seats == 2 else [jnp.ones((self.chains, 1), "float32")]
         totals = [jnp.dot(c, t, precision="highest") for c, t in zip(faced, tables, strict=True)]
-        start = [role.individuals for role in state], totals
-        (people, _), _ = jax.lax.scan(event, start, [word.reshape(shape) for word in words])
+        if self.game.symmetric:  # nobody plays against itself
+            totals[0] -= tables[0].diagonal()
+        start = [role.individuals.ravel() for role in state], totals
+        (people, _), _ = jax.lax.scan(event, start, self._events(tick))
         settled = tick.step > self.steps // 4
         return tuple(
-            Role(individuals, settled * role.total + count.sum(axis=0, dtype="float64"))
-            for role, individuals, count in zip(state, people, counts, strict=True)
+            Role(
+                flat.reshape(role.individuals.shape),
+                settled * role.total + count.sum(axis=0, dtype="float64"),
+            )
+            for role, flat, count in zip(state, people, counts, strict=True)
         )
 
-    def _event(
-        self, people: Array, totals: Array, table: Array, words: list[Array]
-    ) -> tuple[Array, Array, Array]:
-        """One event in every chain of one role: its people after it, and who became what."""
-        size, chains = self.individuals, jnp.arange(self.chains, dtype="int32")
-        learner, model = chance.below(words[0], size), chance.below(words[1], size - 1)
-        own, other = (_rows(people, (chains, i)) for i in (learner, model + (model >= learner)))
-
-        def payoff(strategy: Array) -> Array:
-            total = _rows(totals, (chains, strategy))
-            if self.game.symmetric:  # nobody plays against itself
-                return (total - _rows(table.diagonal(), strategy)) / (size - 1)
-            return total / size ** (len(self.game.seats) - 1)
-
-        copies = chance.unit(words[2]) < jax.nn.sigmoid(payoff(other) - payoff(own))
-        # A mutant does not need the model, so that word picks its strategy.
-        mutant, mutates = (
-            chance.below(words[1], table.shape[1]),
-            chance.unit(words[3]) < self.mutation,
+    def _events(self, tick: Tick) -> Events:
+        """All the chance in one step, drawn at once so that it is vectorised."""
+        size, shape = self.individuals, (self.individuals, len(self.tables), self.chains)
+        count = math.prod(shape)
+        words = bits.random_words(tick.key, tick.step * count, count, 2, stream=1, stored=True)
+        # Words are dear. What is left of one after a choice is uniform too, and makes the next.
+        who, luck = words[0].reshape(shape), chance.unit(words[1].reshape(shape))
+        whom, spare_luck = who * size, (luck - self.mutation) / (1 - self.mutation)
+        learner, model = chance.below(who, size), chance.below(whom, size - 1)
+        first = size * jnp.arange(self.chains, dtype="int32")
+        met = size - 1 if self.game.symmetric else size ** (len(self.game.seats) - 1)
+        kinds = np.array([[table.shape[-1]] for table in self.tables], "uint32")
+        return Events(
+            first + learner,
+            first + model + (model >= learner),
+            met * jax.scipy.special.logit(spare_luck),
+            jnp.where(luck < self.mutation, chance.below(whom, kinds), -1),
         )
-        new = jnp.where(mutates, mutant, jnp.where(copies, other, own))
-        return people.at[chains, learner].set(new, mode="promise_in_bounds"), own, new
 
     def strategies(self, state: tuple[Role, ...]) -> Strategies:
         return tuple(
@@ -179,7 +191,7 @@ class Moran(Learner):
 
 
 def _rows(array: Array, index: Array) -> Array:
-    return array.at[index].get(mode="promise_in_bounds", wrap_negative_indices=False)
+    return array.at[index].get(**_UNCHECKED)
 
 
 def _head_counts(role: Role) -> Array:

@@ -100,8 +100,12 @@ def rough_exploitability(game: Game, profile: Profile, seed: int) -> float:
         if me.depths.any():
             return _exact(assess, profile, seat, me).gain
         now = assess(profile, seat)
-        reply = best_reply(lambda *_: now, profile, seat, me)
-        return max(0.0, float((reply.score(now.actions) - profile[seat].score(now.actions)).sum()))
+        values = now.actions
+        if values.terms.shape[-1] == 1:  # level on each piece, so the best is there to read off
+            best = np.where(me.layout.legal, values.heights, -np.inf).max(axis=-1) * values.widths
+        else:
+            best = best_reply(lambda *_: now, profile, seat, me).score(values)
+        return max(0.0, float(best.sum() - profile[seat].score(values).sum()))
 
     return float(np.mean([gain(seat, me) for seat, me in enumerate(game.roles)]))
 

@@ -8,7 +8,7 @@ import jax.numpy as jnp
 import numpy as np
 
 from evo.games.protocol import Assessment, Game, Profile, Scene
-from evo.games.rows import Rows
+from evo.games.rows import by_look
 from evo.games.tree import pooled
 from evo.payoffs import bits
 from evo.payoffs.bits import Draw
@@ -95,10 +95,6 @@ def _snapped(game: Game, key: Array, count: int) -> Scene:
         def middle(seen: Array, decisions: Array) -> Array:
             return jnp.asarray(cards)[decisions, cells_of(me, seen, decisions, edges)]
 
-        return (
-            Rows(tuple(map(middle, seen, decisions)))
-            if isinstance(seen, Rows)
-            else middle(seen, decisions)
-        )
+        return by_look(middle, seen, decisions)
 
     return scene._replace(cards=tuple(map(middles, range(len(game.seats)))))

@@ -67,7 +67,8 @@ class OnDeals:
 
         def total(scene: Scene, weights: Array) -> list[Array]:
             value, *by_look = self._findings(profile, seat, scene)
-            by_cell = (tallies.by_cell(me, seat, scene, x * weights, edges) for x in by_look)
+            cells = tallies.cells(me, seat, scene, edges)
+            by_cell = (tallies.by_cell(x * weights, cells, edges) for x in by_look)
             return [sum_deals(value * weights), *by_cell]
 
         value, *sums = self.mean(total, draw)

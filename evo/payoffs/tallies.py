@@ -8,7 +8,7 @@ import jax.numpy as jnp
 import numpy as np
 
 from evo.games.protocol import Game, Profile, Scene, Seat
-from evo.games.rows import Rows
+from evo.games.rows import Rows, by_look
 from evo.payoffs import sequences
 from evo.payoffs.chances import cells_of, chances, decisions_at
 from evo.payoffs.compiling import sum_deals
@@ -45,22 +45,30 @@ def findings(
     return Findings(worth[0], actions, weight[np.array(me.parents)] * others, own, own * others)
 
 
-def by_cell(me: Seat, seat: int, scene: Scene, values: Array, edges: Array) -> Array:
-    """(D, C, A): `values` (looks · A, S) summed by the decision and cell that each look is in."""
+def cells(me: Seat, seat: int, scene: Scene, edges: Array) -> Array:
+    """(looks, S): the decision and cell that each look is in, as an index into flat `edges`."""
 
-    def add(cards: Array, decisions: Array, actions: Sequence[Array]) -> Array:
-        xp = namespace(cards, actions)
-        index = decisions.astype("int32") * edges.shape[1] + cells_of(me, cards, decisions, edges)
+    def place(cards: Array, decisions: Array) -> Array:
+        return decisions.astype("int32") * edges.shape[1] + cells_of(me, cards, decisions, edges)
+
+    return by_look(place, scene.cards[seat], decisions_at(me, scene.decisions[seat]))
+
+
+def by_cell(values: Array, cells: Array, edges: Array) -> Array:
+    """(D, C, A): `values` (looks · A, S) summed by the `cells` that the looks are in."""
+
+    def add(actions: Sequence[Array], index: Array) -> Array:
+        xp = namespace(index, actions)
 
         def column(rows: Array) -> Array:
-            flat = xp.broadcast_to(rows, cards.shape).ravel()
+            flat = xp.broadcast_to(rows, index.shape).ravel()
             return sum_into(edges.size, index.ravel(), flat).reshape(edges.shape)[:, :-1]
 
         if xp is jnp and len(actions) > _FEW_ACTIONS:
             return jax.vmap(column, out_axes=-1)(jnp.asarray(actions))
         return xp.stack(list(map(column, actions)), axis=-1)
 
-    return _over_looks(add, me, seat, scene, values)
+    return _over_looks(add, values, cells)
 
 
 def by_boundary(
@@ -81,7 +89,7 @@ def by_boundary(
     rates = jnp.where(whole, 4, 1 / window).astype(dtype)
     peaks = jnp.where(whole, 2 / 3, 1 / window).astype(dtype)
 
-    def add(cards: Array, decisions: Array, actions: Sequence[Array]) -> Array:
+    def add(actions: Sequence[Array], cards: Array, decisions: Array) -> Array:
         def slope(centre: Array, rate: Array, peak: Array, jump: Array) -> Array:
             away = jnp.abs(cards - centre[decisions]) * rate[decisions]
             weight = peak[decisions] * (2 * _tent(away) - _tent(away / 2) / 2)
@@ -92,24 +100,18 @@ def by_boundary(
 
         return jax.vmap(slope, 1, 1)(centres, rates, peaks, jumps)
 
-    return _over_looks(add, me, seat, scene, values)
+    return _over_looks(add, values, scene.cards[seat], decisions_at(me, scene.decisions[seat]))
 
 
 def _tent(away: Array) -> Array:
     return jnp.maximum(1 - away, 0)
 
 
-def _over_looks(
-    add: Callable[[Array, Array, Sequence[Array]], Array],
-    me: Seat,
-    seat: int,
-    scene: Scene,
-    values: Array,
-) -> Array:
-    """Sum `add(cards, decisions, each action's values)`, with all looks at once or one by one."""
-    cards, decisions = scene.cards[seat], decisions_at(me, scene.decisions[seat])
-    width = len(values) // len(cards)
-    if isinstance(cards, Rows):
-        looks = (list(values[k * width : (k + 1) * width]) for k in range(len(cards)))
-        return sum(map(add, cards, decisions, looks))
-    return add(cards, decisions, values.reshape(len(cards), width, -1).swapaxes(0, 1))
+def _over_looks(add: Callable[..., Array], values: Array, *looks: Array) -> Array:
+    """Sum `add(each action's values, *looks)`, with all looks at once or one by one."""
+    count = len(looks[0])
+    width = len(values) // count
+    if isinstance(looks[0], Rows):
+        actions = (list(values[k * width : (k + 1) * width]) for k in range(count))
+        return sum(map(add, actions, *looks))
+    return add(values.reshape(count, width, -1).swapaxes(0, 1), *looks)

@@ -92,6 +92,22 @@ def independent_rate(name: str, size: int, games: int) -> tuple[float, float]:
     return size**2 * games / timing.seconds, timing.compiling
 
 
+def hash_rate() -> float:
+    """Deals a second on all devices, if nothing were done but to hash their numbers."""
+    block, blocks = 2**14, 2**12
+
+    @jax.pmap
+    def hashed(stream: jax.Array) -> jax.Array:
+        def mix(index: jax.Array, mixed: jax.Array) -> jax.Array:
+            a, b, c = bits.random_words(KEY + stream, index * block, block, 3)
+            return mixed ^ a ^ b ^ c
+
+        return jax.lax.fori_loop(0, blocks, mix, jnp.zeros(block, "uint32"))
+
+    streams = np.arange(jax.local_device_count(), dtype="uint32")
+    return len(streams) * block * blocks / timed(lambda: hashed(streams)).seconds
+
+
 def _dot_rate(depth: int) -> float:
     """Multiply-adds a second, in the better of the two layouts of a product this deep."""
     ones = jnp.ones((ENTRANTS, depth), "float32")

@@ -13,7 +13,7 @@ import numpy as np
 from jax.sharding import NamedSharding, PartitionSpec
 
 import evo
-from benchmarks.kernels import INDEPENDENT, KEY, grid, independent_rate
+from benchmarks.kernels import INDEPENDENT, KEY, grid, hash_rate, independent_rate
 from benchmarks.timing import Row, Timing, require, timed
 from evo.learners.driver import advance, mesh_for
 from evo.learners.fictitious_play import FictitiousPlay
@@ -55,6 +55,10 @@ def le_her() -> Iterator[Row]:
         theirs,
         500,
         compiling,
+    )
+
+    yield Row(
+        "Their random words alone", INDEPENDENT, hash_rate(), "the same playouts", theirs, None
     )
 
     programme = timed(lambda: sequence_form_lp.solve_zero_sum_game(tree))
