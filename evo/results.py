@@ -154,6 +154,7 @@ class Repeat:
 
     seats: tuple[Seat, ...]
     exploitability: float
+    exploitability_interval: tuple[float, float] | None = _optional()
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from strategies.arrays import Array, namespace, ratio
-from strategies.curve import Curve, common_edges, join
+from strategies.curve import Curve, common_edges
 from strategies.domain import Domain, Layout
 
 _NEARLY_A_THRESHOLD = 0.1
@@ -65,11 +65,6 @@ def merged(strategy: Curve, within: float = 0.0) -> Curve:
     changes = np.abs(np.diff(heights, axis=0)).max(axis=-1, initial=0) > within
     keep = np.append(changes, True)
     return Curve.steps(np.append(strategy.edges[0, 0], ends[keep])[None], heights[None, keep])
-
-
-def tidy(strategy: Curve) -> Curve:
-    """A seat's step curve in as few pieces as it needs."""
-    return join([merged(strategy.row(d)) for d in range(len(strategy.edges))])
 
 
 def nearest(known: Array) -> Array:

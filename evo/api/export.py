@@ -4,7 +4,6 @@ from collections.abc import Mapping
 from os import PathLike
 from pathlib import Path
 
-from evo.api.round_robin import gather
 from evo.formats.atomic import write_atomically
 from evo.formats.efg import format_efg
 from evo.formats.nfg import format_nfg
@@ -12,8 +11,9 @@ from evo.formats.payoff_table import PayoffTable
 from evo.formats.table import MOST_ACTIONS
 from evo.games.protocol import Game, RuleValue
 from evo.payoffs import bits, sources
-from evo.runs import store, unrolling
+from evo.runs import paths, unrolling
 from evo.runs.devices import running_on
+from evo.runs.entrants import gather
 from evo.runs.entries import Entry
 from evo.runs.loading import GameSpec, load
 from evo.runs.plan import is_sampled
@@ -60,7 +60,7 @@ def export(
     with running_on(device):
         loaded = load(game, checked("rules", rules))
         played = loaded.game
-        store.check_target(path, inputs=[loaded.file, roster])
+        paths.check_target(path, inputs=[loaded.file, roster])
         seats = [seat.name for seat in played.seats]
         if whole_tree:
             text = format_efg(played.name, seats, unrolling.nodes(loaded))
@@ -74,7 +74,7 @@ def export(
             how = exact or round_robin.Sampling("shared", games or _GAMES, key)
             table = _table(played, gather(loaded, strategies, population, roster), how)
             text = format_nfg(table, played.name, labels=labels)
-    with store.writable(path):
+    with paths.writable(path):
         write_atomically(path, text.encode(errors="replace"))
     return path
 

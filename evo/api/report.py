@@ -7,7 +7,7 @@ from evo.formats.atomic import write_atomically
 from evo.report import page
 from evo.report.saved import read_saved
 from evo.report.saving import save_figure
-from evo.runs import store
+from evo.runs import paths, store
 
 PAGE, FIGURES = "report.html", "figures"
 
@@ -28,7 +28,7 @@ def write_report(folder: str | PathLike[str]) -> Path:
     # Files that are each well formed can still contradict one another.
     with store.undamaged(path):
         sections = page.charts(saved)
-    with store.writable(path):
+    with paths.writable(path):
         (path / FIGURES).mkdir(exist_ok=True)
         images = {
             chart.name: save_figure(chart.figure, path / FIGURES / chart.name)
@@ -37,6 +37,6 @@ def write_report(folder: str | PathLike[str]) -> Path:
         }
     with store.undamaged(path):
         html = page.render(saved, sections, images)
-    with store.writable(path):
+    with paths.writable(path):
         write_atomically(path / PAGE, html.encode(errors="replace"))
     return path / PAGE

@@ -1,30 +1,26 @@
 """Play one round robin."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from os import PathLike
 from pathlib import Path
 
 from evo.formats.atomic import write_atomically
 from evo.formats.payoff_csv import payoff_rows
 from evo.formats.payoff_table import PayoffTable
-from evo.formats.roster import read_roster
 from evo.formats.spreadsheet import write_rows
-from evo.formats.text import naming
 from evo.games.protocol import RuleValue
 from evo.payoffs import bits, sources
 from evo.results import GameInfo, Tournament
-from evo.runs import contest, peers, store
+from evo.runs import contest, paths, peers
 from evo.runs.describing import game_info
 from evo.runs.devices import announce, running_on
-from evo.runs.entries import Entry, read_entry, split_seat
-from evo.runs.loading import GameSpec, Loaded, load
+from evo.runs.entrants import gather
+from evo.runs.listeners import Listener, advancing, silent
+from evo.runs.loading import GameSpec, load
 from evo.runs.plan import is_sampled
-from evo.runs.progress import Listener, advancing, silent
 from evo.runs.settings import checked
 from evo.tournament.round_robin import Deals, Sampling, default_games
 from strategies.errors import InputError
-
-DEFAULT_POPULATION = 11
 
 
 def round_robin(
@@ -37,6 +33,7 @@ def round_robin(
     games: int | None = None,
     independent: bool = False,
     top: int | None = None,
+    alpha: float | None = None,
     csv: str | PathLike[str] | None = None,
     report: str | PathLike[str] | None = None,
     seed: int = 0,
@@ -52,12 +49,13 @@ def round_robin(
         roster: A CSV or TSV file of names and strategies to enter.
         independent: Give each pairing deals of its own, in place of sharing them.
         top: Keep only the best this many of each seat, in the table too.
+        alpha: α-Rank's strength of selection, per unit of payoff. By default, its limit.
         csv: Write the table to this file, in a form that reads back as a game. It holds the
             rows' payoffs only, so the columns are read as their opponents in a zero-sum game.
         report: Write the standings and their charts to this file, as one offline HTML page.
     """
     games, top, seed = checked("games", games), checked("top", top), checked("seed", seed)
-    population = checked("population", population)
+    population, alpha = checked("population", population), checked("alpha", alpha)
     with running_on(device):
         loaded = load(game, checked("rules", rules))
         played = loaded.game
@@ -67,7 +65,7 @@ def round_robin(
         entries = gather(loaded, strategies, population, roster)
         targets = [Path(target) for target in (csv, report) if target is not None]
         for target in targets:
-            store.check_target(target, inputs=[loaded.file, roster])
+            paths.check_target(target, inputs=[loaded.file, roster])
         if len({target.resolve() for target in targets}) < len(targets):
             raise InputError("--csv and --report name the same file: give each its own")
         deals: Deals = "independent" if independent else "shared"
@@ -76,10 +74,15 @@ def round_robin(
         announce(device)
         advance = advancing(progress or silent, "round robin")
         result = contest.hold(
-            played, entries, (not sampled and sources.exact(played)) or how, advance, top=top
+            played,
+            entries,
+            (not sampled and sources.exact(played)) or how,
+            advance,
+            top=top,
+            alpha=alpha,
         )
     if csv is not None and peers.is_first():
-        with store.writable(Path(csv)):
+        with paths.writable(Path(csv)):
             write_rows(Path(csv), payoff_rows(PayoffTable(*result.labels(), result.payoffs, None)))
     if report is not None and peers.is_first():
         _write_page(Path(report), game_info(loaded), result)
@@ -90,35 +93,5 @@ def _write_page(path: Path, game: GameInfo, result: Tournament) -> None:
     from evo.report.round_robin import render  # matplotlib is slow to import
 
     html = render(game, result)
-    with store.writable(path):
+    with paths.writable(path):
         write_atomically(path, html.encode(errors="replace"))
-
-
-def gather(
-    loaded: Loaded,
-    strategies: Sequence[str | float],
-    population: int | None,
-    roster: str | PathLike[str] | None,
-) -> list[list[Entry]]:
-    """Each role's entrants."""
-    roles = loaded.game.roles
-    entries: list[list[Entry]] = [[] for _ in roles]
-
-    def enter(text: str, name: str | None = None) -> None:
-        seat, text = split_seat(loaded, text)
-        for role in range(len(roles)) if seat is None else [seat % len(roles)]:
-            entry = read_entry(loaded, text, role)
-            entries[role].append(entry._replace(name=name or entry.name))
-
-    for text in strategies:
-        enter(str(text))
-    for row in [] if roster is None else read_roster(Path(roster)):
-        with naming(Path(roster or "")):
-            try:
-                enter(row.strategy, row.name)
-            except InputError as error:
-                raise InputError(f"line {row.line}: {error}") from None
-    for seat, role in zip(roles, entries, strict=True):
-        if population or not role:
-            role += contest.grid_entries(seat.layout, population, DEFAULT_POPULATION)
-    return entries

@@ -11,8 +11,8 @@ from evo.results import Run
 from evo.runs import peers, running, settings, store
 from evo.runs.conducting import conduct
 from evo.runs.devices import running_on
+from evo.runs.listeners import Listener, silent
 from evo.runs.loading import GameSpec, digest, load, split_address
-from evo.runs.progress import Listener, silent
 from strategies.errors import InputError, quoted
 
 

@@ -12,11 +12,11 @@ from evo.api.run import read_options
 from evo.formats.spreadsheet import write_rows
 from evo.games.protocol import RuleValue
 from evo.results import Run
-from evo.runs import peers, running, settings, store
+from evo.runs import paths, peers, running, settings, store
 from evo.runs.conducting import advising, conduct
 from evo.runs.devices import running_on
+from evo.runs.listeners import Listener, silent
 from evo.runs.loading import GameSpec, digest, load
-from evo.runs.progress import Listener, silent
 from strategies.errors import InputError, quoted
 
 MOST_CELLS = 1000
@@ -48,7 +48,7 @@ def sweep(
             )
             for values in product(*grid.values())
         ]
-        folder = folder or Path("sweeps") / store.stem(jobs[0].loaded.game.name)
+        folder = folder or Path("sweeps") / paths.stem(jobs[0].loaded.game.name)
         homes = {folder / _cell_name(job, list(grid)): job for job in jobs}
         peers.from_first(lambda: _check_homes(homes))
         with advising("To finish the sweep, run it again."):
@@ -80,7 +80,7 @@ def _cell_name(job: running.Job, keys: list[str]) -> str:
 
 def _check_homes(homes: Mapping[Path, running.Job]) -> None:
     for home, job in homes.items():
-        with store.writable(home):
+        with paths.writable(home):
             begun = (home / store.MANIFEST).exists()
         _check_same(home, job) if begun else store.check_unused(home)
 
@@ -107,7 +107,7 @@ def _summarise(runs: list[Run], varied: list[str], folder: Path) -> None:
         [str(v).lower() if isinstance(v := row.get(key), bool) else v for key in header]
         for row in rows
     )
-    with store.writable(folder):
+    with paths.writable(folder):
         write_rows(folder / TABLE, [header, *cells])
         save_figure(sweep_figure(runs, varied), folder / FIGURE)
 

@@ -13,7 +13,7 @@ from evo.cli import cluster, process, views
 from evo.cli import options as o
 from evo.cli.console import progress_bar, say, show_json
 from evo.cli.exits import NOT_CONVERGED
-from evo.runs import settings, store
+from evo.runs import paths, settings
 
 _CLUSTER = ("coordinator", "processes", "process_id")
 
@@ -107,7 +107,7 @@ def _learn(
 def _default_folder(game: str | None, config: Path | None) -> Path:
     stored = {} if config is None else settings.read_config(config)
     return Path(
-        stored.get("out") or store.fresh_folder(Path("runs"), game or stored.get("game", ""))
+        stored.get("out") or paths.fresh_folder(Path("runs"), game or stored.get("game", ""))
     )
 
 
@@ -127,6 +127,7 @@ def tournament(
     games: o.Games = None,
     independent: o.Independent = False,
     top: o.Top = None,
+    alpha: o.Alpha = None,
     csv: o.Csv = None,
     report: o.Report = None,
     seed: o.Seed = None,

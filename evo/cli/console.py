@@ -13,7 +13,7 @@ from rich.table import Table
 from rich.text import Text
 
 if TYPE_CHECKING:
-    from evo.runs.progress import Listener
+    from evo.runs.listeners import Listener
 
 
 _JOINERS = "\u200c\u200d"

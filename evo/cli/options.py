@@ -66,6 +66,9 @@ Independent = Annotated[
     bool, typer.Option("--independent", help="Give each pairing its own deals.")
 ]
 Top = Annotated[str | None, _option("--top", "N", "Keep only the best N, in the tables too.")]
+Alpha = Annotated[
+    str | None, _option("--alpha", "X", "α-Rank's strength of selection (its limit by default).")
+]
 Csv = Annotated[Path | None, _option("--csv", "FILE", "Write the table here.")]
 Report = Annotated[
     Path | None, _option("--report", "FILE", "Write an HTML page of the results here.")

@@ -142,6 +142,8 @@ class Game:
     verbs: Mapping[str, str] = field(default_factory=dict)
     """How to say that a seat takes an action, where "chooses …" would be clumsy."""
     rules: Mapping[str, RuleValue] = field(default_factory=dict)
+    doubts: tuple[str, ...] = ()
+    """What is legal in its rules but looks like a slip, for their author to read."""
 
     @property
     def roles(self) -> tuple[Seat, ...]:

@@ -13,6 +13,7 @@ from evo.games.protocol import Game, Scene
 from evo.games.replay import Path, Played, Script
 from evo.games.rows import MOST_SEPARATE, gathered, stacked, sum_rows
 from evo.games.seating import Seating, seat_up
+from evo.games.twins import twin_actions
 from strategies.arrays import Array, namespace
 
 MOST_LISTED = 2**24
@@ -107,6 +108,7 @@ def build(name: str, script: Script, sources: tuple[chance.Source, ...]) -> Game
         payoff_range=spread or 1.0,
         constant_sum=float(sums[0, 0]) if constant else None,
         listed=None if weights is None else pooled(scene, weights),
+        doubts=tuple(twin_actions(script, probe)),
     )
 
 

@@ -20,7 +20,7 @@ _STANDARD_ERRORS = 4
 
 
 @dataclass(frozen=True)
-class Standing:
+class SeatCertificate:
     """One seat's part of a certificate."""
 
     assessment: Assessment
@@ -33,7 +33,7 @@ class Standing:
 @dataclass(frozen=True)
 class Certificate:
     kind: Literal["exact", "estimated", "restricted"]
-    seats: tuple[Standing, ...]
+    seats: tuple[SeatCertificate, ...]
 
     @property
     def exploitability(self) -> float:
@@ -110,15 +110,15 @@ def rough_exploitability(game: Game, profile: Profile, seed: int) -> float:
     return float(np.mean([gain(seat, me) for seat, me in enumerate(game.roles)]))
 
 
-def _exact(assess: Assess, profile: Profile, seat: int, me: Seat) -> Standing:
+def _exact(assess: Assess, profile: Profile, seat: int, me: Seat) -> SeatCertificate:
     now, reply = assess(profile, seat), best_reply(assess, profile, seat, me)
     gain = assess(swapped(profile, seat, reply), seat).value - now.value
-    return Standing(now, reply, max(0.0, float(gain)))
+    return SeatCertificate(now, reply, max(0.0, float(gain)))
 
 
 def _estimated(
     fitting: Estimator, fresh: Estimator, profile: Profile, seat: int, me: Seat
-) -> Standing:
+) -> SeatCertificate:
     """Bracket the gain of a best reply.
 
     On the deals it was fitted to, a reply gains too much; on fresh ones, too little. Both ends
@@ -145,7 +145,7 @@ def _estimated(
     (high, low), errors = gains.mean(axis=1), gains.std(axis=1, ddof=1) / np.sqrt(SHIFTS)
     bottom = max(0.0, low - _STANDARD_ERRORS * errors[1])
     top = max(bottom, max(high, 0) + _STANDARD_ERRORS * errors[0] + allowance)
-    return Standing(
+    return SeatCertificate(
         jax.tree.map(lambda *x: np.mean(x, axis=0), *shifts),
         reply,
         gain=float(np.clip((high + low) / 2, bottom, top)),

@@ -11,7 +11,7 @@ from evo.formats.atomic import write_atomically
 from evo.records import from_plain, to_plain
 from evo.results import Stage
 from evo.runs.history import Moment
-from evo.runs.stages import Progress
+from evo.runs.progress import Progress
 from evo.runs.store import undamaged
 from strategies.curve import Curve
 

@@ -10,34 +10,18 @@ from evo.payoffs.certificate import Certificate, certify
 from evo.runs.loading import Loaded
 from evo.runs.seats import RARE, seat_result
 from strategies import shapes
-from strategies.curve import Curve
-from strategies.errors import InputError
 from strategies.parse import parse
-
-
-def known_strategies(loaded: Loaded) -> list[tuple[str, Curve] | None]:
-    """Each seat's known strategy, where there is one. Raises if the answer does not fit."""
-    seats, known = loaded.game.seats, loaded.known()
-    if known is None:
-        return []
-    for what, given in (("strategies", known.strategies), ("values", known.values)):
-        if not isinstance(given, tuple | list) or len(given) not in (0, len(seats)):
-            raise InputError(f"the known answer's {what} are {given!r}: list one per seat")
-    try:
-        texts = known.strategies or [""] * len(seats)
-        return [
-            (str(t), parse(str(t), s.layout)) if t else None
-            for t, s in zip(texts, seats, strict=True)
-        ]
-    except InputError as error:
-        raise InputError(f"the known answer's {error}") from None
 
 
 def analytic(loaded: Loaded, profile: Profile, certificate: Certificate) -> results.Analytic | None:
     game, known = loaded.game, loaded.known()
     if known is None:
         return None
-    strategies, rare = known_strategies(loaded), RARE[certificate.kind]
+    texts, rare = known.strategies or [""] * len(game.seats), RARE[certificate.kind]
+    strategies = [
+        (text, parse(text, seat.layout)) if text else None
+        for text, seat in zip(texts, game.seats, strict=True)
+    ]
     values: list[Fraction | float | None] = list(known.values) or [None] * len(game.seats)
     if not known.values and None not in strategies:
         found = certify(game, tuple(entry[1] for entry in strategies if entry))

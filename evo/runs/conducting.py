@@ -17,14 +17,14 @@ import jax
 from evo.formats.atomic import write_atomically
 from evo.formats.spreadsheet import write_rows
 from evo.results import Run, Tournament
-from evo.runs import checkpoint, history, peers, running, stages, store
+from evo.runs import checkpoint, history, paths, peers, running, stages, store
 from evo.runs.describing import game_info
 from evo.runs.devices import announce
+from evo.runs.listeners import Listener
 from evo.runs.loading import digest
-from evo.runs.progress import Listener
+from evo.runs.progress import Progress
 from evo.runs.running import Job
 from evo.runs.settings import to_toml
-from evo.runs.stages import Progress
 from strategies.errors import InputError
 
 log = logging.getLogger("evo")
@@ -98,7 +98,7 @@ def _found(job: Job, folder: Path) -> None:
         game_digest=None if job.loaded.file is None else digest(job.loaded.file),
         config_digest=hashlib.sha256(config).hexdigest(),
     )
-    with store.writable(folder):
+    with paths.writable(folder):
         write_atomically(folder / store.CONFIG, config)
         store.write_record(folder / store.MANIFEST, manifest)
 

@@ -8,26 +8,12 @@ import numpy as np
 from evo import results
 from evo.games.protocol import Game
 from evo.payoffs.sources import Payoffs
+from evo.runs.entrants import check_size
 from evo.runs.entries import Entry
 from evo.tournament import round_robin, standings
 from evo.tournament.round_robin import Sampling
-from strategies import populations
 from strategies.arrays import Array
 from strategies.curve import batch
-from strategies.domain import Layout
-from strategies.errors import InputError
-from strategies.text import to_text
-
-_MOST_NUMBERS = 2**25
-"""In one seat's entrants, once all are padded to the largest."""
-
-
-def grid_entries(layout: Layout, size: int | None, continuous: int) -> list[Entry]:
-    size = size or populations.natural_size(layout, continuous)
-    _check_size(size, layout.legal.size * 2)
-    return [
-        Entry(to_text(member, layout), member) for member in populations.population(layout, size)
-    ]
 
 
 def hold(
@@ -38,10 +24,11 @@ def hold(
     *,
     rated: bool = True,
     top: int | None = None,
+    alpha: float | None = None,
 ) -> results.Tournament:
     """`entries` has a list per role. `top` keeps only that many of each, in the table too."""
     for role in entries:
-        _check_size(len(role), max(entry.strategy.terms.size for entry in role))
+        check_size(len(role), max(entry.strategy.terms.size for entry in role))
     began = time.perf_counter()
     entrants = game.seated([batch([entry.strategy for entry in role]) for role in entries])
     played = 1 if game.duel else len(entries)
@@ -56,7 +43,7 @@ def hold(
     if played < len(entries):
         tables.append(round_robin.from_across(game, tables[0]))
     seconds = time.perf_counter() - began
-    rankings, notes = standings.rank(game, tables, rated=rated)
+    rankings, notes = standings.rank(game, tables, rated=rated, alpha=alpha)
     orders = [np.argsort(-ranking.measures["score"], kind="stable")[:top] for ranking in rankings]
     for role, ranking, table, seat in zip(entries, rankings, tables, game.roles, strict=True):
         remarks = standings.remarks(ranking, table, [entry.name or entry.text for entry in role])
@@ -111,9 +98,3 @@ def _lineups(game: Game, entries: Sequence[Sequence[Entry]]) -> list[str]:
         " ".join(f"{seat.name}={role[j % len(role)].text}" for seat, role in others)
         for j in range(max(map(len, entries[1:])))
     ]
-
-
-def _check_size(entrants: int, numbers_each: int) -> None:
-    most = min(round_robin.MOST_ENTRANTS, _MOST_NUMBERS // numbers_each)
-    if entrants > most:
-        raise InputError(f"{entrants:,} entrants are too many: enter at most {most:,} of this size")

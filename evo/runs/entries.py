@@ -4,7 +4,6 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from evo.analytic.catalogue import Named
-from evo.games.protocol import Profile
 from evo.runs.loading import Loaded
 from strategies import shapes
 from strategies.curve import Curve
@@ -85,7 +84,3 @@ def read_profile(loaded: Loaded, texts: Sequence[str]) -> list[Entry]:
     if loaded.game.symmetric:  # one object for equal strategies lets the work be shared
         entries = [next(e for e in entries if e.text == entry.text) for entry in entries]
     return entries
-
-
-def profile_of(entries: Sequence[Entry]) -> Profile:
-    return tuple(entry.strategy for entry in entries)

@@ -1,35 +1,32 @@
 """Find the game that a user means: by name, in a Python file or a payoff table, or as an object."""
 
 import hashlib
+import logging
 import runpy
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, field, replace
-from fractions import Fraction
+from dataclasses import dataclass, field
 from functools import cache, lru_cache, partial
 from os import PathLike
 from pathlib import Path
 from typing import TypeAlias
 
-import numpy as np
-
-from evo.analytic import catalogue, table
-from evo.formats.payoff_table import SUFFIXES, read_payoff_table
-from evo.games import draw_or_stand, higher_lower, le_her, matrix
+from evo.analytic import catalogue
+from evo.formats.payoff_table import SUFFIXES
+from evo.games import draw_or_stand, higher_lower, le_her
 from evo.games.known import Known
 from evo.games.mistakes import blaming
 from evo.games.protocol import Game, RuleValue
 from evo.games.replay import Script
-from evo.games.rules import Rulebook, Rules, read_truth
+from evo.games.rules import Rulebook, Rules
 from evo.payoffs.checks import check_symmetry
-from strategies.domain import Domain
+from evo.runs import table_games
 from strategies.errors import InputError, quoted, unknown
-from strategies.parse import action_name
 
 GameSpec: TypeAlias = str | PathLike[str] | Rules
 
 BUILT_IN = {m.RULEBOOK.name: m.RULEBOOK for m in (draw_or_stand, higher_lower, le_her)}
 _MOST_GAME_FILE_BYTES = 2**20
-_LARGEST_PAYOFF = 1e30
+_MOST_DOUBTS = 3
 
 
 @dataclass(frozen=True)
@@ -71,7 +68,8 @@ def load(spec: GameSpec, rules: Mapping[str, RuleValue] | None = None) -> Loaded
         )
     file, name = split_address(text)
     if file.suffix.lower() in SUFFIXES:
-        return _from_table(file, rules)
+        game, solve = table_games.read_game(file, rules)
+        return Loaded(game, str(file.resolve()), file.resolve(), solve, summary="A payoff table.")
     if file.suffix.lower() != ".py":
         raise InputError(f"{unknown('game', text, BUILT_IN)}, or a .py, .csv, .tsv or .nfg file")
     book = _from_file(file.resolve(), name, digest(file))
@@ -100,6 +98,8 @@ def _written(
     game = book.game(rules)
     with book.blamed():
         check_symmetry(game)
+    for doubt in game.doubts[:_MOST_DOUBTS]:
+        logging.getLogger("evo").warning("warning: %s", doubt)
     known = cache(lambda: book.known(game.rules))
     return Loaded(
         game,
@@ -134,60 +134,3 @@ def _from_file(file: Path, name: str, digest: str) -> Rulebook:
     if name and name not in games:
         raise unknown("game", name, games)
     return Rulebook(games[name or next(iter(games))], f"{file.name}:{name}" if name else file.name)
-
-
-def _from_table(file: Path, rules: Mapping[str, RuleValue]) -> Loaded:
-    for key in rules.keys() - {"symmetric"}:
-        raise unknown("rule", key, ["symmetric"])
-    symmetric = read_truth("symmetric", rules.get("symmetric", False))
-    found = read_payoff_table(file)
-    ours, theirs, columns = found.payoffs, found.column_payoffs, found.columns
-    if max(np.abs(ours).max(), 0 if theirs is None else np.abs(theirs).max()) > _LARGEST_PAYOFF:
-        raise InputError(
-            f"{file.name} has a payoff beyond ±{_LARGEST_PAYOFF:g}: scale the table down"
-        )
-    if symmetric:
-        if len(found.rows) != len(columns):
-            shape = f"{len(found.rows)} rows and {len(columns)} columns"
-            raise InputError(f"{file.name} has {shape}: symmetric=true needs a square table")
-        if set(found.rows) == set(columns):  # the same actions, perhaps in another order
-            order = [columns.index(label) for label in found.rows]
-            ours, theirs = ours[:, order], None if theirs is None else theirs[:, order]
-        if theirs is not None and not np.allclose(theirs, ours.T, rtol=1e-12, atol=0):
-            raise InputError(
-                f"{file.name} pays the two players differently: leave out symmetric=true"
-            )
-        theirs, columns = ours.T, found.rows
-    payoffs = ours, -ours if theirs is None else theirs
-    game = matrix.build(file.name, (found.rows, columns), payoffs, symmetric=symmetric)
-    game = replace(game, rules={"symmetric": symmetric})
-    return Loaded(
-        game,
-        str(file.resolve()),
-        file.resolve(),
-        cache(lambda: _solved(game, ours)),
-        summary="A payoff table.",
-    )
-
-
-def _solved(game: Game, payoffs: np.ndarray) -> Known | None:
-    """The linear programme's answer, for a constant-sum table."""
-    if game.constant_sum is None:
-        return None
-    value, *mixtures, unique = table.solve(payoffs)
-
-    def text(domain: Domain, weights: tuple[Fraction | float, ...]) -> str:
-        return "choose:" + ",".join(
-            f"{action_name(domain, a)}@{w}" for a, w in enumerate(weights) if w > 0
-        )
-
-    strategies = tuple(
-        text(seat.decisions[0].domain, weights)
-        for seat, weights in zip(game.seats, mixtures, strict=True)
-    )
-    both = (
-        Fraction(game.constant_sum).limit_denominator(10**6)
-        if isinstance(value, Fraction)
-        else game.constant_sum
-    )
-    return Known(strategies, (value, both - value), unique)

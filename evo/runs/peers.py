@@ -10,7 +10,6 @@ from collections.abc import Callable
 from typing import Any, TypeVar
 
 import jax
-from jax._src.distributed import global_state
 
 from strategies.errors import InputError
 
@@ -23,13 +22,12 @@ _turns = itertools.count()
 
 
 def is_first() -> bool:
-    return global_state.process_id == 0
+    return not jax.distributed.is_initialized() or _cluster().process_id == 0
 
 
 def from_first(decide: Callable[[], Plain]) -> Plain:
     """Call `decide` in the first process only. All get its answer, or its `InputError`."""
-    client: Any = global_state.client
-    if client is None:
+    if not jax.distributed.is_initialized():
         return decide()
     key = f"evo/{next(_turns)}"
     if is_first():
@@ -37,7 +35,7 @@ def from_first(decide: Callable[[], Plain]) -> Plain:
             outcome: dict[str, object] = {"answer": decide(), "refusal": None}
         except InputError as error:
             outcome = {"refusal": str(error)}
-        client.key_value_set(key, json.dumps(outcome))
+        _cluster().client.key_value_set(key, json.dumps(outcome))
     told = _heard(key)
     if told["refusal"]:
         raise InputError(told["refusal"])
@@ -46,22 +44,26 @@ def from_first(decide: Callable[[], Plain]) -> Plain:
 
 def from_all(own: dict[str, str]) -> list[dict[str, str]]:
     """What each process of the cluster gives, in order."""
-    client: Any = global_state.client
     key = f"evo/{next(_turns)}"
-    client.key_value_set(f"{key}/{global_state.process_id}", json.dumps(own))
-    return [_heard(f"{key}/{process}") for process in range(global_state.num_processes)]
+    _cluster().client.key_value_set(f"{key}/{_cluster().process_id}", json.dumps(own))
+    return [_heard(f"{key}/{process}") for process in range(_cluster().num_processes)]
 
 
 def all_arrive(seconds: int) -> bool:
     """Whether every process of the cluster calls this too, within `seconds`."""
-    client: Any = global_state.client
     try:
-        client.wait_at_barrier("evo/end", 1000 * seconds)
+        _cluster().client.wait_at_barrier("evo/end", 1000 * seconds)
     except jax.errors.JaxRuntimeError:
         return False
     return True
 
 
 def _heard(key: str) -> Any:
-    client: Any = global_state.client
-    return json.loads(client.blocking_key_value_get(key, 1000 * PATIENCE_SECONDS))
+    return json.loads(_cluster().client.blocking_key_value_get(key, 1000 * PATIENCE_SECONDS))
+
+
+def _cluster() -> Any:
+    """JAX keeps its key-value store private, so nothing but a cluster depends on it."""
+    from jax._src.distributed import global_state
+
+    return global_state

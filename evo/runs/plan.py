@@ -26,9 +26,7 @@ _OPTIONS_OF = {
 
 
 @dataclass(frozen=True)
-class Step:
-    """One stage of the plan."""
-
+class PlannedStage:
     method: type[Learner]
     families: tuple[Family, ...]
     tolerance: float
@@ -38,11 +36,11 @@ class Step:
 class Plan:
     game: Game
     settings: Settings
-    stages: tuple[Step, ...]
+    stages: tuple[PlannedStage, ...]
     kind: str
     """What the learners are given: "exact", "sampled" or quasi-Monte Carlo "estimated" payoffs."""
 
-    def payoffs(self, stage: Step) -> Payoffs:
+    def payoffs(self, stage: PlannedStage) -> Payoffs:
         game, forgetful = self.game, checks.is_forgetful(self.game)
         if self.kind == "exact":
             exact = sources.exact(game, forgetful=forgetful)
@@ -78,7 +76,7 @@ def plan(game: Game, settings: Settings) -> Plan:
         if index == len(methods) - 1:  # the last stage's is what the certificate is held to
             tolerance = max(tolerance, _LEAST_TOLERANCE[kind])
             tolerance = tolerance if settings.tolerance is None else settings.tolerance
-        stages.append(Step(method, families, tolerance))
+        stages.append(PlannedStage(method, families, tolerance))
     return Plan(game, settings, tuple(stages), kind)
 
 

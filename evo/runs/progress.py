@@ -1,24 +1,23 @@
-"""How long jobs tell their caller where they are."""
+"""How far a run has got."""
 
-from collections.abc import Callable
-from typing import TypeAlias
+from dataclasses import dataclass, field
 
-Listener: TypeAlias = Callable[[str, float, str], None]
-"""Told what is being done, what share of it is done, and how it is going."""
-
-
-def silent(task: str, share: float, remark: str) -> None:
-    """The listener that does nothing."""
+from evo import results
+from evo.learners.protocol import Strategies
+from evo.runs.history import Moment
+from strategies.arrays import Array
 
 
-def advancing(listen: Listener, task: str) -> Callable[[float], None]:
-    """A function that tells `listen` of each further share of `task`."""
-    done = 0.0
-    listen(task, done, "")
+@dataclass
+class Progress:
+    """All that it takes to carry on. A checkpoint saves exactly this."""
 
-    def advance(share: float) -> None:
-        nonlocal done
-        done += share
-        listen(task, min(done, 1.0), "")
-
-    return advance
+    starts: list[Strategies]
+    """What each lane of the last stage ended on, or else the user's start, or nothing."""
+    finished: list[results.Stage] = field(default_factory=list)
+    moments: list[Moment] = field(default_factory=list)
+    stalled: bool = False
+    step: int = 0
+    seconds: float = 0.0
+    states: list[list[Array]] = field(default_factory=list)
+    """The leaves of each lane's state, part-way through a stage."""

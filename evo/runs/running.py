@@ -8,14 +8,16 @@ import numpy as np
 from evo import results
 from evo.learners.protocol import Strategies
 from evo.payoffs import bits, sources
-from evo.runs import comparison, contest, stages, verdict
+from evo.runs import comparison, contest, verdict
+from evo.runs.answers import Answer, certify_repeats
 from evo.runs.describing import game_info
+from evo.runs.entrants import grid_entries
 from evo.runs.entries import read_entry, split_seat
+from evo.runs.listeners import Listener, advancing
 from evo.runs.loading import Loaded
 from evo.runs.plan import Plan, plan
-from evo.runs.progress import Listener, advancing
+from evo.runs.progress import Progress
 from evo.runs.settings import Settings
-from evo.runs.stages import Answer, Progress
 from evo.tournament import round_robin
 from strategies.errors import InputError
 
@@ -38,7 +40,7 @@ class Job:
 def prepare(loaded: Loaded, settings: Settings, device: str) -> Job:
     """Refuse whatever is wrong with a run before anything is written."""
     made = plan(loaded.game, settings)
-    comparison.known_strategies(loaded)
+    loaded.known()  # an author's answer may not fit the game
     resolved = replace(
         settings,
         game=loaded.address,
@@ -68,7 +70,7 @@ def opening(job: Job, listen: Listener) -> results.Tournament:
     """The round robin that opens a run. In a cluster, every process takes part in it."""
     game, settings, method = job.plan.game, job.plan.settings, job.plan.stages[0].method
     entries = [
-        contest.grid_entries(seat.layout, settings.population, method.population_size)
+        grid_entries(seat.layout, settings.population, method.population_size)
         for seat in game.roles
     ]
     games = settings.games or round_robin.default_games(
@@ -94,7 +96,7 @@ def opening(job: Job, listen: Listener) -> results.Tournament:
 
 def result(job: Job, progress: Progress, table: results.Tournament) -> results.Run:
     game, settings, last = job.plan.game, job.plan.settings, job.plan.stages[-1]
-    answers = stages.answers(job.plan, last, progress.starts)
+    answers = certify_repeats(job.plan, last, progress.starts)
     first, several = answers[0], len(answers) > 1
     if max(answer.certificate.bound for answer in answers) <= last.tolerance * game.payoff_range:
         status = "converged"
@@ -129,15 +131,18 @@ def result(job: Job, progress: Progress, table: results.Tournament) -> results.R
             replace(final, seats=first.seats, exploitability=first.certificate.exploitability),
         ),
         analytic=comparison.analytic(job.loaded, game.seated(first.strategies), first.certificate),
-        repeats=tuple(
-            results.Repeat(seats=a.seats, exploitability=a.certificate.exploitability)
-            for a in answers
-        )
-        if several
-        else None,
+        repeats=tuple(map(_repeat, answers)) if several else None,
         spread=_spread(job, answers) if several else None,
     )
     return replace(run, agrees=status == "converged" and verdict.agrees(run, run.tolerance))
+
+
+def _repeat(answer: Answer) -> results.Repeat:
+    return results.Repeat(
+        seats=answer.seats,
+        exploitability=answer.certificate.exploitability,
+        exploitability_interval=answer.certificate.interval,
+    )
 
 
 def _spread(job: Job, answers: list[Answer]) -> tuple[results.Spread, ...]:

@@ -44,6 +44,7 @@ AMOUNTS = {
     "temperature": (0.0, 1.0),
     "intensity": (0.0, 1e12),
     "mutation": (0.0, 1.0),
+    "alpha": (0.0, 1e12),
 }
 SCALARS = (*CHOICES, *COUNTS, *AMOUNTS)
 

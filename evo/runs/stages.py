@@ -1,59 +1,32 @@
 """Take a run through its stages, from the start or from a checkpoint."""
 
 import time
-from collections.abc import Callable, Iterator
-from dataclasses import dataclass, field
+from collections.abc import Iterator
+from dataclasses import dataclass
 from itertools import chain
 from typing import Any
 
 import jax
-import numpy as np
 
 from evo import results
-from evo.games.protocol import Game, Profile
 from evo.learners.driver import drive
 from evo.learners.protocol import REPLICATES, Learner, Strategies, Task
 from evo.payoffs import bits
-from evo.payoffs.certificate import Certificate, certify, rough_certificate, rough_exploitability
+from evo.payoffs.certificate import rough_certificate, rough_exploitability
 from evo.runs import history
+from evo.runs.answers import by_repeat, certified, mean_of
 from evo.runs.history import Moment, Population
-from evo.runs.plan import Plan, Step
-from evo.runs.progress import Listener
-from evo.runs.seats import certified_seats, with_error_bars
+from evo.runs.listeners import Listener
+from evo.runs.plan import Plan, PlannedStage
+from evo.runs.progress import Progress
 from evo.runs.shaping import shaped
 from strategies import shapes
 from strategies.arrays import Array
 from strategies.curve import padded
-from strategies.families import Family
-from strategies.text import to_text
 
 _MARGIN = 100
 """A stage stops this many times inside its tolerance, and once its parameters are as still."""
 _STILL = 1e-15
-
-
-@dataclass
-class Progress:
-    """All that it takes to carry on. A checkpoint saves exactly this."""
-
-    starts: list[Strategies]
-    """What each lane of the last stage ended on, or else the user's start, or nothing."""
-    finished: list[results.Stage] = field(default_factory=list)
-    moments: list[Moment] = field(default_factory=list)
-    stalled: bool = False
-    step: int = 0
-    seconds: float = 0.0
-    states: list[list[Array]] = field(default_factory=list)
-    """The leaves of each lane's state, part-way through a stage."""
-
-
-@dataclass(frozen=True)
-class Answer:
-    """One repeat's strategies, with their certificate."""
-
-    strategies: Strategies
-    certificate: Certificate
-    seats: tuple[results.Seat, ...]
 
 
 def learn(plan: Plan, progress: Progress, listen: Listener) -> Iterator[None]:
@@ -62,35 +35,10 @@ def learn(plan: Plan, progress: Progress, listen: Listener) -> Iterator[None]:
         yield from _stage(plan, index, progress, listen)
 
 
-def answers(plan: Plan, stage: Step, lanes: list[Strategies]) -> list[Answer]:
-    """Certify each repeat."""
-    return [
-        _answer(plan, stage, repeat, certify) for repeat in _repeats(lanes, plan.settings.seeds)
-    ]
-
-
-def _answer(
-    plan: Plan,
-    stage: Step,
-    repeat: list[Strategies],
-    judge: Callable[[Game, Profile, int], Certificate],
-) -> Answer:
-    """On sampled payoffs a repeat has several lanes, and its answer is their mean."""
-    game, strategies = plan.game, _mean(stage.families, repeat)
-    profile = game.seated(strategies)
-    texts = [to_text(s, f.layout, f.name) for s, f in zip(strategies, stage.families, strict=True)]
-    certificate = judge(game, profile, plan.settings.seed)
-    seats = certified_seats(game, profile, certificate, texts * (len(profile) // len(texts)))
-    if len(repeat) > 1:
-        by_seat = zip(*map(game.seated, repeat), strict=True)
-        seats = tuple(map(with_error_bars, game.seats, seats, by_seat))
-    return Answer(strategies, certificate, seats)
-
-
 def _stage(plan: Plan, index: int, progress: Progress, listen: Listener) -> Iterator[None]:
     began = time.perf_counter() - progress.seconds
     listen(plan.stages[index].method.name, 0.0, "")
-    going, states = _Going.start(plan, index, progress)
+    going, states = _Underway.start(plan, index, progress)
     learner = going.learner
     last = next((m.step for m in reversed(progress.moments) if m.stage == index + 1), None)
     stops = chain([(progress.step, states)], drive(learner, states, going.keys, progress.step))
@@ -108,8 +56,8 @@ def _stage(plan: Plan, index: int, progress: Progress, listen: Listener) -> Iter
         progress.seconds = time.perf_counter() - began
         yield
     progress.starts, seconds = list(map(going.strategies, states)), time.perf_counter() - began
-    first = _repeats(progress.starts, plan.settings.seeds)[0]
-    answer = _answer(plan, plan.stages[index], first, rough_certificate)
+    first = by_repeat(progress.starts, plan.settings.seeds)[0]
+    answer = certified(plan, plan.stages[index], first, rough_certificate)
     exploitability = answer.certificate.exploitability
     progress.finished.append(
         results.Stage(
@@ -125,7 +73,7 @@ def _stage(plan: Plan, index: int, progress: Progress, listen: Listener) -> Iter
 
 
 @dataclass(frozen=True)
-class _Going:
+class _Underway:
     """A stage that is under way."""
 
     plan: Plan
@@ -135,7 +83,7 @@ class _Going:
     noisy: bool
 
     @staticmethod
-    def start(plan: Plan, index: int, progress: Progress) -> tuple["_Going", list[Any]]:
+    def start(plan: Plan, index: int, progress: Progress) -> tuple["_Underway", list[Any]]:
         """The stage, and its lanes' states: fresh, or as the checkpoint left them."""
         settings, stage = plan.settings, plan.stages[index]
         payoffs = plan.payoffs(stage)
@@ -155,7 +103,7 @@ class _Going:
         states = learner.init_lanes(_starts(plan, stage, progress.starts, count), keys)
         if progress.states:
             states = [jax.tree.unflatten(jax.tree.structure(states[0]), s) for s in progress.states]
-        return _Going(plan, index, learner, keys, payoffs.noisy), states
+        return _Underway(plan, index, learner, keys, payoffs.noisy), states
 
     def strategies(self, state: Any) -> Strategies:
         """One lane's answer, in the stage's families."""
@@ -177,8 +125,8 @@ class _Going:
 
     def moment(self, step: int, states: list[Any], seconds: float) -> Moment:
         families = self.plan.stages[self.index].families
-        repeat = _repeats(states, self.plan.settings.seeds)[0]
-        strategies = _mean(families, list(map(self.strategies, repeat)))
+        repeat = by_repeat(states, self.plan.settings.seeds)[0]
+        strategies = mean_of(families, list(map(self.strategies, repeat)))
         cuts = (
             shapes.matching_cuts(s, f.layout) for s, f in zip(strategies, families, strict=True)
         )
@@ -199,13 +147,13 @@ class _Going:
 
 
 def _starts(
-    plan: Plan, stage: Step, starts: list[Strategies], count: int
+    plan: Plan, stage: PlannedStage, starts: list[Strategies], count: int
 ) -> list[Strategies | None]:
     """One start per lane, in the stage's family if the method searches one."""
     if not starts:
         return [None] * count
     if len(starts) > count:  # sampled lanes hand over to one that needs no error bars
-        starts = [_mean(stage.families, lanes) for lanes in _repeats(starts, count)]
+        starts = [mean_of(stage.families, lanes) for lanes in by_repeat(starts, count)]
     if stage.method.uses_family:
         if stage.families[0].name == "intervals" and plan.kind != "sampled":
             starts = [shaped(plan.game, start, plan.settings.seed) for start in starts]
@@ -215,23 +163,3 @@ def _starts(
         )
         starts = list(zip(*roles, strict=True))
     return [start for start in starts for _ in range(count // len(starts))]
-
-
-def _repeats(lanes: list[Any], seeds: int) -> list[list[Any]]:
-    size = len(lanes) // seeds
-    return [lanes[first : first + size] for first in range(0, len(lanes), size)]
-
-
-def _mean(families: tuple[Family, ...], lanes: list[Strategies]) -> Strategies:
-    """The member of each family in the middle of the lanes' members."""
-    if len(lanes) == 1:
-        return lanes[0]
-
-    def middle(family: Family, members: tuple[Any, ...]) -> Any:
-        if family.moves_edges and all(np.array_equal(m.terms, members[0].terms) for m in members):
-            return family.build(
-                np.mean([family.parameters(m) for m in members], axis=0), members[0]
-            )
-        return family.project(shapes.mix(members, np.ones(len(members))))
-
-    return tuple(map(middle, families, zip(*lanes, strict=True)))

@@ -2,13 +2,13 @@
 
 import math
 
-from evo.results import Run
+from evo.results import Repeat, Run
 
 
 def worst_exploitability(run: Run) -> float:
     """The figure that convergence is judged by: an interval's upper end, or the worst repeat."""
-    interval = run.exploitability_interval or (run.exploitability,)
-    return max([*interval, *(repeat.exploitability for repeat in run.repeats or ())])
+    each: tuple[Run | Repeat, ...] = (run, *(run.repeats or ()))
+    return max(max(one.exploitability_interval or [one.exploitability]) for one in each)
 
 
 def agrees(run: Run, tolerance: float) -> bool:

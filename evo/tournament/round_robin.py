@@ -20,7 +20,6 @@ from strategies.arrays import Array, pick
 from strategies.curve import Curve
 
 MOST_ENTRANTS = 2**14
-MOST_GAMES = 10**12
 TILE = 2048
 
 Deals = Literal["shared", "independent"]

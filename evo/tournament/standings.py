@@ -1,6 +1,7 @@
 """Rank a tournament's entrants by mean score, Elo, Nash averaging and α-Rank, side by side."""
 
 from collections.abc import Callable, Sequence
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -27,9 +28,11 @@ class Ranking(NamedTuple):
     score_stderr: Array
 
 
-def rank(game: Game, tables: Sequence[Sampled], *, rated: bool) -> tuple[list[Ranking], list[str]]:
+def rank(
+    game: Game, tables: Sequence[Sampled], *, rated: bool, alpha: float | None = None
+) -> tuple[list[Ranking], list[str]]:
     """Each role's ranking, from its table, and a line for each rating that is left out."""
-    ratings, notes = _ratings(game, tables[0].means) if rated else ({}, [])
+    ratings, notes = _ratings(game, tables[0].means, alpha) if rated else ({}, [])
     rankings = []
     for role, table in enumerate(tables):
         scores = table.by_row / table.means.shape[1]
@@ -77,7 +80,9 @@ def _too_noisy(first: str, second: str) -> str:
     return f"The table is too noisy to tell {first} from {second}: play more games."
 
 
-def _ratings(game: Game, means: Array) -> tuple[dict[str, tuple[Array, ...]], list[str]]:
+def _ratings(
+    game: Game, means: Array, alpha: float | None
+) -> tuple[dict[str, tuple[Array, ...]], list[str]]:
     if not game.duel:
         return {}, ["Ratings need two seats whose payoffs add up to a constant."] * (
             len(game.seats) > 1
@@ -97,7 +102,13 @@ def _ratings(game: Game, means: Array) -> tuple[dict[str, tuple[Array, ...]], li
             means,
             nash_average.MOST_ENTRANTS,
         ),
-        ("alpha_rank", alpha_rank.alpha_rank, alpha_rank.alpha_rank_by_seat, means, alpha_limit),
+        (
+            "alpha_rank",
+            partial(alpha_rank.alpha_rank, alpha=alpha),
+            partial(alpha_rank.alpha_rank_by_seat, alpha=alpha),
+            means,
+            alpha_limit,
+        ),
     ]
     ratings, notes = {}, []
     for name, symmetric, by_seat, table, limit in methods:

@@ -115,14 +115,18 @@ MISTAKES = {
 }
 
 
-def complaint(folder, **parts):
+def written(folder, **parts):
     parts = SOUND | parts
     file = folder / "mine.py"
     file.write_text(
         TEMPLATE.format(**parts | {"ending": textwrap.indent(parts["ending"], " " * 4)})
     )
+    return file
+
+
+def complaint(folder, **parts):
     with pytest.raises(evo.InputError) as caught:
-        evo.evaluate(file, "equilibrium")
+        evo.evaluate(written(folder, **parts), "equilibrium")
     return str(caught.value)
 
 
@@ -157,3 +161,19 @@ def test_a_loop_that_asks_nobody_is_interrupted(tmp_path, monkeypatch):
 
 def test_a_file_with_no_game(tmp_path):
     assert complaint(tmp_path, decorator="").startswith("mine.py has no game: put @game")
+
+
+@pytest.mark.parametrize(
+    ("ending", "warned"),
+    [
+        (SOUND["ending"], False),
+        (SOUND["ending"].replace('"left"', '"lfet"'), True),
+        # A move that costs nothing still matters if it is seen, or on some other path.
+        ('ask("b", "then", [0, 1], knows=mine)\nreturn 0, 0', False),
+        ('return x * (mine == "left") * (yours == "left"), 0', False),
+    ],
+)
+def test_a_misspelt_action_gets_a_warning(tmp_path, caplog, ending, warned):
+    evo.list_games(written(tmp_path, ending=ending))
+    line = "mine.py, line 8: at 'move', 'left' and 'right' lead to the same game"
+    assert (line in caplog.text) == warned

@@ -18,7 +18,7 @@ from strategies.populations import population
 
 KEY = bits.keys(0)[0]
 FLOAT_HISTOGRAM = re.compile(
-    r'stablehlo\.scatter".*unique_indices = false.*\n.*f(32|64)>.*\n.*stablehlo\.add'
+    r'stablehlo\.scatter"(?!.*unique_indices = true).*\n.*f(32|64)>.*\n.*stablehlo\.add'
 )
 
 

@@ -90,7 +90,7 @@ def test_a_bad_target_is_refused_before_any_play(tmp_path, monkeypatch, target, 
 
 def test_only_the_first_process_writes(tmp_path, monkeypatch):
     monkeypatch.setattr("evo.runs.contest.hold", lambda *_, **__: played([[0.5]], seats=["first"]))
-    monkeypatch.setattr("evo.runs.peers.global_state.process_id", 1)
+    monkeypatch.setattr("evo.runs.peers.is_first", lambda: False)
     evo.round_robin("draw-or-stand", 0.5, report=tmp_path / "class.html")
     assert not list(tmp_path.iterdir())
 

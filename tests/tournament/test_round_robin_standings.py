@@ -116,3 +116,15 @@ def test_a_dominant_strategy_gets_all_the_weight(tmp_path):
 def test_bad_options_are_refused(options, message):
     with pytest.raises(evo.InputError, match=message):
         evo.round_robin("draw-or-stand", **options)
+
+
+@pytest.mark.parametrize("symmetric", [True, False])
+def test_alpha_sets_the_strength_of_selection(tmp_path, symmetric):
+    file, rules = saved(tmp_path, [[0, 1], [-1, 0]]), {"symmetric": symmetric}
+    weights = [
+        evo.round_robin(file, rules=rules, alpha=alpha).standings[0].alpha_rank
+        for alpha in (0, 0.01, 1e4, None)
+    ]
+    # Two strategies trade places at odds of exp((m − 1)·α·Δ), and a symmetric Δ counts both ways.
+    moderate = 1 / (1 + np.exp(-49 * 0.01 * (1 + symmetric)))
+    assert weights == pytest.approx([0.5, moderate, 1, 1])

@@ -1,0 +1,64 @@
+"""Gather a round robin's entrants from arguments, rosters and grids."""
+
+from collections.abc import Sequence
+from os import PathLike
+from pathlib import Path
+
+from evo.formats.roster import read_roster
+from evo.formats.text import naming
+from evo.runs.entries import Entry, read_entry, split_seat
+from evo.runs.loading import Loaded
+from evo.tournament.round_robin import MOST_ENTRANTS
+from strategies import populations
+from strategies.domain import Layout
+from strategies.errors import InputError
+from strategies.text import to_text
+
+DEFAULT_POPULATION = 11
+_MOST_NUMBERS = 2**25
+"""In one seat's entrants, once all are padded to the largest."""
+
+
+def gather(
+    loaded: Loaded,
+    strategies: Sequence[str | float],
+    population: int | None,
+    roster: str | PathLike[str] | None,
+) -> list[list[Entry]]:
+    """Each role's entrants."""
+    roles = loaded.game.roles
+    entries: list[list[Entry]] = [[] for _ in roles]
+
+    def enter(text: str, name: str | None = None) -> None:
+        seat, text = split_seat(loaded, text)
+        for role in range(len(roles)) if seat is None else [seat % len(roles)]:
+            entry = read_entry(loaded, text, role)
+            entries[role].append(entry._replace(name=name or entry.name))
+
+    for text in strategies:
+        enter(str(text))
+    for row in [] if roster is None else read_roster(Path(roster)):
+        with naming(Path(roster or "")):
+            try:
+                enter(row.strategy, row.name)
+            except InputError as error:
+                raise InputError(f"line {row.line}: {error}") from None
+    for seat, role in zip(roles, entries, strict=True):
+        if population or not role:
+            role += grid_entries(seat.layout, population, DEFAULT_POPULATION)
+    return entries
+
+
+def grid_entries(layout: Layout, size: int | None, continuous: int) -> list[Entry]:
+    """An even grid of `size` thresholds. By default, every whole one or `continuous` of them."""
+    size = size or populations.natural_size(layout, continuous)
+    check_size(size, layout.legal.size * 2)
+    return [
+        Entry(to_text(member, layout), member) for member in populations.population(layout, size)
+    ]
+
+
+def check_size(entrants: int, numbers_each: int) -> None:
+    most = min(MOST_ENTRANTS, _MOST_NUMBERS // numbers_each)
+    if entrants > most:
+        raise InputError(f"{entrants:,} entrants are too many: enter at most {most:,} of this size")
