@@ -33,10 +33,14 @@ class Sampling(NamedTuple):
 
 def default_games(game: Game, sizes: Sequence[int], deals: Deals, most: int = 2**20) -> int:
     """Games per pairing: `most`, or as many as take a few seconds."""
-    pairings, size = sizes[0] * max(sizes[1:] or sizes), game.play.size
-    size *= 1 if size <= MOST_SEPARATE else 8  # larger trees are not fused
-    nanoseconds = size * (pairings if deals == "independent" else pairings / 400 + sum(sizes) / 2)
-    fewest = 2**13 if deals == "shared" and size <= MOST_SEPARATE else 256
+    seats, size = len(game.seats), game.play.size
+    pairings = sizes[0] * max(sizes[1:] or sizes)
+    # Only small trees of one or two seats are fused into plain loops.
+    fused = size <= MOST_SEPARATE and seats <= 2
+    size *= 1 if size <= MOST_SEPARATE else 8
+    strategies = sum(sizes) / 2 if seats <= 2 else 2 * seats * max(sizes)
+    nanoseconds = size * (pairings if deals == "independent" else pairings / 400 + strategies)
+    fewest = 2**13 if deals == "shared" and fused else 256
     return min(most, max(fewest, power_of_two(2e9 / nanoseconds)))
 
 
