@@ -47,23 +47,24 @@ def command(line: str | list[str], cache: str | None = None) -> Usage:
     return Usage(float(seconds), int(peak) * unit / 2**30, json.loads(output))
 
 
-def start_up() -> Iterator[Row]:
-    def median(line: str, cache: str | None = None) -> float:
-        return statistics.median(command(line, cache).seconds for _ in range(3))
+def median(line: str, cache: str | None = None) -> Usage:
+    seconds, gibibytes, outputs = zip(*(command(line, cache) for _ in range(3)), strict=True)
+    return Usage(statistics.median(seconds), statistics.median(gibibytes), outputs[0])
 
-    yield Row("evo run draw-or-stand, cold", "s", median("run draw-or-stand"), "limit", 8, 1)
+
+def start_up() -> Iterator[Row]:
+    line = "run draw-or-stand"
+    yield Row(f"evo {line}, cold", "s", median(line).seconds, "limit", 8, 1)
     with tempfile.TemporaryDirectory() as cache:
-        command("run draw-or-stand", cache)
-        yield Row(
-            "evo run draw-or-stand, warm", "s", median("run draw-or-stand", cache), "limit", 4, 1
-        )
+        command(line, cache)
+        yield Row(f"evo {line}, warm", "s", median(line, cache).seconds, "limit", 4, 1)
     for game in ("le-her", "higher-lower"):
-        yield Row(f"evo run {game}, cold", "s", median(f"run {game}"), "limit", 15, 1)
+        yield Row(f"evo run {game}, cold", "s", median(f"run {game}").seconds, "limit", 15, 1)
     for game in ("draw-or-stand", "le-her"):
         seconds = command(f"run {game} --payoffs sampled").seconds
         yield Row(f"evo run {game} --payoffs sampled, cold", "s", seconds, "limit", 60, 1)
     line = f"tournament draw-or-stand --population 1024 --games {2**24} --top 10"
-    yield Row(f"evo {line}, cold", "s", median(line), "limit", 10, 1)
+    yield Row(f"evo {line}, cold", "s", median(line).seconds, "limit", 10, 1)
 
 
 def methods() -> Iterator[Row]:
@@ -95,7 +96,7 @@ def scaling() -> Iterator[Row]:
         ("tournament draw-or-stand --population 256 --top 1 --games", 10**8),
         ("run draw-or-stand --method fictitious-play --steps", 4 * 10**6),
     ):
-        once, tenfold = command(f"{line} {count}"), command(f"{line} {10 * count}")
+        once, tenfold = median(f"{line} {count}"), median(f"{line} {10 * count}")
         work = f"evo {line} {10 * count:.0e}"
         yield Row(work, "s", tenfold.seconds, "ten times a tenth", 10 * once.seconds, 1)
         yield Row(work, "GiB", tenfold.gibibytes, "a tenth", once.gibibytes, 0.95)
