@@ -51,13 +51,15 @@ class Evaluation:
         exploitability: The mean over seats of what a best reply gains.
         certificate: "exact", "estimated" (see `exploitability_interval`), or "restricted" if a
             seat forgets something that a better reply might use.
-        actions: What each action is worth, holding the card that was asked about.
+        actions: Each action's mean payoff, holding the card that was asked about at `decision`,
+            if the seat plays its best afterwards.
     """
 
     seats: tuple[Seat, ...]
     exploitability: float
     certificate: str
     exploitability_interval: tuple[float, float] | None = _optional()
+    decision: str | None = _optional()
     actions: dict[str, float] | None = _optional()
     actions_stderr: dict[str, float] | None = _optional()
 
@@ -176,6 +178,8 @@ class Run:
             "stalled", or "biased" by a fixed temperature. `compare` may say "above-tolerance".
         agrees: Whether it also matches the known answer, if there is one, as closely as the
             tolerance implies. `compare` judges this anew.
+        kept: An earlier stage's method, if `seats` has its table because the last stage's
+            intervals missed the tolerance and were more exploitable.
         repeats: With `seeds`, every repeat. The first is the one that `seats` describes.
         run_dir: Where it is saved, if it is.
     """
@@ -195,6 +199,7 @@ class Run:
     exploitability_interval: tuple[float, float] | None = _optional()
     tournament: Opening
     stages: tuple[Stage, ...]
+    kept: str | None = _optional()
     analytic: Analytic | None
     repeats: tuple[Repeat, ...] | None = _optional()
     spread: tuple[Spread, ...] | None = _optional()
@@ -230,12 +235,19 @@ class DecisionInfo:
 
 @dataclass(frozen=True, kw_only=True)
 class GameInfo:
-    """What can be played: each seat's decisions, the rules' values and limits, named strategies."""
+    """What can be played: each seat's decisions, the rules' values and limits, named strategies.
+
+    Attributes:
+        payoff_range: The most that one seat's payoffs differ by.
+        constant_sum: What the seats' payoffs always add up to, or None if that varies.
+    """
 
     name: str
     summary: str
     seats: dict[str, tuple[DecisionInfo, ...]]
     symmetric: bool
+    payoff_range: float
+    constant_sum: float | None
     rules: dict[str, bool | int | float | str | None]
     limits: dict[str, tuple[float, float]]
     strategies: tuple[str, ...]

@@ -23,14 +23,20 @@ _POINT = 1e-5
 def parse(text: str, layout: Layout) -> Curve:
     """A seat's strategy from its decisions' texts, joined by `;`. One text serves them all."""
     parts, domains = text.split(";"), layout.domains
-    if len(parts) == 1:
-        parts *= len(domains)
+    if len(parts) not in (1, len(domains)):
+        raise InputError(
+            f"strategy {quoted(text)}: it has {len(parts)} parts: "
+            f"give one per decision ({len(domains)})"
+        )
+    rows: list[Curve] = []
     try:
-        if len(parts) != len(domains):
-            raise InputError(f"it has {len(parts)} parts: give one per decision ({len(domains)})")
-        return join([_decision(part, domain) for part, domain in zip(parts, domains, strict=True)])
+        for d, domain in enumerate(domains):
+            rows.append(_decision(parts[d % len(parts)], domain))
     except InputError as error:
-        raise InputError(f"strategy {quoted(text)}: {error}") from None
+        where = f", at decision {len(rows) + 1} of {len(domains)}" * (len(domains) > 1)
+        apart = "; or give one part per decision, joined by ';'" * (len(rows) >= len(parts))
+        raise InputError(f"strategy {quoted(text)}{where}: {error}{apart}") from None
+    return join(rows)
 
 
 def number(text: str) -> float:

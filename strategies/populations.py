@@ -41,7 +41,10 @@ def population(layout: Layout, size: int) -> list[Curve]:
         if layout.blind:
             members.append(shapes.constant(layout, rng.exponential(size=layout.legal.shape)))
             continue
-        cuts = layout.start + layout.span * rng.random(counts.shape).round(2)
-        edges = np.concatenate([layout.start, cuts, layout.end], axis=1)
-        members.append(Curve.steps(edges, actions[rng.integers(counts, size=(len(counts), 2))]))
+        inside = layout.span * rng.uniform(0.01, 0.99, counts.shape).round(2)
+        inside = np.where(layout.whole, np.ceil(inside * (1 - 1 / layout.span)), inside)
+        edges = np.concatenate([layout.start, layout.start + inside, layout.end], axis=1)
+        low = rng.integers(counts)
+        high = (low + rng.integers(1, counts)) % counts
+        members.append(Curve.steps(edges, actions[np.hstack([low, high])]))
     return members

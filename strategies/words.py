@@ -15,7 +15,7 @@ _NEGLIGIBLE = 5e-4
 """A probability that would print as 0.000."""
 _NARROW = 0.02
 """A mixed stretch of a continuous card this narrow is a blurred boundary."""
-_MOST_PHRASES = 10
+_MOST_PHRASES, _MOST_MIXED = 10, 4
 
 
 class Stretch(NamedTuple):
@@ -35,13 +35,16 @@ def describe(
         return None
     stretches = _stretches(strategy, domain, visits, rare)
     taken = [a for a in range(len(domain.actions)) if any(s.chances[a] for s in stretches)]
+    mixed = max(np.count_nonzero(s.chances) for s in stretches)
+    if len(domain.actions) > 2 and 1 < len(stretches) <= _MOST_PHRASES and mixed <= _MOST_MIXED:
+        return "chooses " + "; ".join(_on_stretch(s, domain) for s in stretches)
     if len(domain.actions) == 2:  # the other action goes without saying
         taken = taken[:1]
     elif len(taken) > _MOST_PHRASES:
         usage = np.sum([s.chances * (s.end - s.start) for s in stretches], axis=0)
         taken.sort(key=lambda a: -round(usage[a], 6))
     doing = [verbs.get(action, f"chooses {action}") for action in domain.actions]
-    whens = {a: _when(a, stretches, domain) for a in taken}
+    whens = {a: _when(a, stretches, domain, domain.actions[a] in verbs) for a in taken}
     clauses = [f"{doing[a]} {when}" if when else f"always {doing[a]}" for a, when in whens.items()]
     if len(clauses) > _MOST_PHRASES:
         clauses[_MOST_PHRASES - 1 :] = [f"and {len(clauses) - _MOST_PHRASES + 1} more actions"]
@@ -94,10 +97,17 @@ def _sharpened(stretches: list[Stretch], domain: Domain) -> list[Stretch]:
     return result
 
 
-def _when(action: int, stretches: list[Stretch], domain: Domain) -> str:
+def _on_stretch(stretch: Stretch, domain: Domain) -> str:
+    """As in "check (0.4) or bet (0.6) on a 1"."""
+    used = [(a, p) for a, p in zip(domain.actions, stretch.chances, strict=True) if p]
+    *others, last = (f"{action} ({p:.3g})" if len(used) > 1 else action for action, p in used)
+    return f"{', '.join(others)}{' or ' * bool(others)}{last} {_cards(stretch, domain, 'on ')}"
+
+
+def _when(action: int, stretches: list[Stretch], domain: Domain, has_verb: bool) -> str:
     runs = [_joined(list(run)) for _, run in groupby(stretches, lambda s: s.chances[action])]
     sure = [_cards(s, domain, "on ") for s in runs if s.chances[action] > 1 - 1e-9]
-    on = "" if sure else "on "
+    on = "" if sure and has_verb else "on "  # one switches a 7, but chooses to bet on it
     mixed = [
         f"{_cards(s, domain, on)} with probability {s.chances[action]:.3g}".strip()
         for s in runs

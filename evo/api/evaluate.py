@@ -7,6 +7,7 @@ import numpy as np
 
 from evo.games.protocol import Game, Profile, RuleValue
 from evo.payoffs import bits, checks, sources
+from evo.payoffs.best_reply import swapped
 from evo.payoffs.certificate import certify
 from evo.payoffs.estimates import SHIFTS, Estimator
 from evo.results import Evaluation
@@ -17,7 +18,7 @@ from evo.runs.plan import is_sampled
 from evo.runs.seats import RARE, certified_seats, seat_result
 from evo.runs.settings import checked
 from strategies.arrays import Array
-from strategies.curve import Curve
+from strategies.curve import Curve, join
 from strategies.errors import InputError, quoted, unknown
 from strategies.parse import number
 
@@ -39,7 +40,8 @@ def evaluate(
 
     Args:
         strategies: One per seat, in order or as `SEAT=TEXT`. A single one fills every seat.
-        card: `X`, `SEAT=X` or `SEAT.DECISION=X`: also say what each action is worth holding X.
+        card: `X`, `SEAT=X` or `SEAT.DECISION=X`: also say what each action is worth holding X,
+            with the best play afterwards. By default, at the first seat's first decision.
         payoffs: "sampled" estimates everything from `games` simulated deals.
     """
     seed, games = checked("seed", seed), checked("games", games)
@@ -64,14 +66,22 @@ def evaluate(
             )
             for seat, found in enumerate(certificate.seats)
         )
-        actions, stderr = (
-            (None, None) if asked is None else _worth(played, profile, *asked, seed, deals)
-        )
+        where = actions = stderr = None
+        if asked is not None:
+            seat, d, _ = asked
+            me, reply = played.seats[seat], certificate.seats[seat].reply
+            later = me.depths > me.depths[d]
+            if later.any():
+                rows = [(reply if late else profile[seat]).row(k) for k, late in enumerate(later)]
+                profile = swapped(profile, seat, join(rows))
+            where = f"{me.name}.{me.decisions[d].label}"
+            actions, stderr = _worth(played, profile, *asked, seed, deals)
     return Evaluation(
         seats=tuple(replace(s, best_reply=r) for s, r in zip(seats, replies, strict=True)),
         exploitability=certificate.exploitability,
         certificate=certificate.kind,
         exploitability_interval=certificate.interval,
+        decision=where,
         actions=actions,
         actions_stderr=stderr,
     )

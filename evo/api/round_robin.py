@@ -10,13 +10,13 @@ from evo.formats.payoff_table import PayoffTable
 from evo.formats.spreadsheet import write_rows
 from evo.games.protocol import RuleValue
 from evo.payoffs import bits, sources
-from evo.results import GameInfo, Tournament
+from evo.results import Tournament
 from evo.runs import contest, paths, peers
 from evo.runs.describing import game_info
 from evo.runs.devices import announce, running_on
 from evo.runs.entrants import gather
 from evo.runs.listeners import Listener, advancing, silent
-from evo.runs.loading import GameSpec, load
+from evo.runs.loading import GameSpec, Loaded, load
 from evo.runs.plan import is_sampled
 from evo.runs.settings import checked
 from evo.tournament.round_robin import Deals, Sampling, default_games
@@ -85,13 +85,15 @@ def round_robin(
         with paths.writable(Path(csv)):
             write_rows(Path(csv), payoff_rows(PayoffTable(*result.labels(), result.payoffs, None)))
     if report is not None and peers.is_first():
-        _write_page(Path(report), game_info(loaded), result)
+        _write_page(Path(report), loaded, result)
     return result
 
 
-def _write_page(path: Path, game: GameInfo, result: Tournament) -> None:
+def _write_page(path: Path, loaded: Loaded, result: Tournament) -> None:
     from evo.report.round_robin import render  # matplotlib is slow to import
 
-    html = render(game, result)
+    # Only a threshold is marked on the page, and a large payoff table would take long to solve.
+    known = None if loaded.game.seats[0].layout.blind else loaded.known()
+    html = render(game_info(loaded), result, known.strategies if known else ())
     with paths.writable(path):
         write_atomically(path, html.encode(errors="replace"))

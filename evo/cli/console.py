@@ -3,6 +3,7 @@
 import json
 import logging
 import sys
+import time
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import TYPE_CHECKING
@@ -16,6 +17,7 @@ if TYPE_CHECKING:
     from evo.runs.listeners import Listener
 
 
+_QUIET_SECONDS = 15
 _JOINERS = "\u200c\u200d"
 """Not printable by themselves, but some scripts and emoji need them."""
 
@@ -23,7 +25,14 @@ _JOINERS = "\u200c\u200d"
 def say(line: str = "", style: str = "", *, wrap: bool = True) -> None:
     """One line of the result. A terminal gets it wrapped between words, unless it holds a path."""
     console = Console()
-    console.print(Text(_printable(line), style), soft_wrap=not (wrap and console.is_terminal))
+    text = Text(_printable(line), style)
+    if not (wrap and console.is_terminal):
+        console.print(text, soft_wrap=True)
+        return
+    indent = " " * (len(line) - len(line.lstrip(" ")))
+    parts = text[len(indent) :].wrap(console, console.width - 2 * len(indent))
+    for index, part in enumerate(parts):
+        console.print(Text(indent * (2 if index else 1)) + part, soft_wrap=True)
 
 
 def complain(line: str) -> None:
@@ -32,14 +41,18 @@ def complain(line: str) -> None:
 
 
 def show_table(header: Sequence[str], rows: Iterable[Sequence[str]], *, texts: int = 1) -> None:
-    """The first `texts` columns are words, and the rest are figures."""
+    """The first `texts` columns are words, and the rest are figures. Empty ones are left out."""
     table = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, collapse_padding=True)
-    for index, title in enumerate(header):
-        table.add_column(
-            Text(_printable(title)), justify="left" if index < texts else "right", overflow="fold"
-        )
+    rows = list(rows)
+    filled = [index for index in range(len(header)) if any(row[index] for row in rows)]
+    for index in filled:
+        title = Text(_printable(header[index]))
+        if index < texts:
+            table.add_column(title, overflow="ellipsis")
+        else:
+            table.add_column(title, justify="right", overflow="fold")
     for row in rows:
-        table.add_row(*(Text(_printable(cell)) for cell in row))
+        table.add_row(*(Text(_printable(row[index])) for index in filled))
     if sys.stdout.isatty():
         Console().print(table)
         return
@@ -63,7 +76,7 @@ def restore_cursor() -> None:
 
 @contextmanager
 def progress_bar() -> Iterator["Listener"]:
-    """A live bar on a terminal. Elsewhere, a line as each task begins."""
+    """A live bar on a terminal. Elsewhere, a line as each task begins, and now and then after."""
     from rich.progress import BarColumn, Progress, TextColumn, TimeElapsedColumn
 
     console, current, log = Console(stderr=True), "", logging.getLogger("evo")
@@ -78,15 +91,16 @@ def progress_bar() -> Iterator["Listener"]:
         redirect_stdout=False,
         disable=not (console.is_terminal and log.isEnabledFor(logging.INFO)),
     ) as bar:
-        line = bar.add_task("starting", total=1, remark="")
+        line, said = bar.add_task("starting", total=1, remark=""), 0.0
 
         def listen(task: str, share: float, remark: str) -> None:
-            nonlocal current
-            if task != current:
+            nonlocal current, said
+            if begins := task != current:
                 current = task
                 bar.reset(line, total=1, description=_printable(task), remark="")
-                if not console.is_terminal:
-                    log.info("%s …", task)
+            if not console.is_terminal and (begins or time.monotonic() > said + _QUIET_SECONDS):
+                said = time.monotonic()
+                log.info("%s …%s", task, "" if begins else f" {share:.0%} {remark}".rstrip())
             bar.update(line, completed=share, remark=remark)
 
         yield listen

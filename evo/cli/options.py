@@ -20,15 +20,15 @@ MaybeGame = Annotated[
 ]
 _STRATEGY_HELP = "Such as 0.5, 7/12, mixed:0..1, table:1,0.5,0, golden or paul=threshold:6."
 Strategies = Annotated[
-    list[str], typer.Argument(metavar="STRATEGY...", help=_STRATEGY_HELP, show_default=False)
+    list[str], typer.Argument(metavar="STRATEGY", help=_STRATEGY_HELP, show_default=False)
 ]
 Entrants = Annotated[
     list[str] | None,
-    typer.Argument(metavar="[STRATEGY]...", help=_STRATEGY_HELP, show_default=False),
+    typer.Argument(metavar="STRATEGY", help=_STRATEGY_HELP, show_default=False),
 ]
 Folder = Annotated[Path, typer.Argument(metavar="RUN", help="A run's folder.", show_default=False)]
 Folders = Annotated[
-    list[Path], typer.Argument(metavar="RUN...", help="Runs' folders.", show_default=False)
+    list[Path], typer.Argument(metavar="RUN", help="Runs' folders.", show_default=False)
 ]
 Resident = Annotated[
     str, typer.Argument(metavar="RESIDENT", help="The strategy of all but one.", show_default=False)
@@ -38,13 +38,13 @@ Mutant = Annotated[
 ]
 GameNames = Annotated[
     list[str] | None,
-    typer.Argument(metavar="[GAME]...", help="By default, the built-in games.", show_default=False),
+    typer.Argument(metavar="GAME", help="By default, the built-in games.", show_default=False),
 ]
 
 Rule = Annotated[list[str] | None, _option("--rule", "KEY=VALUE", "Change a rule; repeatable.")]
 Seed = Annotated[str | None, _option("--seed", "N", "Seed for all randomness (0).")]
 Device = Annotated[str | None, _option("--device", "KIND", "auto (the default), cpu or gpu.")]
-Json = Annotated[bool, typer.Option("--json", help="Print one JSON object.")]
+Json = Annotated[bool, _option("--json", " ", "Print one JSON object.")]
 Payoffs = Annotated[
     str | None, _option("--payoffs", "KIND", "exact, or sampled from simulated games.")
 ]
@@ -62,9 +62,7 @@ Roster = Annotated[Path | None, _option("--roster", "FILE", "A CSV or TSV of nam
 Config = Annotated[Path | None, _option("--config", "FILE", "Read settings from TOML. Flags win.")]
 Out = Annotated[Path | None, _option("--out", "DIR", "Where to save.")]
 Grid = Annotated[str | None, _option("--population", "N", "Enter an even grid of N thresholds.")]
-Independent = Annotated[
-    bool, typer.Option("--independent", help="Give each pairing its own deals.")
-]
+Independent = Annotated[bool, _option("--independent", " ", "Give each pairing its own deals.")]
 Top = Annotated[str | None, _option("--top", "N", "Keep only the best N, in the tables too.")]
 Alpha = Annotated[
     str | None, _option("--alpha", "X", "α-Rank's strength of selection (its limit by default).")
@@ -78,7 +76,7 @@ Card = Annotated[
 ]
 Trials = Annotated[str | None, _option("--trials", "N", "Simulated invasions (100,000).")]
 Labels = Annotated[
-    bool, typer.Option("--labels", help="Label a .nfg's strategies, which OpenSpiel cannot read.")
+    bool, _option("--labels", " ", "Label a .nfg's strategies, which OpenSpiel cannot read.")
 ]
 To = Annotated[
     Path, _option("--to", "FILE", "A .efg for the whole tree, or a .nfg for the entrants' table.")

@@ -1,6 +1,7 @@
 """Rosters: who entered which strategy, as a class's spreadsheet or a web form records it."""
 
 import re
+from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple
@@ -12,7 +13,9 @@ from strategies.errors import InputError, quoted
 MOST_ENTRIES = 16_384
 MOST_BYTES = 16 * MEBIBYTE
 
-_HEADINGS = ("name", "strategy")
+_HEADINGS = {"name": ("student", "player", "team"), "strategy": ("threshold", "answer", "entry")}
+"""Each with the words that may stand in for it."""
+_MOST_FAULTS = 8
 _HEADER_ROWS = 30  # how far down a header may be
 _ADD_HEADER = "head the columns 'name' and 'strategy'"
 _SEAT = r"(?:[\w-]+ ?= ?)?"
@@ -39,8 +42,11 @@ class _Columns(NamedTuple):
     width: int
 
 
-def read_roster(path: Path) -> list[Entry]:
-    """The entries of a CSV or TSV file, in order. Any fault in the file raises `InputError`."""
+def read_roster(path: Path, enter: Callable[[Entry], None] = lambda entry: None) -> list[Entry]:
+    """The entries of a CSV or TSV file, in order, each of which `enter` may refuse.
+
+    Any fault in the file raises `InputError`, which lists the rows that need mending.
+    """
     with naming(path):
         rows, separator = split_rows(read_text(path, MOST_BYTES), _sense, MOST_ENTRIES)
         if header := _header(rows):
@@ -51,7 +57,22 @@ def read_roster(path: Path) -> list[Entry]:
             columns = _unheaded_columns(rows)
         if not 1 <= len(rows) <= MOST_ENTRIES:
             raise InputError(f"the roster has {len(rows):,} entries: give it 1 to {MOST_ENTRIES:,}")
-        return [_entry(row, columns, separator) for row in rows]
+        entries, faults = [], []
+        for row in rows:
+            try:
+                entries.append(entry := _entry(row, columns, separator))
+            except InputError as error:
+                faults.append(str(error))
+                continue
+            try:
+                enter(entry)
+            except InputError as error:
+                faults.append(f"row {row.line} ({quoted(entry.name)}): {error}")
+        if len(faults) > _MOST_FAULTS:
+            faults[_MOST_FAULTS:] = [f"and {len(faults) - _MOST_FAULTS:,} more rows"]
+        if faults:
+            raise InputError(" | ".join(faults))
+        return entries
 
 
 def _sense(rows: list[Row]) -> float:
@@ -68,8 +89,16 @@ def _sense(rows: list[Row]) -> float:
 def _headed(row: Row, heading: str) -> list[int]:
     """The columns headed exactly so or, failing that, with the word among others: "Your name"."""
     words = [re.findall(r"[^\W_]+", cell.casefold()) for cell in row.cells]
-    exact = [index for index, each in enumerate(words) if each == [heading]]
-    return exact or [index for index, each in enumerate(words) if heading in each]
+    for word in (heading, *_HEADINGS[heading]):
+        # "Team A, threshold:0.5" is an entry.
+        found = [
+            index
+            for index, cell in enumerate(row.cells)
+            if word in words[index] and (word == heading or not _STRATEGY.match(cell))
+        ]
+        if found:
+            return [index for index in found if words[index] == [word]] or found
+    return []
 
 
 def _header(rows: list[Row]) -> Row | None:
@@ -97,7 +126,8 @@ def _column(header: Row, heading: str) -> int:
 
 def _unheaded_columns(rows: list[Row]) -> _Columns:
     first = rows[0]
-    if any(cell.casefold() in _HEADINGS for cell in first.cells):
+    wordy = len(first.filled) > 2 and not any(map(_STRATEGY.match, first.filled))
+    if any(cell.casefold() in _HEADINGS for cell in first.cells) or (wordy and len(rows) > 1):
         raise InputError(
             f"row {first.line} has the headings {quoted(', '.join(first.filled))}: {_ADD_HEADER}"
         )

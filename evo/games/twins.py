@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterator
+from dataclasses import replace
 from pathlib import PurePath
 
 import numpy as np
@@ -20,7 +21,8 @@ def twin_actions(script: Script, probe: Played) -> Iterator[str]:
     for index, (path, question) in reversed(list(enumerate(script.questions.items()))):
         following = [futures[(*path, action)] for action in range(len(question.actions))]
         shown = _digest([probe.cards[index], *probe.facts[index]])
-        futures[path] = hash((question, shown, *following))
+        # Passing an action on in `knows` must not hide that it changes nothing else.
+        futures[path] = hash((replace(question, facts=()), shown, *following))
         decision = question.seat, question.name, question.actions
         sequels[decision].append(following)
         lines[decision] = question.line

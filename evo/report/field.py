@@ -1,19 +1,24 @@
-"""One seat's entrants in a round robin: who won, the standings and a chart of the scores."""
+"""One seat's entrants in a round robin: who won, the standings and charts of the scores."""
 
-import math
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
+import numpy as np
+
 from evo.report import style, tables, wording
 from evo.report.chart import Chart
+from evo.report.saved import layout_of
 from evo.report.tables import Table
 from evo.results import GameInfo, Standing, Tournament
+from evo.runs.labels import ROUNDING, listed, places
+from strategies import shapes
+from strategies.domain import Layout
+from strategies.parse import parse
 
-_MOST_WINNERS, _MOST_MARKS, _MOST_ROWS = 4, 40, 500
-_ROUNDING = 1e-12
-"""Below this share of the largest score, a difference is only rounding error."""
-_DECIMALS = {"elo": 0, "nash_weight": 3, "alpha_rank": 3}
+_MOST_MARKS, _MOST_ROWS = 40, 500
+_DECIMALS = {"elo": 1, "nash_weight": 3, "alpha_rank": 3}
 
 
 @dataclass(frozen=True)
@@ -21,8 +26,14 @@ class Field:
     """`standings` come best first. `seat` is empty if there is no other field to tell it from."""
 
     seat: str
-    actions: tuple[str, ...]
+    layout: Layout
     standings: Sequence[Standing]
+    equilibrium: str | None
+    """The seat's strategy in the known answer, if that is a single threshold."""
+
+    @property
+    def actions(self) -> tuple[str, ...]:
+        return self.layout.domains[0].actions
 
     @cached_property
     def named(self) -> bool:
@@ -33,7 +44,7 @@ class Field:
         return wording.kind(tuple(entrant.strategy for entrant in self.standings))
 
     def strategy(self, entrant: Standing) -> str:
-        return wording.entrant(entrant.strategy, self.actions)
+        return wording.entrant(entrant.strategy, self.actions, places=5)
 
     def label(self, entrant: Standing) -> str:
         return entrant.name or self.strategy(entrant)
@@ -46,45 +57,38 @@ class Field:
         """As many as the noisiest score earns, or six figures' worth if there is no noise."""
         noise = max(entrant.score_stderr or 0 for entrant in self.standings)
         size = max(abs(entrant.score) for entrant in self.standings)
-        if noise > _ROUNDING * size:
+        if noise > ROUNDING * size:
             return wording.decimals(noise, figures=2)
         return wording.decimals(size, figures=6)
 
-    def places(self) -> list[int]:
-        """Equal scores share a place: 1, 2, 2, 4."""
-        scores = [entrant.score for entrant in self.standings]
-        rounding = _ROUNDING * max(map(abs, scores))
-        places = [1]
-        for index, score in enumerate(scores[1:], 1):
-            tied = math.isclose(score, scores[index - 1], rel_tol=0, abs_tol=rounding)
-            places.append(places[-1] if tied else index + 1)
-        return places
 
-
-def fields_of(game: GameInfo, result: Tournament) -> list[Field]:
+def fields_of(game: GameInfo, result: Tournament, known: Sequence[str] = ()) -> list[Field]:
+    """`known` has each seat's strategy in an equilibrium."""
     seats = list(dict.fromkeys(entrant.seat for entrant in result.standings))
+    thresholds = [t if re.fullmatch(r"(threshold:)?[\d./]+", t) else None for t in known]
     return [
         Field(
             seat if len(seats) > 1 else "",
-            game.seats[seat][0].actions,
+            layout_of(game.seats[seat]),
             [entrant for entrant in result.standings if entrant.seat == seat],
+            thresholds[index] if known else None,
         )
-        for seat in seats
+        for index, seat in enumerate(seats)
     ]
 
 
 def winner(field: Field) -> str:
     """A sentence that names whoever has the best mean score."""
-    best, count = field.standings[0], field.places().count(1)
+    best, count = field.standings[0], places(field.standings).count(1)
     names = [
-        entrant.name or f"{field.kind.capitalize()} {field.strategy(entrant)}"
-        for entrant in field.standings[: min(count, _MOST_WINNERS)]
+        f"{entrant.name} ({field.strategy(entrant)})"
+        if entrant.name
+        else f"{field.kind.capitalize()} {field.strategy(entrant)}"
+        for entrant in field.standings[:count]
     ]
-    if count > len(names):
-        names.append(f"{count - len(names):,} more")
-    who = f"{names[0]} wins" if count == 1 else f"{', '.join(names[:-1])} and {names[-1]} tie"
     where = f" as {field.seat}" if field.seat else ""
-    return f"{who}{where}, with a mean score of {field.score(best)}."
+    verb = "wins" if count == 1 else "tie"
+    return f"{listed(names)} {verb}{where}, with a mean score of {field.score(best)}."
 
 
 def standings(field: Field) -> Table:
@@ -98,7 +102,7 @@ def standings(field: Field) -> Table:
             field.score(entrant),
             *(wording.fixed(getattr(entrant, key), _DECIMALS[key]) for key in ratings),
         ]
-        for place, entrant in zip(field.places(), shown, strict=False)
+        for place, entrant in zip(places(field.standings), shown, strict=False)
     ]
     titles = [tables.RATINGS[key] for key in ratings]
     header = ["#", *["name"] * field.named, field.kind, "mean score", *titles]
@@ -108,17 +112,17 @@ def standings(field: Field) -> Table:
 def scores(field: Field, name: str) -> Chart:
     """Marks rather than bars, since close scores need an axis that does not start at zero."""
     shown = field.standings[:_MOST_MARKS]
-    across, places = [entrant.score for entrant in shown], range(len(shown))
+    across, rows = [entrant.score for entrant in shown], range(len(shown))
     up = "" if field.named else field.kind
     figure, axes = style.panel("mean score", up, height=1.3 + 0.22 * len(shown))
     caption = "Each entrant’s mean payoff, best first."
     if any(errors := [entrant.score_stderr or 0 for entrant in shown]):
-        axes.errorbar(across, places, xerr=errors, fmt="none", ecolor=style.INK)
+        axes.errorbar(across, rows, xerr=errors, fmt="none", ecolor=style.INK)
         caption += " Bars reach one standard error either side, and may hide behind their marks."
-    leaders = field.places().count(1)
-    colours = [style.colour(place < leaders) for place in places]
-    axes.scatter(across, places, s=24, c=colours, zorder=3)
-    axes.set_yticks(places, [style.literal(field.label(entrant), 18) for entrant in shown])
+    leaders = places(field.standings).count(1)
+    colours = [style.colour(row < leaders) for row in rows]
+    axes.scatter(across, rows, s=24, c=colours, zorder=3)
+    axes.set_yticks(rows, [style.literal(field.label(entrant), 18) for entrant in shown])
     axes.set_ylim(len(shown) - 0.4, -0.6)
     axes.locator_params(axis="x", nbins=4)
     axes.ticklabel_format(axis="x", useOffset=False)
@@ -129,6 +133,39 @@ def scores(field: Field, name: str) -> Chart:
         alt=f"Mean scores, from {across[0]:.3g} for {field.label(shown[0])} "
         f"to {across[-1]:.3g} for {field.label(shown[-1])}.",
         caption=f"{caption} {_left_out(field, len(shown))}".strip(),
+    )
+
+
+def by_threshold(field: Field, name: str) -> Chart | None:
+    """Score against threshold, for those who entered one, with the equilibrium marked."""
+
+    def cut(text: str) -> float | None:
+        return shapes.thresholds(parse(text, field.layout), field.layout)[0]
+
+    if len(field.layout.domains) > 1 or field.layout.blind:
+        return None
+    scores: dict[float, list[float]] = {}
+    for entrant in field.standings[:_MOST_ROWS]:
+        if (place := cut(entrant.strategy)) is not None:
+            scores.setdefault(place, []).append(entrant.score)
+    if len(scores) < 3:
+        return None
+    figure, axes = style.panel("threshold", "mean score")
+    counts = np.array([len(each) for each in scores.values()])
+    areas = counts * min(30, 600 / counts.max())
+    colours = [style.colour(field.standings[0].score in each) for each in scores.values()]
+    axes.scatter(list(scores), [np.mean(s) for s in scores.values()], areas, colours, alpha=0.8)
+    axes.ticklabel_format(useOffset=False)
+    if field.equilibrium and (known := cut(field.equilibrium)) is not None:
+        axes.axvline(known, **style.ANALYTIC)
+        style.legend(figure, [style.key(f"equilibrium, {known:.4g}", **style.ANALYTIC)])
+    caption = "A mark’s area shows how many entered that threshold, and the winner’s is orange."
+    return Chart(
+        name=name,
+        title=f"Thresholds as {field.seat}" if field.seat else "Thresholds",
+        figure=figure,
+        alt=f"Mean score by threshold, from {min(scores):.3g} to {max(scores):.3g}.",
+        caption=f"{caption} {_left_out(field, _MOST_ROWS)}".strip(),
     )
 
 

@@ -43,13 +43,14 @@ def caption(game: GameInfo) -> str:
     return text
 
 
-def draw(payoffs: Array, rows: Side, columns: Side, *, whose: str, upward: bool) -> Figure:
+def draw(
+    game: GameInfo, payoffs: Array, rows: Side, columns: Side, *, whose: str, upward: bool
+) -> Figure:
     """The first row is at the top, as in a table, unless they count `upward`, as on an axis."""
     figure, axes = style.panel(columns.title, rows.title, height=6.8 if rows.crowded else 4.4)
     axes.grid(visible=False)
-    image = axes.imshow(
-        payoffs, cmap="viridis", origin="lower", aspect="auto", interpolation="none"
-    )
+    colours, clipped = _colours(game, payoffs)
+    image = axes.imshow(payoffs, origin="lower", aspect="auto", interpolation="none", **colours)
     axes.yaxis.set_inverted(not upward)
     axes.plot(
         payoffs.argmax(axis=0),
@@ -59,12 +60,30 @@ def draw(payoffs: Array, rows: Side, columns: Side, *, whose: str, upward: bool)
         markeredgewidth=0.5,
         markersize=float(np.clip(150 / max(payoffs.shape), 3, 7)),
     )
-    bar = figure.colorbar(image, location="top" if columns.crowded else "right")
+    bar = figure.colorbar(
+        image,
+        location="top" if columns.crowded else "right",
+        extend="both" if clipped else "neither",
+    )
     bar.set_label(style.literal(f"{whose}’s mean payoff"), fontsize=style.LARGE)
     bar.ax.tick_params(labelsize=style.SMALL)
     for axis, side in ((axes.yaxis, rows), (axes.xaxis, columns)):
         (_pack if side.crowded else label)(axis, side.labels)
     return figure
+
+
+def _colours(game: GameInfo, payoffs: Array) -> tuple[style.Look, bool]:
+    """The colour scale, and whether it leaves out some payoffs.
+
+    An even contest is white at a draw. A few hopeless entrants must not wash out the rest, so the
+    scale then ends before their payoffs.
+    """
+    if not (game.symmetric and len(game.seats) == 2 and game.constant_sum is not None):
+        return {"cmap": "viridis"}, False
+    even = game.constant_sum / 2
+    margins = np.abs(payoffs - even)
+    reach = min(margins.max(), 2 * np.quantile(margins, 0.75)) or margins.max() or 1
+    return {"cmap": "RdBu", "vmin": even - reach, "vmax": even + reach}, reach < margins.max()
 
 
 def label(axis: Axis, entrants: Sequence[str]) -> None:

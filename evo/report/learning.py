@@ -88,7 +88,10 @@ def _parameters(saved: Saved, timeline: Timeline) -> Chart:
     style.legend(figure, keys)
     notes = []
     if not all(blind):
-        notes.append("Each strategy as the threshold that takes the first action as often.")
+        notes.append(
+            "A strategy that is not a threshold rule is drawn as the threshold "
+            "that would take its first action equally often."
+        )
     if any(blind):
         notes.append("A decision that sees no card shows the probability of its first action.")
     if len(shown) < (total := sum(len(role.decisions) for role in saved.roles)):

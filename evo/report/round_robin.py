@@ -20,8 +20,9 @@ _MEASURES = {
 }
 
 
-def render(game: GameInfo, result: Tournament) -> str:
-    fields, figures = field.fields_of(game, result), charts(game, result)
+def render(game: GameInfo, result: Tournament, known: Sequence[str] = ()) -> str:
+    """`known` has each seat's strategy in an equilibrium."""
+    fields, figures = field.fields_of(game, result, known), charts(game, result, known)
     return fill(
         "round_robin",
         game,
@@ -29,17 +30,28 @@ def render(game: GameInfo, result: Tournament) -> str:
         result=result,
         fields=fields,
         winners=[field.winner(each) for each in fields],
+        equilibrium=[
+            " ".join(filter(None, [each.seat, wording.entrant(each.equilibrium, (), places=5)]))
+            for each in fields
+            if each.equilibrium
+        ],
         standings=[field.standings(each) for each in fields],
         measures=[_MEASURES[key] for key in tables.ratings_of(result.standings)],
         charts=figures,
     )
 
 
-def charts(game: GameInfo, result: Tournament) -> list[Chart]:
-    """Each field's scores, and the heat map if there are opponents."""
-    fields = field.fields_of(game, result)
-    scores = [field.scores(each, f"scores-{number}") for number, each in enumerate(fields, 1)]
-    return [*scores, _payoffs(game, result, fields)] if len(game.seats) > 1 else scores
+def charts(game: GameInfo, result: Tournament, known: Sequence[str] = ()) -> list[Chart]:
+    """Each field's scores, by entrant and by threshold, and the heat map if there are opponents."""
+    fields = field.fields_of(game, result, known)
+    drawn = [
+        draw(each, f"{name}-{number}")
+        for name, draw in (("scores", field.scores), ("thresholds", field.by_threshold))
+        for number, each in enumerate(fields, 1)
+    ]
+    if len(game.seats) > 1:
+        drawn.append(_payoffs(game, result, fields))
+    return [chart for chart in drawn if chart is not None]
 
 
 def _payoffs(game: GameInfo, result: Tournament, fields: Sequence[Field]) -> Chart:
@@ -59,7 +71,7 @@ def _payoffs(game: GameInfo, result: Tournament, fields: Sequence[Field]) -> Cha
     return Chart(
         name="tournament",
         title="Payoffs",
-        figure=heat_map.draw(payoffs, rows, columns, whose=row, upward=upward),
+        figure=heat_map.draw(game, payoffs, rows, columns, whose=row, upward=upward),
         alt=f"Payoffs of {len(down)} entrants, from {payoffs.min():.3g} to {payoffs.max():.3g}.",
         caption=caption,
     )

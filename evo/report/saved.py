@@ -97,7 +97,7 @@ def _roles(manifest: store.Manifest, run: Run) -> tuple[Role, ...]:
 def _decisions(
     role: str, infos: tuple[DecisionInfo, ...], learned: Seat, known: Seat | None
 ) -> tuple[Decision, ...]:
-    layout = Layout(tuple(map(_domain, infos)))
+    layout = layout_of(infos)
     try:
         ours = parse(learned.strategy or "", layout)
         theirs = parse(known.strategy, layout) if known and known.strategy else None
@@ -112,6 +112,10 @@ def _decisions(
         )
         for d, (info, domain) in enumerate(zip(infos, layout.domains, strict=True))
     )
+
+
+def layout_of(decisions: tuple[DecisionInfo, ...]) -> Layout:
+    return Layout(tuple(map(_domain, decisions)))
 
 
 def _domain(info: DecisionInfo) -> Domain:

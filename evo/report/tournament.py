@@ -41,6 +41,7 @@ def _heat_map(saved: Saved) -> Figure:
     row, column = heat_map.players([role.name for role in roles])
     across = f"{column}’s {wording.kind(table.columns)}" if len(roles) <= 2 else column
     return heat_map.draw(
+        saved.manifest.game,
         table.payoffs,
         Side(f"{row}’s {wording.kind(table.rows)}", _labels(table.rows, roles[0])),
         Side(across, _labels(table.columns, roles[-1])),

@@ -48,7 +48,7 @@ def _typeset(text: str) -> str:
     return text.replace("-", "−")
 
 
-def entrant(text: str, actions: tuple[str, ...]) -> str:
+def entrant(text: str, actions: tuple[str, ...], places: int = 3) -> str:
     """A tournament's entrant: a sure action by its name, a threshold by its number."""
     parts = text.split(";")
     if len(set(parts)) == 1:
@@ -57,7 +57,7 @@ def entrant(text: str, actions: tuple[str, ...]) -> str:
         name = sure[2] or actions[int(sure[1]) - 1]
         if name in actions:
             return name
-    rounded = re.sub(r"\d+\.\d{4,}", lambda match: f"{round(float(match[0]), 3):g}", text)
+    rounded = re.sub(r"\d+\.\d{4,}", lambda match: f"{round(float(match[0]), places):g}", text)
     return shortened(re.sub("threshold:|choose:", "", rounded), 60)
 
 

@@ -2,7 +2,7 @@
 
 import io
 import json
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
@@ -28,12 +28,14 @@ class _Header:
     step: int
     seconds: float
     bins: tuple[tuple[int, ...], ...]
-    """For each start's curves, their `bins`."""
+    """For the curves of each lane in `starts` and then in `earlier`, their `bins`."""
+    starts: int
     leaves: tuple[int, ...]
     """How many arrays each lane's state has."""
 
 
 def save(path: Path, progress: Progress) -> None:
+    lanes = progress.starts + progress.earlier
     header = _Header(
         STATE_FORMAT,
         tuple(progress.finished),
@@ -41,11 +43,12 @@ def save(path: Path, progress: Progress) -> None:
         progress.stalled,
         progress.step,
         progress.seconds,
-        tuple(tuple(curve.bins for curve in start) for start in progress.starts),
+        tuple(tuple(curve.bins for curve in lane) for lane in lanes),
+        len(progress.starts),
         tuple(map(len, progress.states)),
     )
     arrays = [np.frombuffer(json.dumps(to_plain(header)).encode(), "uint8")]
-    arrays += [part for start in progress.starts for c in start for part in (c.edges, c.terms)]
+    arrays += [part for lane in lanes for c in lane for part in (c.edges, c.terms)]
     arrays += [leaf for state in progress.states for leaf in state]
     np.savez(buffer := io.BytesIO(), *arrays, allow_pickle=False)
     write_atomically(path, buffer.getvalue())
@@ -56,13 +59,19 @@ def restore(path: Path) -> Progress:
         with np.load(io.BytesIO(path.read_bytes()), allow_pickle=False) as archive:
             arrays = iter([archive[f"arr_{i}"] for i in range(len(archive.files))])
         header = from_plain(_Header, json.loads(next(arrays).tobytes()))
-        starts = [
+        lanes = [
             tuple([Curve(next(arrays), next(arrays), n) for n in bins]) for bins in header.bins
         ]
         states = [[next(arrays) for _ in range(count)] for count in header.leaves]
-    finished, moments = list(header.finished), list(header.moments)
+    ended = Progress(
+        starts=lanes[: header.starts],
+        earlier=lanes[header.starts :],
+        finished=list(header.finished),
+        moments=[moment for moment in header.moments if moment.stage <= len(header.finished)],
+        stalled=header.stalled,
+    )
     if header.state_format != STATE_FORMAT:
-        return Progress(
-            starts, finished, [m for m in moments if m.stage <= len(finished)], header.stalled
-        )
-    return Progress(starts, finished, moments, header.stalled, header.step, header.seconds, states)
+        return ended
+    return replace(
+        ended, moments=list(header.moments), step=header.step, seconds=header.seconds, states=states
+    )

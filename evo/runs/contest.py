@@ -7,9 +7,11 @@ import numpy as np
 
 from evo import results
 from evo.games.protocol import Game
+from evo.payoffs import sources
 from evo.payoffs.sources import Payoffs
 from evo.runs.entrants import check_size
 from evo.runs.entries import Entry
+from evo.runs.remarks import remarks
 from evo.tournament import round_robin, standings
 from evo.tournament.round_robin import Sampling
 from strategies.arrays import Array
@@ -46,8 +48,8 @@ def hold(
     rankings, notes = standings.rank(game, tables, rated=rated, alpha=alpha)
     orders = [np.argsort(-ranking.measures["score"], kind="stable")[:top] for ranking in rankings]
     for role, ranking, table, seat in zip(entries, rankings, tables, game.roles, strict=True):
-        remarks = standings.remarks(ranking, table, [entry.name or entry.text for entry in role])
-        notes += [f"{seat.name}: {line}" if len(entries) > 1 else line for line in remarks]
+        lines = remarks(role, ranking, table, has_exact=sources.exact(game) is not None)
+        notes += [f"{seat.name}: {line}" if len(entries) > 1 else line for line in lines]
     sampled = isinstance(how, Sampling)
     rows, columns = [entry.text for entry in entries[0]], _lineups(game, entries)
     means, stderr = tables[0].means, tables[0].stderr

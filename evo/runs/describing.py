@@ -24,7 +24,9 @@ def game_info(loaded: Loaded) -> GameInfo:
             for seat in game.seats
         },
         symmetric=game.symmetric,
+        payoff_range=float(game.payoff_range),
+        constant_sum=None if game.constant_sum is None else float(game.constant_sum),
         rules={key: v if isinstance(v, plain) else repr(v) for key, v in game.rules.items()},
         limits=dict(loaded.limits),
-        strategies=tuple(names(loaded)),
+        strategies=tuple(n for n in names(loaded) if n != "equilibrium" or loaded.has_answer),
     )

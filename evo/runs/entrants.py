@@ -5,7 +5,6 @@ from os import PathLike
 from pathlib import Path
 
 from evo.formats.roster import read_roster
-from evo.formats.text import naming
 from evo.runs.entries import Entry, read_entry, split_seat
 from evo.runs.loading import Loaded
 from evo.tournament.round_robin import MOST_ENTRANTS
@@ -37,12 +36,8 @@ def gather(
 
     for text in strategies:
         enter(str(text))
-    for row in [] if roster is None else read_roster(Path(roster)):
-        with naming(Path(roster or "")):
-            try:
-                enter(row.strategy, row.name)
-            except InputError as error:
-                raise InputError(f"line {row.line}: {error}") from None
+    if roster is not None:
+        read_roster(Path(roster), lambda row: enter(row.strategy, row.name))
     for seat, role in zip(roles, entries, strict=True):
         if population or not role:
             role += grid_entries(seat.layout, population, DEFAULT_POPULATION)

@@ -59,6 +59,8 @@ def read_entry(loaded: Loaded, text: str, seat: int) -> Entry:
                 f"{text} leaves seat {loaded.game.seats[seat].name} open: give it a strategy"
             )
         return Entry(spelt, parse(spelt, layout), text.lower())
+    if text.lower().endswith((".csv", ".tsv")):
+        raise InputError(f"{quoted(text)} is a file: enter a list of strategies with --roster")
     if text[:1].isalpha() and ":" not in text and text.lower() not in ("nan", "inf", "infinity"):
         raise InputError(
             f"{unknown('strategy', text, [*named, *actions])}, or write one like threshold:0.5"
@@ -74,6 +76,9 @@ def read_profile(loaded: Loaded, texts: Sequence[str]) -> list[Entry]:
     if len(chosen) + len(loose) < len(given):
         raise InputError(f"a seat has two strategies in {quoted(' '.join(texts))}: give it one")
     open_seats = [seat for seat in range(len(seats)) if seat not in chosen]
+    if open_seats and not loose:
+        name = seats[open_seats[0]].name
+        raise InputError(f"seat {name} has no strategy: give it one, as in {name}=coin")
     if len(loose) != len(open_seats) and (len(loose) != 1 or not open_seats):
         raise InputError(
             f"{len(texts)} strategies do not fill the seats ({', '.join(s.name for s in seats)}): "

@@ -2,6 +2,7 @@
 
 import hashlib
 import logging
+import os
 import runpy
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
@@ -38,6 +39,8 @@ class Loaded:
     """What names it from any folder."""
     file: Path | None
     known: Callable[[], Known | None]
+    has_answer: bool
+    """Whether `known` has one, which may take long to work out."""
     named: catalogue.Named = field(default_factory=dict)
     summary: str = ""
     limits: Mapping[str, tuple[float, float]] = field(default_factory=dict)
@@ -61,6 +64,7 @@ def load(spec: GameSpec, rules: Mapping[str, RuleValue] | None = None) -> Loaded
             book.name,
             None,
             known,
+            True,
             named,
             book.summary,
             book.limits,
@@ -69,8 +73,11 @@ def load(spec: GameSpec, rules: Mapping[str, RuleValue] | None = None) -> Loaded
     file, name = split_address(text)
     if file.suffix.lower() in SUFFIXES:
         game, solve = table_games.read_game(file, rules)
-        return Loaded(game, str(file.resolve()), file.resolve(), solve, summary="A payoff table.")
+        file = file.resolve()
+        return Loaded(game, str(file), file, solve, game.duel, summary="A payoff table.")
     if file.suffix.lower() != ".py":
+        for name in filter(os.path.isfile, (text + suffix for suffix in (".py", *SUFFIXES))):
+            raise InputError(f"unknown game {quoted(text)}: did you mean {quoted(name, 200)}?")
         raise InputError(f"{unknown('game', text, BUILT_IN)}, or a .py, .csv, .tsv or .nfg file")
     book = _from_file(file.resolve(), name, digest(file))
     return _written(book, rules, f"{file.resolve()}{f':{name}' if name else ''}", file.resolve())
@@ -106,6 +113,7 @@ def _written(
         address,
         file,
         known,
+        book.rules._known is not None,
         summary=book.summary,
         limits=book.limits,
         script=partial(book.script, game.rules),

@@ -40,6 +40,13 @@ class Plan:
     kind: str
     """What the learners are given: "exact", "sampled" or quasi-Monte Carlo "estimated" payoffs."""
 
+    @property
+    def sharpens_table(self) -> bool:
+        """Whether the last stage only turns a table into intervals, to place them more finely."""
+        names = [stage.families[0].name for stage in self.stages[-2:]]
+        plain = self.kind == "estimated" and not self.settings.temperature
+        return plain and names == ["table", "intervals"]
+
     def payoffs(self, stage: PlannedStage) -> Payoffs:
         game, forgetful = self.game, checks.is_forgetful(self.game)
         if self.kind == "exact":

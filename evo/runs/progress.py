@@ -14,6 +14,8 @@ class Progress:
 
     starts: list[Strategies]
     """What each lane of the last stage ended on, or else the user's start, or nothing."""
+    earlier: list[Strategies] = field(default_factory=list)
+    """What `starts` was before that stage."""
     finished: list[results.Stage] = field(default_factory=list)
     moments: list[Moment] = field(default_factory=list)
     stalled: bool = False

@@ -96,15 +96,24 @@ def opening(job: Job, listen: Listener) -> results.Tournament:
 
 def result(job: Job, progress: Progress, table: results.Tournament) -> results.Run:
     game, settings, last = job.plan.game, job.plan.settings, job.plan.stages[-1]
-    answers = certify_repeats(job.plan, last, progress.starts)
+    answers, kept = certify_repeats(job.plan, last, progress.starts), None
+    *earlier, final = progress.finished  # the last one now has its full certificate
+    final = replace(
+        final, seats=answers[0].seats, exploitability=answers[0].certificate.exploitability
+    )
+    allowed = last.tolerance * game.payoff_range
+    # Where an equilibrium must mix over a stretch of cards, a few intervals cannot stand for it.
+    if _bound(answers) > allowed and job.plan.sharpens_table:
+        tables = certify_repeats(job.plan, job.plan.stages[-2], progress.earlier)
+        if _bound(tables) < _bound(answers):
+            answers, kept = tables, earlier[-1].method
     first, several = answers[0], len(answers) > 1
-    if max(answer.certificate.bound for answer in answers) <= last.tolerance * game.payoff_range:
+    if _bound(answers) <= allowed:
         status = "converged"
     elif settings.temperature and last.method.name == "gradient":
         status = "biased"
     else:
         status = "stalled" if progress.stalled else "step-limit"
-    *earlier, final = progress.finished  # the last one now has its full certificate
     by_seat = [[s for s in table.standings if s.seat == seat.name] for seat in game.roles]
     run = results.Run(
         game=game.name,
@@ -126,15 +135,17 @@ def result(job: Job, progress: Progress, table: results.Tournament) -> results.R
             seconds=table.seconds,
             standings=tuple(standing for role in by_seat for standing in role[:_LEADERS]),
         ),
-        stages=(
-            *earlier,
-            replace(final, seats=first.seats, exploitability=first.certificate.exploitability),
-        ),
+        stages=(*earlier, final),
+        kept=kept,
         analytic=comparison.analytic(job.loaded, game.seated(first.strategies), first.certificate),
         repeats=tuple(map(_repeat, answers)) if several else None,
         spread=_spread(job, answers) if several else None,
     )
     return replace(run, agrees=status == "converged" and verdict.agrees(run, run.tolerance))
+
+
+def _bound(answers: list[Answer]) -> float:
+    return max(answer.certificate.bound for answer in answers)
 
 
 def _repeat(answer: Answer) -> results.Repeat:

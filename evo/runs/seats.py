@@ -77,7 +77,6 @@ def _sentences(
     for d, decision in enumerate(me.decisions):
         does = words.describe(strategy.row(d), decision.domain, visits.row(d), game.verbs, rare)
         where = f", at {decision.label}," if len(me.decisions) > 1 else ""
-        sentences.append(
-            f"{who}{where} {does}." if does else f"{who} all but never gets to {decision.label}."
-        )
+        does = f"{where} {does}" if does else f" all but never has to decide “{decision.label}”"
+        sentences.append(f"{who}{does}.")
     return tuple(sentences)

@@ -45,6 +45,7 @@ def _stage(plan: Plan, index: int, progress: Progress, listen: Listener) -> Iter
     for step, states in stops:
         progress.stalled = all(x is not None and x <= _STILL for x in map(learner.unrest, states))
         done = step == learner.steps or progress.stalled or going.has_settled(states)
+        done = done or going.is_futile(step, progress)
         if step != last and (done or history.is_due(step, last)):
             progress.moments.append(going.moment(step, states, time.perf_counter() - began))
             last = step
@@ -55,7 +56,8 @@ def _stage(plan: Plan, index: int, progress: Progress, listen: Listener) -> Iter
         progress.step, progress.states = step, list(map(jax.tree.leaves, states))
         progress.seconds = time.perf_counter() - began
         yield
-    progress.starts, seconds = list(map(going.strategies, states)), time.perf_counter() - began
+    progress.earlier, progress.starts = progress.starts, list(map(going.strategies, states))
+    seconds = time.perf_counter() - began
     first = by_repeat(progress.starts, plan.settings.seeds)[0]
     answer = certified(plan, plan.stages[index], first, rough_certificate)
     exploitability = answer.certificate.exploitability
@@ -121,6 +123,17 @@ class _Underway:
             still
             and not self.noisy
             and all(gap <= goal * self.plan.game.payoff_range for gap in gaps)
+        )
+
+    def is_futile(self, step: int, progress: Progress) -> bool:
+        """Whether intervals, a quarter of the way in, still miss a tolerance that the table met."""
+        plan, recent = self.plan, progress.moments[-3:]
+        if not (plan.sharpens_table and self.index == len(plan.stages) - 1):
+            return False
+        allowed = plan.stages[-1].tolerance * plan.game.payoff_range
+        best = min((moment.exploitability for moment in recent), default=0)
+        return (
+            4 * step >= self.learner.steps and progress.finished[-1].exploitability < allowed < best
         )
 
     def moment(self, step: int, states: list[Any], seconds: float) -> Moment:

@@ -33,6 +33,11 @@ def agrees(run: Run, tolerance: float) -> bool:
 
 def sentence(run: Run) -> str:
     """The status, with the figures behind it."""
+    kept = f" This is the table from {run.kept}: intervals did worse." if run.kept else ""
+    return _status(run) + kept
+
+
+def _status(run: Run) -> str:
     allowed = f"tolerance {run.tolerance:g}"
     if run.payoff_range != 1:
         allowed += f" × payoff range {run.payoff_range:.4g}"

@@ -17,7 +17,6 @@ TITLES = {
     "nash_weight": "Nash averaging",
     "alpha_rank": "α-Rank",
 }
-_STANDARD_ERRORS = 2
 
 
 class Ranking(NamedTuple):
@@ -40,44 +39,6 @@ def rank(
         measures = {name: values[role] for name, values in ratings.items()}
         rankings.append(Ranking({"score": table.means.mean(axis=1), **measures}, stderr))
     return rankings, notes
-
-
-def remarks(ranking: Ranking, table: Sampled, names: Sequence[str]) -> list[str]:
-    """Say so if the measures crown different entrants, or if noise hides who leads."""
-    lines = []
-    tops = {
-        TITLES[name]: np.flatnonzero(values >= values.max() - 1e-9 * np.ptp(values))
-        for name, values in ranking.measures.items()
-    }
-    if not set.intersection(*map(set, tops.values())):
-        crowns: dict[str, list[str]] = {}
-        for title, top in tops.items():
-            crowns.setdefault(names[top[0]], []).append(title)
-        listed = "; ".join(f"{name} by {' and '.join(titles)}" for name, titles in crowns.items())
-        lines.append(f"The measures crown different strategies: {listed}.")
-    if len(table.by_row) > 1 and len(names) > 1:
-        first, second = np.argsort(-ranking.measures["score"], kind="stable")[:2]
-        leads = table.by_row[:, first] - table.by_row[:, second]
-        if leads.mean() < _STANDARD_ERRORS * leads.std(ddof=1) / np.sqrt(len(leads)):
-            lines.append(_too_noisy(names[first], names[second]))
-        elif (rival := _unsettled_rival(ranking, table)) is not None:
-            lines.append(_too_noisy(names[rival[0]], names[rival[1]]))
-    return lines
-
-
-def _unsettled_rival(ranking: Ranking, table: Sampled) -> tuple[int, int] | None:
-    """The Nash leader and a rival that it meets within the noise, in a symmetric table."""
-    weights, means = ranking.measures.get("nash_weight"), table.means
-    if weights is None or means.shape[0] != means.shape[1] or np.ptp(means + means.T) > 1e-9:
-        return None
-    leader = int(weights.argmax())
-    margins = np.abs(means[leader] - means[leader, leader])
-    close = np.flatnonzero(margins < _STANDARD_ERRORS * table.stderr[leader])
-    return (leader, int(close[weights[close].argmax()])) if len(close) else None
-
-
-def _too_noisy(first: str, second: str) -> str:
-    return f"The table is too noisy to tell {first} from {second}: play more games."
 
 
 def _ratings(

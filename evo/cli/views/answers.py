@@ -2,14 +2,16 @@
 
 from evo import results
 from evo.cli.console import say, show_table
-from evo.cli.views.wording import figure, say_words, short
+from evo.cli.views.wording import figure, say_words
+from evo.runs.labels import short
 
 
 def evaluation(result: results.Evaluation, card: str | None) -> None:
     if result.actions is not None:
         errors = result.actions_stderr or {}
+        say(f"Holding {(card or '').rpartition('=')[2]} at {result.decision}", "bold")
         show_table(
-            [f"holding {card}", "worth"],
+            ["action", "mean payoff"],
             ([a, figure(x, errors.get(a))] for a, x in result.actions.items()),
         )
         best = [

@@ -32,6 +32,9 @@ def games(found: Sequence[results.GameInfo]) -> None:
                     else f"a {'whole ' * decision.whole}number from {cards[0]:g} to {cards[1]:g}"
                 )
                 say(f"  {seat}: {decision.name} ({' or '.join(actions)}), seeing {seen}")
+        total = "varies" if game.constant_sum is None else f"is always {game.constant_sum:z.6g}"
+        adding = f", and their sum {total}" * (len(game.seats) > 1)
+        say(f"  payoffs: their range is {game.payoff_range:.6g}{adding}")
         if game.rules:
             limits = {key: f" ({low:g} to {high:g})" for key, (low, high) in game.limits.items()}
             say(

@@ -5,8 +5,9 @@ from pathlib import Path
 
 from evo import results
 from evo.cli.console import say, show_table
-from evo.cli.views.wording import MOST_ROWS, distinct_seats, figure, rule_text, say_words, short
+from evo.cli.views.wording import MOST_ROWS, distinct_seats, figure, rule_text, say_words
 from evo.runs import verdict
+from evo.runs.labels import short
 
 
 def run(result: results.Run) -> None:
@@ -16,9 +17,11 @@ def run(result: results.Run) -> None:
         f"{result.payoffs} payoffs, seed {result.seed}, on the {result.device.upper()}",
         "bold",
     )
-    leads = "".join(f"; {short(s.strategy)} leads" for s in opening.standings[:1])
     deals = f"{opening.games:,} shared deals" if opening.games else "exact payoffs"
-    say(f"Round robin: {opening.entrants:,} strategies, {deals}{leads}.")
+    say(f"Opening round robin: {opening.entrants:,} strategies, {deals}.")
+    leaders = {s.seat: short(s.strategy) for s in reversed(opening.standings)}
+    best = (f"{seat}=" * (len(leaders) > 1) + leaders[seat] for seat in reversed(leaders))
+    say(f"Best against that whole field: {', '.join(best)}.")
     say()
     show_table(
         ["stage", "steps", "seconds", "exploitability"],
@@ -28,9 +31,8 @@ def run(result: results.Run) -> None:
         ),
     )
     say()
-    figures = list(_figures(result))
-    header = ["", "learned", "analytic", "difference"][: 4 if result.analytic else 2]
-    show_table(header, (row[: len(header)] for row in figures))
+    known = "analytic" if not result.analytic or result.analytic.unique else "one equilibrium"
+    show_table(["", "learned", known, "difference"], _figures(result))
     if result.spread:
         say()
         show_table(

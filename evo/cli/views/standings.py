@@ -4,9 +4,10 @@ from collections.abc import Sequence
 
 from evo import results
 from evo.cli.console import say, show_table
-from evo.cli.views.wording import MOST_ROWS, short
+from evo.cli.views.wording import MOST_ROWS
+from evo.runs.labels import places, short
 
-_MOST_COLUMNS = 6
+_MOST_COLUMNS, _ROOM_FOR_COLUMNS = 6, 56
 
 
 def tournament(result: results.Tournament) -> None:
@@ -22,21 +23,34 @@ def tournament(result: results.Tournament) -> None:
         say()
         _standings(standings, f"{seat}'s strategy" if len(seats) > 1 else "strategy")
     if max(result.payoffs.shape) <= _MOST_COLUMNS and result.columns != ("payoff",):
-        rows, columns = result.labels()
-        say()
-        show_table(
-            ["row's payoff", *map(short, columns)],
-            (
-                [short(name), *(f"{x:.4f}" for x in row)]
-                for name, row in zip(rows, result.payoffs, strict=True)
-            ),
-        )
-        if result.deals != "exact":
-            say(f"Each cell's standard error is at most {result.stderr.max():.1e}.")
+        _payoffs(result)
     if result.notes:
         say()
     for note in result.notes:
         say(note)
+
+
+def _payoffs(result: results.Tournament) -> None:
+    """The table, if its columns can be told apart in the room that they have."""
+    rows, columns = result.labels()
+    heads = [short(_plain(text), _ROOM_FOR_COLUMNS // len(columns)) for text in columns]
+    if len(set(heads)) < len(set(map(_plain, columns))):
+        return
+    say()
+    show_table(
+        ["row's payoff", *heads],
+        (
+            [short(_plain(name), 16), *(f"{x:.4f}" for x in row)]
+            for name, row in zip(rows, result.payoffs, strict=True)
+        ),
+    )
+    if result.deals != "exact":
+        say(f"Each cell's standard error is at most {result.stderr.max():.1e}.")
+
+
+def _plain(text: str) -> str:
+    """A bare number is a threshold too, and takes less room."""
+    return text.replace("threshold:", "")
 
 
 def _standings(standings: Sequence[results.Standing], heading: str) -> None:
@@ -50,8 +64,8 @@ def _standings(standings: Sequence[results.Standing], heading: str) -> None:
     # Further down a long list, show those that a rating favours, and everyone with a name.
     shown = [
         (place, s)
-        for place, s in enumerate(standings, 1)
-        if place <= MOST_ROWS or s.name or max(s.nash_weight or 0, s.alpha_rank or 0) >= 0.05
+        for index, (place, s) in enumerate(zip(places(standings), standings, strict=True))
+        if index < MOST_ROWS or s.name or max(s.nash_weight or 0, s.alpha_rank or 0) >= 0.05
     ]
     show_table(
         ["#", *["name"] * named, heading, "mean score", *(title for title, _ in formats.values())],
@@ -59,7 +73,7 @@ def _standings(standings: Sequence[results.Standing], heading: str) -> None:
             [
                 str(place),
                 *[short(s.name or "")] * named,
-                short(s.strategy),
+                short(_plain(s.strategy)),
                 f"{s.score:.5f}" + (f" ± {s.score_stderr:.5f}" if s.score_stderr else ""),
                 *(format(getattr(s, key), form) for key, (_, form) in formats.items()),
             ]

@@ -1,13 +1,11 @@
 """Figures, rules and strategies as short text."""
 
-import re
 from collections.abc import Sequence
 
 from evo import results
 from evo.cli.console import say
 
 MOST_ROWS = 30
-_LONGEST_STRATEGY = 28
 
 
 def say_words(seats: Sequence[results.Seat]) -> None:
@@ -34,8 +32,3 @@ def figure(value: float | None, stderr: float | None = None) -> str:
 
 def rule_text(value: object) -> str:
     return str(value).lower() if isinstance(value, bool | None) else str(value)
-
-
-def short(text: str) -> str:
-    text = re.sub(r"\d+\.\d{7,}", lambda match: f"{float(match[0]):.6g}", text)
-    return text if len(text) <= _LONGEST_STRATEGY else text[: _LONGEST_STRATEGY - 1] + "…"

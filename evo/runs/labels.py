@@ -1,0 +1,30 @@
+"""How entrants are labelled and placed, the same in a terminal, a page and a note."""
+
+import re
+from collections.abc import Sequence
+
+from evo.results import Standing
+
+ROUNDING = 1e-12
+"""Below this share of the largest score, a difference is only rounding error."""
+
+
+def short(text: str, most: int = 28) -> str:
+    """A strategy or a name, with its numbers rounded and its end cut off."""
+    text = re.sub(r"\d+\.\d{7,}", lambda match: f"{float(match[0]):.6g}", text)
+    return text if len(text) <= most else text[: most - 1] + "…"
+
+
+def listed(names: Sequence[str], most: int = 4) -> str:
+    """As in "Ada, Bo and 3 more"."""
+    *others, last = [*names[:most], f"{len(names) - most:,} more"] if len(names) > most else names
+    return f"{', '.join(others)} and {last}" if others else last
+
+
+def places(standings: Sequence[Standing]) -> list[int]:
+    """For one seat's entrants, best first. Equal scores share a place: 1, 2, 2, 4."""
+    scores = [entrant.score for entrant in standings]
+    rounding, found = ROUNDING * max(map(abs, scores)), [1]
+    for index, score in enumerate(scores[1:], 1):
+        found.append(found[-1] if scores[index - 1] - score <= rounding else index + 1)
+    return found
