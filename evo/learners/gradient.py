@@ -35,6 +35,8 @@ _TARGET, _TOO_FAR = 0.7, 0.9
 _GROWTH, _LARGEST_STEP = 1.2, 1e7
 _FULL_STEPS, _DAMPING = 20, 12
 """On random deals, steps shrink as 1/(1 + t/12) once 20 are taken at the last temperature."""
+_SOBOL_DAMPING = 1 / 8
+"""On Sobol points, a boundary's steps shrink once, before averaging: large ones bias the mean."""
 _CLEAR_MOVE = 1e-3
 """On sampled payoffs, the bend across a shorter move than this is mostly noise."""
 _RANDOM_WINDOW, _SOBOL_WINDOW = 0.0125, 0.01
@@ -103,7 +105,10 @@ class Gradient(Learner):
     def step(self, state: State, tick: Tick) -> State:
         temperature, noisy = self._schedule(tick.step), self.payoffs.noisy
         late = jnp.maximum(tick.step - self._cooled - _FULL_STEPS, 0) if noisy else 0
-        damping = 1 if self._sobol else 1 / (1 + late / _DAMPING)
+        damping = 1 / (1 + late / _DAMPING)
+        if self._sobol:
+            calm = self.families[0].moves_edges & (4 * tick.step >= 3 * self._settled)
+            damping = jnp.where(calm, _SOBOL_DAMPING, 1)
         here, ascent = self._parameters(state.members), optax.scale(state.step_size * damping)
 
         def move(point: Parameters, _: None) -> tuple[Parameters, Parameters]:

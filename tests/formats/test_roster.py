@@ -24,6 +24,8 @@ def test_entries_know_their_lines(read):
     "text",
     [
         "Ann,0.618\nBob,table:1,0.5",
+        "Student,Answer\nAnn,0.618\nBob,table:1,0.5",
+        "Student ID;Full name;What is your threshold?\n1;Ann;0,618\n2;Bob;table:1,0.5",
         "Ann;0,618\nBob;table:1,0.5",
         "Ann\t0,618\r\nBob\ttable:1,0.5",
         "name,strategy\nAnn,0,618\nname,strategy\nBob, table:1, 0.5,,",
@@ -40,6 +42,7 @@ def test_every_way_of_saving_gives_the_same_entries(read, text):
     ("text", "strategy"),
     [
         ("Ann;paul=Threshold:6,375", "paul=Threshold:6.375"),
+        ("Team A,threshold:0.5", "threshold:0.5"),
         ("Ann;61,8%", "61.8%"),
         ("Ann;table:1,0", "table:1,0"),
         ("Ann;0,743;0,657", "0.743;0.657"),
@@ -65,7 +68,8 @@ def test_separators_inside_a_strategy(read, text, strategy):
         ("name,strategy,year\nAnn,table:1,0", "may be the rest of 'table:1'"),
         ("name,strategy,note\nAnn,0,618", "may be the rest of '0'"),
         ("first name,last name,strategy\nAnn,Lee,0.5", "columns 1 and 2 could both be the name"),
-        ("name,threshold\nAnn,0.5", "head the columns"),
+        ("name,number\nAnn,0.5", "head the columns"),
+        ("Time,Full name,Your number\n9:00,Ann,0.5", "row 1 has the headings"),
         ("9:00,Ann,0.5", "head the columns"),
         ("name,strategy", "0 entries"),
         pytest.param("a,0\n" * (MOST_ENTRIES + 1), "16,385 entries", id="too many"),

@@ -177,7 +177,7 @@ def test_kuhn_pokers_uniform_play():
     ("game", "strategies", "options", "message"),
     [
         ("draw-or-stnad", [0.5], {}, "did you mean 'draw-or-stand'"),
-        ("draw-or-stand", [], {}, "give one for each"),
+        ("draw-or-stand", [], {}, "has no strategy: give it one"),
         ("draw-or-stand", [0.5] * 3, {}, "3 strategies do not fill"),
         ("draw-or-stand", [1.5], {}, "1.5 is outside the card's range"),
         ("draw-or-stand", ["nan"], {}, "'nan' is not a number"),
@@ -199,3 +199,13 @@ def test_kuhn_pokers_uniform_play():
 def test_bad_input_names_the_fix(game, strategies, options, message):
     with pytest.raises(evo.InputError, match=message):
         evo.evaluate(game, *strategies, **options)
+
+
+def test_a_card_is_judged_by_the_best_play_afterwards():
+    """Standing on 0.68 beats redrawing and then using 0.5, but not redrawing and playing well."""
+    found = evo.evaluate("draw-or-stand", 0.5, rules={"redraws": 2}, card=0.68)
+    assert found.decision == "first.draw"
+    assert found.actions["redraw"] > found.actions["stand"]
+    edge = found.seats[0].best_reply.thresholds[0]
+    level = evo.evaluate("draw-or-stand", 0.5, rules={"redraws": 2}, card=edge).actions
+    assert level["redraw"] == pytest.approx(level["stand"], abs=1e-12)

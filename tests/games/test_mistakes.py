@@ -168,8 +168,8 @@ def test_a_file_with_no_game(tmp_path):
     [
         (SOUND["ending"], False),
         (SOUND["ending"].replace('"left"', '"lfet"'), True),
-        # A move that costs nothing still matters if it is seen, or on some other path.
-        ('ask("b", "then", [0, 1], knows=mine)\nreturn 0, 0', False),
+        ('ask("b", "then", [0, 1], knows=mine)\nreturn 0, 0', True),
+        # A move that costs nothing here still matters if it does on some other path.
         ('return x * (mine == "left") * (yours == "left"), 0', False),
     ],
 )
@@ -177,3 +177,15 @@ def test_a_misspelt_action_gets_a_warning(tmp_path, caplog, ending, warned):
     evo.list_games(written(tmp_path, ending=ending))
     line = "mine.py, line 8: at 'move', 'left' and 'right' lead to the same game"
     assert (line in caplog.text) == warned
+
+
+def test_passing_the_action_on_does_not_hide_a_misspelling(caplog):
+    @evo.game(seats=["a", "b"], deal=[evo.Die(2)])
+    def raises(deal, ask):
+        bet = ask("a", "bet", ["small", "big"])
+        calls = ask("b", "call", [True, False], knows={"bet": bet})
+        return calls * (1 if bet == "smal" else 3), deal[0]
+
+    (info,) = evo.list_games(raises)
+    assert "'small' and 'big' lead to the same game" in caplog.text
+    assert (info.payoff_range, info.constant_sum, info.strategies) == (3, None, ("coin",))

@@ -2,10 +2,12 @@
 
 from pathlib import Path
 
+import numpy as np
 import pytest
 
 import evo
 from evo.games import higher_lower, le_her
+from strategies import shapes
 
 EXAMPLES = Path(__file__).parents[2] / "examples"
 
@@ -67,7 +69,7 @@ def test_a_decision_that_is_never_reached_is_not_described():
 
     assert evo.run(detour, games=64).seats[0].words == (
         "Solo, at start, always chooses stop.",
-        "Solo all but never gets to later after go.",
+        "Solo all but never has to decide “later after go”.",
     )
 
 
@@ -82,3 +84,18 @@ def test_a_general_sum_game_that_cycles_is_not_called_converged(tmp_path):
     assert run.status == "step-limit"
     assert run.exploitability > 0.01
     assert run.analytic is None
+
+
+def test_a_table_is_kept_if_its_intervals_miss_the_tolerance(tmp_path, monkeypatch):
+    def halves(game, strategies, seed):
+        return tuple(shapes.threshold(role.layout, np.array([[0.5]])) for role in game.roles)
+
+    monkeypatch.setattr("evo.runs.stages.shaped", halves)
+    run = evo.run(EXAMPLES / "von_neumann_poker.py", games=64, out=tmp_path)
+    table, intervals = run.stages
+    assert (run.status, run.kept) == ("converged", "regret")
+    assert run.seats[0].strategy == table.seats[0].strategy
+    assert intervals.exploitability > 100 * run.exploitability
+    assert intervals.steps < 80  # it gave up
+    (tmp_path / "result.json").unlink()
+    assert evo.resume(tmp_path).seats == run.seats

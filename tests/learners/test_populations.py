@@ -146,3 +146,12 @@ def _task(ours, theirs, symmetric, **options):
     game = matrix.build("table", (names, names), (ours, theirs), symmetric=symmetric)
     families = tuple(Table(seat.layout) for seat in game.roles)
     return Task(sources.exact(game), families, bits.keys(0), **options)
+
+
+def test_replicator_mutation_moves_shares_toward_even_at_its_rate():
+    level = np.ones((2, 2)) * [[1, 2]]  # the row's own action never matters
+    task = _task(level, level.T, True, steps=10, mutation=0.05)
+    learner, layout = Replicator.create(task), task.families[0].layout
+    start = learner.init((shapes.constant(layout, np.array([0.9, 0.1])),), task.keys[0])
+    *_, (_, (state,)) = drive(learner, [start], task.keys)
+    assert np.exp(state.logs).ravel()[0] == pytest.approx(0.5 + 0.4 * np.exp(-0.5))

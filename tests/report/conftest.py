@@ -68,6 +68,8 @@ def _write_setup(folder: Path, decisions: tuple[results.DecisionInfo, ...]) -> N
         summary="",
         seats={"ann": decisions, "bob": decisions},
         symmetric=False,
+        payoff_range=1,
+        constant_sum=1,
         rules={},
         limits={},
         strategies=(),

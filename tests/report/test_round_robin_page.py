@@ -14,7 +14,7 @@ from evo import results
 from evo.formats.spreadsheet import write_rows
 from evo.report import field, round_robin
 
-DRAW = results.DecisionInfo(name="draw", actions=("redraw", "stand"), cards=(0, 1), whole=False)
+DRAW = results.DecisionInfo(name="draw", actions=("redraw", "stand"), cards=(0, 600), whole=False)
 
 
 def game(*seats, symmetric=False):
@@ -23,6 +23,8 @@ def game(*seats, symmetric=False):
         summary="",
         seats=dict.fromkeys(seats, (DRAW,)),
         symmetric=symmetric,
+        payoff_range=1,
+        constant_sum=1,
         rules={},
         limits={},
         strategies=(),
@@ -65,8 +67,9 @@ def test_a_roster_becomes_one_page_in_which_names_stay_text(tmp_path):
     write_rows(roster, [["name", "strategy"], [r"$\frac$ 剪", 0.1], ["<script>x", 0.6]])
     evo.round_robin("draw-or-stand", roster=roster, payoffs="exact", report=page)
     html = page.read_text(encoding="utf-8")
-    assert html.index("&lt;script&gt;x wins") < html.index("Standings") < html.index("<img")
+    assert html.index("&lt;script&gt;x (0.6) wins") < html.index("Standings") < html.index("<img")
     assert "<script" not in html
+    assert "Threshold at equilibrium: 0.61803." in html
     assert re.findall('"col">(.*?)<', html)[3:] == ["mean score", "Elo", "Nash weight", "α-Rank"]
     scores, payoffs = re.findall('(?:src|href)="(.*?)"', html)
     for link in (scores, payoffs):
@@ -102,7 +105,7 @@ def test_matplotlib_waits_until_a_page_is_asked_for():
 
 def test_names_follow_their_scores_and_payoffs_into_rank_order():
     result = played([[0.5, 0.1, 0.3], [0.9, 0.5, 0.6], [0.7, 0.4, 0.5]], ["Al", "Bo", "Cy"])
-    scores, payoffs = (chart.figure.axes[0] for chart in round_robin.charts(DUEL, result))
+    scores, _, payoffs = (chart.figure.axes[0] for chart in round_robin.charts(DUEL, result))
     assert ticks(scores.yaxis) == ticks(payoffs.yaxis) == ticks(payoffs.xaxis) == ["Bo", "Cy", "Al"]
     assert scores.collections[0].get_segments()[2] == pytest.approx(
         np.array([[0.29, 2], [0.31, 2]])
@@ -113,7 +116,7 @@ def test_names_follow_their_scores_and_payoffs_into_rank_order():
 
 def test_equal_scores_share_a_place_and_the_win():
     (entrants,) = field.fields_of(DUEL, played([[0.2], [0.6], [0.6]], ["Al", "Bo", "Cy"]))
-    assert field.winner(entrants).startswith("Bo and Cy tie, with a mean score of 0.600 ±")
+    assert field.winner(entrants).startswith("Bo (1) and Cy (2) tie, with a mean score of 0.600 ±")
     assert [row[:3] for row in field.standings(entrants).rows] == [
         ["1", "Bo", "1"],
         ["1", "Cy", "2"],
@@ -126,7 +129,7 @@ def test_each_seat_has_a_winner_and_a_grid_keeps_its_order():
     result = played([[0.4, 0.3, 0.1], [0.9, 0.5, 0.6]], seats=seats)
     winners = [field.winner(each).split(",")[0] for each in field.fields_of(game(*seats), result)]
     assert winners == ["Threshold 1 wins as ann", "Threshold 2 wins as bob"]
-    _, _, payoffs = round_robin.charts(game(*seats), result)
+    *_, payoffs = round_robin.charts(game(*seats), result)
     assert payoffs.figure.axes[0].images[0].get_array().tolist() == result.payoffs.tolist()
 
 
@@ -140,9 +143,19 @@ def test_a_lone_seat_has_its_notes_and_no_heat_map():
 def test_a_large_field_is_thinned_and_it_says_so():
     skill = np.arange(600)
     result = played(skill - skill[:, None], [f"student {n}" for n in skill])
-    scores, payoffs = round_robin.charts(DUEL, result)
+    scores, _, payoffs = round_robin.charts(DUEL, result)
     assert "best 40 of 600" in scores.caption
     assert "120 by 120" in payoffs.caption
     assert len(ticks(payoffs.figure.axes[0].yaxis)) == 30
     table = field.standings(*field.fields_of(DUEL, result))
     assert (len(table.rows), table.note) == (500, "These are the best 500 of 600.")
+
+
+def test_scores_are_plotted_by_threshold_beside_the_equilibrium():
+    result = played([[0.5, 0.1, 0.3], [0.9, 0.5, 0.6], [0.7, 0.4, 0.5]])
+    _, chart, payoffs = round_robin.charts(DUEL, result, ["threshold:5/4"] * 2)
+    axes = chart.figure.axes[0]
+    marks = sorted(axes.collections[0].get_offsets().tolist())
+    assert marks == pytest.approx(np.array([[0, 0.3], [1, 2 / 3], [2, 1.6 / 3]]))
+    assert axes.lines[0].get_xdata()[0] == 1.25
+    assert sum(payoffs.figure.axes[0].images[0].get_clim()) == pytest.approx(1)  # white at a draw

@@ -36,7 +36,12 @@ def said(text, domain, visits=(1.0,)):
         (
             "choose:fold until 0.3 then raise",
             THREE,
-            "chooses fold below 0.300; chooses raise above 0.300",
+            "chooses fold below 0.300; raise above 0.300",
+        ),
+        (
+            "choose:fold@0.5,call@0.3,raise until 0.3 then call",
+            THREE,
+            "chooses fold (0.5), call (0.3) or raise (0.2) below 0.300; call above 0.300",
         ),
     ],
 )

@@ -132,3 +132,12 @@ def test_tiles_make_the_same_table(monkeypatch, spec, entrants, options):
         found = scores(tiled)[key]
         assert found.score == pytest.approx(expected.score, abs=1e-6)
         assert found.score_stderr == pytest.approx(expected.score_stderr, abs=1e-6)
+
+
+def test_standard_errors_follow_the_textbook_formula():
+    """With a game to each batch, and one column, both are the plain error of a mean."""
+    table = evo.round_robin("higher-lower", 0.5, games=40)
+    wins = table.payoffs.item()
+    assert 0 < wins < 1
+    expected = np.sqrt(wins * (1 - wins) / 39)
+    assert [table.stderr.item(), table.standings[0].score_stderr] == pytest.approx([expected] * 2)

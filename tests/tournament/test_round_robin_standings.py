@@ -1,5 +1,7 @@
 """Standings, rosters, and tables that are read and written."""
 
+import re
+
 import numpy as np
 import pytest
 
@@ -64,10 +66,42 @@ def test_a_table_with_repeated_entrants_reads_back(tmp_path):
     np.testing.assert_allclose(exact(tmp_path / "t.csv").payoffs, table.payoffs, atol=1e-15)
 
 
-def test_a_bad_roster_line_is_named(tmp_path):
-    (tmp_path / "roster.csv").write_text("name,strategy\nAda,0.5\nBo,1.5\n")
-    with pytest.raises(evo.InputError, match=r"roster\.csv.*line 3.*1\.5 is outside"):
+def test_every_bad_row_of_a_roster_is_named_at_once(tmp_path):
+    (tmp_path / "roster.csv").write_text("name,strategy\nAda,0.5\nBo,1.5\nCy,\nDi,goldn\n")
+    faults = r"row 3 \('Bo'\).*1\.5 is outside.*row 4.*no strategy.*row 5 \('Di'\).*'golden'"
+    with pytest.raises(evo.InputError, match=rf"roster\.csv.*{faults}"):
         exact("draw-or-stand", roster=tmp_path / "roster.csv")
+
+
+def test_notes_name_all_who_tie_and_any_who_entered_twice(tmp_path):
+    (tmp_path / "roster.csv").write_text("Ada,golden\nBo,golden\nCy,0.5\nDi,0\nDi,1\n")
+    assert exact("draw-or-stand", roster=tmp_path / "roster.csv").notes == (
+        "The measures crown different strategies: Cy by mean score and Elo; "
+        "Ada and Bo by Nash averaging and α-Rank.",
+        "Di entered more than once, and every entry counts.",
+    )
+
+
+def test_a_lead_within_two_standard_errors_is_called_too_noisy():
+    warned = []
+    for seed in range(30):
+        table = evo.round_robin("higher-lower", 0.4, 0.5, games=1000, independent=True, seed=seed)
+        first, second = table.standings
+        lead = (first.score - second.score) / np.hypot(first.score_stderr, second.score_stderr)
+        if abs(lead - 2) > 0.4:  # the note's error is measured on the differences themselves
+            assert any("too noisy" in note for note in table.notes) == (lead < 2)
+            warned.append(lead)
+    assert any(0.8 < lead < 1.6 for lead in warned)
+    assert not evo.round_robin("higher-lower", 0.1, 0.5, games=1000).notes
+
+
+def test_arbitrary_entrants_change_action_at_a_whole_card():
+    @evo.game(seats=["solo"], deal=[evo.Die(6)])
+    def pick(deal, ask):
+        return ask("solo", "pick", [1, 2, 3], sees=deal[0]) * deal[0]
+
+    for text in exact(pick, population=12).rows[3:]:
+        assert re.fullmatch(r"choose:(\d) until [1-5] then (?!\1)\d", text)
 
 
 DEGENERATE = [[0, -1, 1, 1], [1, 0, -1, -1], [-1, 1, 0, -1], [-1, 1, 1, 0]]
