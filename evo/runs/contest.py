@@ -48,7 +48,8 @@ def hold(
     rankings, notes = standings.rank(game, tables, rated=rated, alpha=alpha)
     orders = [np.argsort(-ranking.measures["score"], kind="stable")[:top] for ranking in rankings]
     for role, ranking, table, seat in zip(entries, rankings, tables, game.roles, strict=True):
-        lines = remarks(role, ranking, table, has_exact=sources.exact(game) is not None)
+        # The unrated round robin that opens a run is simulated whatever --payoffs says.
+        lines = remarks(role, ranking, table, has_exact=rated and sources.exact(game) is not None)
         notes += [f"{seat.name}: {line}" if len(entries) > 1 else line for line in lines]
     sampled = isinstance(how, Sampling)
     rows, columns = [entry.text for entry in entries[0]], _lineups(game, entries)
