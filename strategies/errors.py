@@ -8,10 +8,13 @@ class InputError(ValueError):
     """Bad input. The message is one line that names the value and the fix."""
 
 
+def shortened(text: str, most: int) -> str:
+    return text if len(text) <= most else text[: most - 1] + "…"
+
+
 def quoted(value: object, most: int = 60) -> str:
     """Show a user's value in a message: on one line, shortened, control characters escaped."""
-    text = str(value)
-    return repr(text if len(text) <= most else text[: most - 1] + "…")
+    return repr(shortened(str(value), most))
 
 
 def unknown(kind: str, name: str, choices: Iterable[str]) -> InputError:

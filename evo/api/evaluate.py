@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from evo.games.protocol import Game, Profile, RuleValue
+from evo.games.protocol import Game, Profile, RuleValue, Seat
 from evo.payoffs import bits, checks, sources
 from evo.payoffs.best_reply import swapped
 from evo.payoffs.certificate import certify
@@ -69,13 +69,10 @@ def evaluate(
         where = actions = stderr = None
         if asked is not None:
             seat, d, _ = asked
-            me, reply = played.seats[seat], certificate.seats[seat].reply
-            later = me.depths > me.depths[d]
-            if later.any():
-                rows = [(reply if late else profile[seat]).row(k) for k, late in enumerate(later)]
-                profile = swapped(profile, seat, join(rows))
+            me = played.seats[seat]
             where = f"{me.name}.{me.decisions[d].label}"
-            actions, stderr = _worth(played, profile, *asked, seed, deals)
+            ahead = _best_after(d, me, profile[seat], certificate.seats[seat].reply)
+            actions, stderr = _worth(played, swapped(profile, seat, ahead), *asked, seed, deals)
     return Evaluation(
         seats=tuple(replace(s, best_reply=r) for s, r in zip(seats, replies, strict=True)),
         exploitability=certificate.exploitability,
@@ -106,6 +103,14 @@ def _read_card(loaded: Loaded, text: str) -> tuple[int, int, float]:
             f"use a {kind} from {domain.low:g} to {domain.high:g}"
         )
     return seat, numbers.get(name, 0), domain.high if domain.blind else card
+
+
+def _best_after(decision: int, me: Seat, strategy: Curve, reply: Curve) -> Curve:
+    """`strategy`, with the best `reply` at the decisions that come later than this one."""
+    later = me.depths > me.depths[decision]
+    if not later.any():
+        return strategy
+    return join([(reply if late else strategy).row(d) for d, late in enumerate(later)])
 
 
 def _worth(

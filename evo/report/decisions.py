@@ -12,6 +12,7 @@ from evo.report.chart import Chart
 from evo.report.saved import Decision, Saved
 from strategies.arrays import Array
 from strategies.curve import Curve
+from strategies.errors import shortened
 
 _MOST_DECISIONS = 6
 _MOST_BARS, _MOST_CARDS = 12, 30
@@ -121,4 +122,4 @@ def _outline(strategy: Curve, action: int) -> tuple[Array, Array]:
 
 
 def _probability_of(action: str) -> str:
-    return f"probability of “{style.shortened(action, 14)}”"
+    return f"probability of “{shortened(action, 14)}”"

@@ -39,7 +39,7 @@ class Field:
     def named(self) -> bool:
         return any(entrant.name for entrant in self.standings)
 
-    @property
+    @cached_property
     def kind(self) -> str:
         return wording.kind(tuple(entrant.strategy for entrant in self.standings))
 

@@ -11,6 +11,7 @@ from matplotlib.figure import Figure
 from evo.report import style
 from evo.results import GameInfo
 from strategies.arrays import Array
+from strategies.errors import shortened
 
 _MOST_TICKS, MOST_NAMES = 10, 30
 _CHARACTERS_ACROSS = 30
@@ -32,7 +33,7 @@ def players(roles: Sequence[str]) -> tuple[str, str]:
     """What to call whoever plays the rows, and whoever plays the columns."""
     if len(roles) == 1:
         return "player", "opponent"
-    row, column, *others = (style.shortened(role, 18) for role in roles)
+    row, column, *others = (shortened(role, 18) for role in roles)
     return row, "the other seats" if others else column
 
 

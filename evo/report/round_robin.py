@@ -22,7 +22,8 @@ _MEASURES = {
 
 def render(game: GameInfo, result: Tournament, known: Sequence[str] = ()) -> str:
     """`known` has each seat's strategy in an equilibrium."""
-    fields, figures = field.fields_of(game, result, known), charts(game, result, known)
+    fields = field.fields_of(game, result, known)
+    figures = charts(game, result, fields)
     return fill(
         "round_robin",
         game,
@@ -41,9 +42,8 @@ def render(game: GameInfo, result: Tournament, known: Sequence[str] = ()) -> str
     )
 
 
-def charts(game: GameInfo, result: Tournament, known: Sequence[str] = ()) -> list[Chart]:
+def charts(game: GameInfo, result: Tournament, fields: Sequence[Field]) -> list[Chart]:
     """Each field's scores, by entrant and by threshold, and the heat map if there are opponents."""
-    fields = field.fields_of(game, result, known)
     drawn = [
         draw(each, f"{name}-{number}")
         for name, draw in (("scores", field.scores), ("thresholds", field.by_threshold))

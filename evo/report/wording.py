@@ -3,7 +3,7 @@
 import math
 import re
 
-from evo.report.style import shortened
+from strategies.errors import shortened
 
 _LONGEST_FRACTION = 14
 _PLACES = 14

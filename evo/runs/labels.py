@@ -4,6 +4,7 @@ import re
 from collections.abc import Sequence
 
 from evo.results import Standing
+from strategies.errors import shortened
 
 ROUNDING = 1e-12
 """Below this share of the largest score, a difference is only rounding error."""
@@ -11,8 +12,7 @@ ROUNDING = 1e-12
 
 def short(text: str, most: int = 28) -> str:
     """A strategy or a name, with its numbers rounded and its end cut off."""
-    text = re.sub(r"\d+\.\d{7,}", lambda match: f"{float(match[0]):.6g}", text)
-    return text if len(text) <= most else text[: most - 1] + "…"
+    return shortened(re.sub(r"\d+\.\d{7,}", lambda match: f"{float(match[0]):.6g}", text), most)
 
 
 def listed(names: Sequence[str], most: int = 4) -> str:

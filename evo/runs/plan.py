@@ -41,6 +41,11 @@ class Plan:
     """What the learners are given: "exact", "sampled" or quasi-Monte Carlo "estimated" payoffs."""
 
     @property
+    def allowed(self) -> float:
+        """The most exploitability that counts as converged."""
+        return self.stages[-1].tolerance * self.game.payoff_range
+
+    @property
     def sharpens_table(self) -> bool:
         """Whether the last stage only turns a table into intervals, to place them more finely."""
         names = [stage.families[0].name for stage in self.stages[-2:]]

@@ -101,14 +101,13 @@ def result(job: Job, progress: Progress, table: results.Tournament) -> results.R
     final = replace(
         final, seats=answers[0].seats, exploitability=answers[0].certificate.exploitability
     )
-    allowed = last.tolerance * game.payoff_range
     # Where an equilibrium must mix over a stretch of cards, a few intervals cannot stand for it.
-    if _bound(answers) > allowed and job.plan.sharpens_table:
+    if _bound(answers) > job.plan.allowed and job.plan.sharpens_table:
         tables = certify_repeats(job.plan, job.plan.stages[-2], progress.earlier)
         if _bound(tables) < _bound(answers):
             answers, kept = tables, earlier[-1].method
     first, several = answers[0], len(answers) > 1
-    if _bound(answers) <= allowed:
+    if _bound(answers) <= job.plan.allowed:
         status = "converged"
     elif settings.temperature and last.method.name == "gradient":
         status = "biased"

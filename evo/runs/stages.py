@@ -130,11 +130,9 @@ class _Underway:
         plan, recent = self.plan, progress.moments[-3:]
         if not (plan.sharpens_table and self.index == len(plan.stages) - 1):
             return False
-        allowed = plan.stages[-1].tolerance * plan.game.payoff_range
         best = min((moment.exploitability for moment in recent), default=0)
-        return (
-            4 * step >= self.learner.steps and progress.finished[-1].exploitability < allowed < best
-        )
+        table = progress.finished[-1].exploitability
+        return 4 * step >= self.learner.steps and table < plan.allowed < best
 
     def moment(self, step: int, states: list[Any], seconds: float) -> Moment:
         families = self.plan.stages[self.index].families

@@ -58,6 +58,10 @@ def played(payoffs, names=None, seats=("ann",)):
     )
 
 
+def charts(game, result, known=()):
+    return round_robin.charts(game, result, field.fields_of(game, result, known))
+
+
 def ticks(axis):
     return [label.get_text() for label in axis.get_ticklabels()]
 
@@ -105,7 +109,7 @@ def test_matplotlib_waits_until_a_page_is_asked_for():
 
 def test_names_follow_their_scores_and_payoffs_into_rank_order():
     result = played([[0.5, 0.1, 0.3], [0.9, 0.5, 0.6], [0.7, 0.4, 0.5]], ["Al", "Bo", "Cy"])
-    scores, _, payoffs = (chart.figure.axes[0] for chart in round_robin.charts(DUEL, result))
+    scores, _, payoffs = (chart.figure.axes[0] for chart in charts(DUEL, result))
     assert ticks(scores.yaxis) == ticks(payoffs.yaxis) == ticks(payoffs.xaxis) == ["Bo", "Cy", "Al"]
     assert scores.collections[0].get_segments()[2] == pytest.approx(
         np.array([[0.29, 2], [0.31, 2]])
@@ -129,7 +133,7 @@ def test_each_seat_has_a_winner_and_a_grid_keeps_its_order():
     result = played([[0.4, 0.3, 0.1], [0.9, 0.5, 0.6]], seats=seats)
     winners = [field.winner(each).split(",")[0] for each in field.fields_of(game(*seats), result)]
     assert winners == ["Threshold 1 wins as ann", "Threshold 2 wins as bob"]
-    *_, payoffs = round_robin.charts(game(*seats), result)
+    *_, payoffs = charts(game(*seats), result)
     assert payoffs.figure.axes[0].images[0].get_array().tolist() == result.payoffs.tolist()
 
 
@@ -143,7 +147,7 @@ def test_a_lone_seat_has_its_notes_and_no_heat_map():
 def test_a_large_field_is_thinned_and_it_says_so():
     skill = np.arange(600)
     result = played(skill - skill[:, None], [f"student {n}" for n in skill])
-    scores, _, payoffs = round_robin.charts(DUEL, result)
+    scores, _, payoffs = charts(DUEL, result)
     assert "best 40 of 600" in scores.caption
     assert "120 by 120" in payoffs.caption
     assert len(ticks(payoffs.figure.axes[0].yaxis)) == 30
@@ -153,7 +157,7 @@ def test_a_large_field_is_thinned_and_it_says_so():
 
 def test_scores_are_plotted_by_threshold_beside_the_equilibrium():
     result = played([[0.5, 0.1, 0.3], [0.9, 0.5, 0.6], [0.7, 0.4, 0.5]])
-    _, chart, payoffs = round_robin.charts(DUEL, result, ["threshold:5/4"] * 2)
+    _, chart, payoffs = charts(DUEL, result, ["threshold:5/4"] * 2)
     axes = chart.figure.axes[0]
     marks = sorted(axes.collections[0].get_offsets().tolist())
     assert marks == pytest.approx(np.array([[0, 0.3], [1, 2 / 3], [2, 1.6 / 3]]))

@@ -19,8 +19,10 @@ def run(result: results.Run) -> None:
     )
     deals = f"{opening.games:,} shared deals" if opening.games else "exact payoffs"
     say(f"Opening round robin: {opening.entrants:,} strategies, {deals}.")
-    leaders = {s.seat: short(s.strategy) for s in reversed(opening.standings)}
-    best = (f"{seat}=" * (len(leaders) > 1) + leaders[seat] for seat in reversed(leaders))
+    leaders: dict[str, str] = {}
+    for standing in opening.standings:
+        leaders.setdefault(standing.seat, short(standing.strategy))
+    best = (f"{seat}=" * (len(leaders) > 1) + text for seat, text in leaders.items())
     say(f"Best against that whole field: {', '.join(best)}.")
     say()
     show_table(
