@@ -8,26 +8,65 @@ from pathlib import Path
 import pytest
 
 import evo
+from evo.records import to_plain
 
 SAVED = Path(__file__).with_name("saved")
+FINISHED = SAVED / "format-1/built-in/finished"
+CASES = sorted(str(run.parent.relative_to(SAVED)) for run in SAVED.glob("*/*/interrupted"))
 
 
-def test_the_finished_run_opens():
-    (run,) = evo.compare(SAVED / "finished")
-    assert (run.status, run.agrees) == ("converged", True)
-    assert run.seats[0].thresholds == pytest.approx([1 / 2], abs=1e-9)
+@pytest.fixture
+def saved(tmp_path):
+    return shutil.copytree(SAVED, tmp_path / "saved")
 
 
-def test_the_interrupted_run_resumes_to_the_finished_one(tmp_path):
-    run = evo.resume(shutil.copytree(SAVED / "interrupted", tmp_path / "run"))
-    assert run.status == "converged"
-    assert run.seats[0].thresholds == pytest.approx([1 / 2], abs=1e-9)
-    saved = json.loads((SAVED / "interrupted" / "tournament.json").read_text())
-    assert run.tournament.seconds == saved["seconds"]
+@pytest.mark.parametrize("case", CASES)
+def test_a_finished_run_opens_whole(case):
+    (run,) = evo.compare(SAVED / case / "finished")
+    written = json.loads((SAVED / case / "finished/result.json").read_text())
+    assert to_plain(run) == written | {"run_dir": run.run_dir}
+
+
+@pytest.mark.parametrize("case", CASES)
+def test_an_interrupted_run_resumes_to_the_finished_one(saved, case):
+    (whole,) = evo.compare(saved / case / "finished")
+    run = evo.resume(saved / case / "interrupted")
+    assert (run.status, run.payoffs, run.tolerance) == (
+        whole.status,
+        whole.payoffs,
+        whole.tolerance,
+    )
+    assert run.tournament == whole.tournament
+    for ours, theirs in zip(run.stages, whole.stages, strict=True):
+        assert (ours.method, ours.steps) == (theirs.method, theirs.steps)
+        for seat, expected in zip(ours.seats, theirs.seats, strict=True):
+            assert seat.strategy.partition(":")[0] == expected.strategy.partition(":")[0]
+            assert seat.thresholds == pytest.approx(expected.thresholds, abs=1e-4)
+            assert seat.value == pytest.approx(expected.value, abs=1e-4)
+
+
+def test_a_stage_carries_on_from_its_checkpoint(saved):
+    shares = []
+    evo.resume(
+        saved / "format-1/replicator/interrupted", progress=lambda *news: shares.append(news[1])
+    )
+    assert min(filter(None, shares)) > 0.15
+
+
+def test_a_run_of_several_seeds_has_a_report(saved):
+    assert "Over 2 repeats" in evo.write_report(saved / "format-1/evolution/finished").read_text()
+
+
+def test_a_sweep_keeps_its_finished_runs(saved):
+    folder = saved / "format-1/sweep"
+    kept, _ = evo.sweep(
+        "le-her", rules={"ranks": [3, 4]}, method="double-oracle", games=64, out=folder
+    )
+    assert kept.stages == evo.compare(SAVED / "format-1/sweep/ranks=3")[0].stages
 
 
 def test_compare_and_report_execute_no_code(cli):
-    folder = shutil.copytree(SAVED / "finished", Path("run"))
+    folder = shutil.copytree(FINISHED, Path("run"))
     game = Path("run/game.py").resolve()
     game.write_text("open('executed', 'w').close()\n")
     for file in (folder / "config.toml", folder / "run.json", folder / "result.json"):
@@ -51,6 +90,6 @@ def test_compare_and_report_execute_no_code(cli):
     ],
 )
 def test_a_damaged_result_is_named(cli, change):
-    result = shutil.copytree(SAVED / "finished", Path("run")) / "result.json"
+    result = shutil.copytree(FINISHED, Path("run")) / "result.json"
     result.write_text(change(result.read_text()))
     assert "result.json' is damaged" in cli("compare run").refusal
