@@ -16,10 +16,10 @@ if TYPE_CHECKING:
     from evo.api.round_robin import round_robin
     from evo.api.run import resume, run
     from evo.api.sweep import sweep
-    from evo.games.chance import Deck, Die, Uniform
-    from evo.games.known import Known
-    from evo.games.rules import game
     from evo.results import Evaluation, Invasion, Run, Seat, Tournament
+    from evo.rules.chance import Deck, Die, Uniform
+    from evo.rules.known import Known
+    from evo.rules.rulebook import game
     from strategies.errors import InputError
 
 __all__ = [
@@ -57,9 +57,9 @@ _HOMES = {
     "evo.api.round_robin": ["round_robin"],
     "evo.api.run": ["resume", "run"],
     "evo.api.sweep": ["sweep"],
-    "evo.games.chance": ["Deck", "Die", "Uniform"],
-    "evo.games.known": ["Known"],
-    "evo.games.rules": ["game"],
+    "evo.rules.chance": ["Deck", "Die", "Uniform"],
+    "evo.rules.known": ["Known"],
+    "evo.rules.rulebook": ["game"],
     "evo.results": ["Evaluation", "Invasion", "Run", "Seat", "Tournament"],
     "strategies.errors": ["InputError"],
 }

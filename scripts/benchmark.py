@@ -47,7 +47,7 @@ def main() -> None:
     import jax
     from benchmarks.timing import show
 
-    from evo.runs.devices import running_on
+    from evo.devices.choice import running_on
 
     rows = []
     with running_on("cpu"):

@@ -19,7 +19,7 @@ from benchmarks import kernels
 from benchmarks.timing import require, show
 
 import evo
-from evo.runs.devices import running_on
+from evo.devices.choice import running_on
 
 GAMES = ("draw-or-stand", "le-her", "higher-lower")
 

@@ -67,7 +67,7 @@ def workdir(tmp_path, monkeypatch):
 def cli(workdir, capsys, monkeypatch):
     """Runs a command line in this process, which spares the seconds that a new one takes."""
     from evo.cli.entry import execute
-    from evo.runs.devices import announce
+    from evo.devices.choice import announce
 
     log = logging.getLogger("evo")
     for name in ("handlers", "propagate", "level"):

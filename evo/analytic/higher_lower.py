@@ -2,7 +2,7 @@
 
 from fractions import Fraction
 
-from evo.games.known import Known
+from evo.rules.known import Known
 
 
 def solve() -> Known:

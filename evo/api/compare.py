@@ -4,9 +4,10 @@ from dataclasses import replace
 from os import PathLike
 from pathlib import Path
 
+from evo.inputs.settings import checked
 from evo.results import Run
-from evo.runs import store, verdict
-from evo.runs.settings import checked
+from evo.runs import verdict
+from evo.storage import store
 
 
 def compare(*folders: str | PathLike[str], tolerance: float | None = None) -> list[Run]:

@@ -5,18 +5,18 @@ from dataclasses import replace
 
 import numpy as np
 
-from evo.games.protocol import Game, Profile, RuleValue, Seat
+from evo.devices.choice import announce, running_on
+from evo.inputs.entries import read_profile, seat_index
+from evo.inputs.loading import GameSpec, Loaded, load
+from evo.inputs.settings import checked
 from evo.payoffs import bits, checks, sources
-from evo.payoffs.best_reply import swapped
+from evo.payoffs.best_response import swapped
 from evo.payoffs.certificate import certify
 from evo.payoffs.estimates import SHIFTS, Estimator
 from evo.results import Evaluation
-from evo.runs.devices import announce, running_on
-from evo.runs.entries import read_profile, seat_index
-from evo.runs.loading import GameSpec, Loaded, load
+from evo.rules.protocol import Game, Profile, RuleValue, Seat
 from evo.runs.plan import is_sampled
 from evo.runs.seats import RARE, certified_seats, seat_result
-from evo.runs.settings import checked
 from strategies.arrays import Array
 from strategies.curve import Curve, join
 from strategies.errors import InputError, quoted, unknown

@@ -4,21 +4,22 @@ from collections.abc import Mapping
 from os import PathLike
 from pathlib import Path
 
+from evo.devices.choice import running_on
 from evo.formats.atomic import write_atomically
 from evo.formats.efg import format_efg
 from evo.formats.nfg import format_nfg
 from evo.formats.payoff_table import PayoffTable
 from evo.formats.table import MOST_ACTIONS
-from evo.games.protocol import Game, RuleValue
+from evo.games import unrolling
+from evo.inputs.entrants import gather
+from evo.inputs.loading import GameSpec, load
+from evo.inputs.settings import checked
 from evo.payoffs import bits, sources
-from evo.runs import paths, unrolling
-from evo.runs.devices import running_on
-from evo.runs.entrants import gather
-from evo.runs.entries import Entry
-from evo.runs.loading import GameSpec, load
+from evo.rules.protocol import Game, RuleValue
 from evo.runs.plan import is_sampled
-from evo.runs.settings import checked
+from evo.storage import paths
 from evo.tournament import round_robin
+from evo.tournament.entry import Entry
 from strategies.curve import batch
 from strategies.errors import InputError, quoted
 
@@ -63,7 +64,7 @@ def export(
         paths.check_target(path, inputs=[loaded.file, roster])
         seats = [seat.name for seat in played.seats]
         if whole_tree:
-            text = format_efg(played.name, seats, unrolling.nodes(loaded))
+            text = format_efg(played.name, seats, unrolling.nodes(played, loaded.script))
         elif len(seats) != 2:
             raise InputError(
                 f"a .nfg table has two seats, and {played.name} has {len(seats)}: export it as .efg"

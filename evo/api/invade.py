@@ -4,17 +4,16 @@ from collections.abc import Mapping
 
 import numpy as np
 
-from evo.games.protocol import RuleValue
+from evo.devices.choice import announce, running_on
+from evo.inputs.entries import read_entry
+from evo.inputs.loading import GameSpec, load
+from evo.inputs.settings import checked
 from evo.payoffs import bits, sources
+from evo.ratings.fixation import fixation_probability, simulate_fixation
 from evo.results import Invasion
-from evo.runs import contest
-from evo.runs.devices import announce, running_on
-from evo.runs.entries import read_entry
-from evo.runs.loading import GameSpec, load
+from evo.rules.protocol import RuleValue
 from evo.runs.plan import is_sampled
-from evo.runs.settings import checked
-from evo.tournament.fixation import fixation_probability
-from evo.tournament.invasion import simulate_fixation
+from evo.tournament import contest
 from evo.tournament.round_robin import Sampling
 from strategies.errors import InputError
 

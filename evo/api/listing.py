@@ -2,12 +2,12 @@
 
 from collections.abc import Mapping
 
-from evo.games.protocol import RuleValue
+from evo.devices import choice
+from evo.inputs.describing import game_info
+from evo.inputs.loading import BUILT_IN, GameSpec, load
+from evo.inputs.settings import checked
 from evo.results import Devices, GameInfo
-from evo.runs import devices
-from evo.runs.describing import game_info
-from evo.runs.loading import BUILT_IN, GameSpec, load
-from evo.runs.settings import checked
+from evo.rules.protocol import RuleValue
 from strategies.errors import InputError
 
 
@@ -15,10 +15,10 @@ def list_games(*games: GameSpec, rules: Mapping[str, RuleValue] | None = None) -
     """Describe the given games under `rules`, or else the built-in ones."""
     if rules and not games:
         raise InputError("rules belong to a game: name one, as in evo games le-her --rule ranks=5")
-    with devices.running_on("cpu"):
+    with choice.running_on("cpu"):
         return [game_info(load(game, checked("rules", rules))) for game in games or BUILT_IN]
 
 
 def list_devices(device: str = "auto") -> Devices:
     """The devices that `device` stands for here, and why."""
-    return devices.choose(device)
+    return choice.choose(device)

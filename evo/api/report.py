@@ -7,7 +7,7 @@ from evo.formats.atomic import write_atomically
 from evo.report import page
 from evo.report.saved import read_saved
 from evo.report.saving import save_figure
-from evo.runs import paths, store
+from evo.storage import paths, store
 
 PAGE, FIGURES = "report.html", "figures"
 

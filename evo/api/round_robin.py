@@ -4,21 +4,23 @@ from collections.abc import Mapping
 from os import PathLike
 from pathlib import Path
 
+from evo.devices import peers
+from evo.devices.choice import announce, running_on
 from evo.formats.atomic import write_atomically
 from evo.formats.payoff_csv import payoff_rows
 from evo.formats.payoff_table import PayoffTable
 from evo.formats.spreadsheet import write_rows
-from evo.games.protocol import RuleValue
+from evo.inputs.describing import game_info
+from evo.inputs.entrants import gather
+from evo.inputs.loading import GameSpec, Loaded, load
+from evo.inputs.settings import checked
+from evo.listeners import Listener, advancing, silent
 from evo.payoffs import bits, sources
 from evo.results import Tournament
-from evo.runs import contest, paths, peers
-from evo.runs.describing import game_info
-from evo.runs.devices import announce, running_on
-from evo.runs.entrants import gather
-from evo.runs.listeners import Listener, advancing, silent
-from evo.runs.loading import GameSpec, Loaded, load
+from evo.rules.protocol import RuleValue
 from evo.runs.plan import is_sampled
-from evo.runs.settings import checked
+from evo.storage import paths
+from evo.tournament import contest
 from evo.tournament.round_robin import Deals, Sampling, default_games
 from strategies.errors import InputError
 

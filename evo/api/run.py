@@ -6,13 +6,16 @@ from os import PathLike
 from pathlib import Path
 from typing import Any
 
-from evo.games.protocol import RuleValue
+from evo.devices import peers
+from evo.devices.choice import running_on
+from evo.inputs import settings
+from evo.inputs.loading import GameSpec, digest, load, split_address
+from evo.listeners import Listener, silent
 from evo.results import Run
-from evo.runs import peers, running, settings, store
+from evo.rules.protocol import RuleValue
+from evo.runs import running
 from evo.runs.conducting import conduct
-from evo.runs.devices import running_on
-from evo.runs.listeners import Listener, silent
-from evo.runs.loading import GameSpec, digest, load, split_address
+from evo.storage import store
 from strategies.errors import InputError, quoted
 
 

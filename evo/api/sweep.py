@@ -9,14 +9,17 @@ from typing import Any
 from urllib.parse import quote
 
 from evo.api.run import read_options
+from evo.devices import peers
+from evo.devices.choice import running_on
 from evo.formats.spreadsheet import write_rows
-from evo.games.protocol import RuleValue
+from evo.inputs import settings
+from evo.inputs.loading import GameSpec, digest, load
+from evo.listeners import Listener, silent
 from evo.results import Run
-from evo.runs import paths, peers, running, settings, store
+from evo.rules.protocol import RuleValue
+from evo.runs import running
 from evo.runs.conducting import advising, conduct
-from evo.runs.devices import running_on
-from evo.runs.listeners import Listener, silent
-from evo.runs.loading import GameSpec, digest, load
+from evo.storage import paths, store
 from strategies.errors import InputError, quoted
 
 MOST_CELLS = 1000

@@ -40,7 +40,7 @@ def join(coordinator: str | None, processes: int | None, process_id: int | None)
 
     import jax
 
-    from evo.runs import peers
+    from evo.devices import peers
 
     jax.config.update("jax_enable_preemption_service", False)  # it would take over SIGTERM
     # Only process 0 writes to the cache, and on JAX 0.12 a cluster that reads it back can hang.
@@ -60,7 +60,7 @@ def join(coordinator: str | None, processes: int | None, process_id: int | None)
 
 def check_alike(options: Mapping[str, object]) -> None:
     """Refuse options that differ between processes: the table would mix their games."""
-    from evo.runs import peers
+    from evo.devices import peers
 
     first, *others = peers.from_all({key: str(value) for key, value in options.items()})
     for number, theirs in enumerate(others, 1):
@@ -81,7 +81,7 @@ def quit_if_lost(error: Exception) -> None:
 def leave(code: int) -> None:
     """On a normal exit JAX waits for all processes. Skip that if the others may never come."""
     if _is_worker and code == exits.BAD_INPUT:
-        from evo.runs import peers
+        from evo.devices import peers
 
         if not peers.all_arrive(_REFUSAL_SECONDS):
             os._exit(code)

@@ -13,7 +13,8 @@ from evo.cli import cluster, process, views
 from evo.cli import options as o
 from evo.cli.console import progress_bar, say, show_json
 from evo.cli.exits import NOT_CONVERGED
-from evo.runs import paths, settings
+from evo.inputs import settings
+from evo.storage import paths
 
 _CLUSTER = ("coordinator", "processes", "process_id")
 

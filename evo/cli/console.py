@@ -14,7 +14,7 @@ from rich.table import Table
 from rich.text import Text
 
 if TYPE_CHECKING:
-    from evo.runs.listeners import Listener
+    from evo.listeners import Listener
 
 
 _QUIET_SECONDS = 15

@@ -1,1 +1,1 @@
-"""The game protocol, and one file of rules per game."""
+"""The built-in games, and a payoff table as a game."""

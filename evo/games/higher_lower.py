@@ -6,10 +6,10 @@ from typing import Any
 
 import numpy as np
 
-from evo.games.chance import Uniform
-from evo.games.protocol import Assessment, Game, Profile
-from evo.games.replay import Ask
-from evo.games.rules import Rulebook, game
+from evo.rules.chance import Uniform
+from evo.rules.protocol import Assessment, Game, Profile
+from evo.rules.replay import Ask
+from evo.rules.rulebook import Rulebook, game
 from strategies.arrays import Array
 from strategies.curve import Curve
 

@@ -6,10 +6,10 @@ from typing import Any
 
 import jax.numpy as jnp
 
-from evo.games.chance import Deck
-from evo.games.protocol import Game
-from evo.games.replay import Ask
-from evo.games.rules import Rulebook, game
+from evo.rules.chance import Deck
+from evo.rules.protocol import Game
+from evo.rules.replay import Ask
+from evo.rules.rulebook import Rulebook, game
 from strategies.arrays import Array
 from strategies.errors import InputError
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from evo.games.protocol import Decision, Game, Scene, Seat
+from evo.rules.protocol import Decision, Game, Scene, Seat
 from strategies.arrays import Array, namespace
 from strategies.domain import Domain
 

@@ -7,15 +7,15 @@ from typing import ClassVar, NamedTuple, Self
 import jax
 import numpy as np
 
-from evo.games.protocol import Assessment, Game, Profile
 from evo.learners.protocol import Crowd, Learner, Strategies, Task, Tick
-from evo.payoffs.best_reply import best_reply, swapped
+from evo.payoffs.best_response import best_reply, swapped
 from evo.payoffs.bits import Draw
 from evo.payoffs.compiling import power_of_two
 from evo.payoffs.estimates import assess_compiled
 from evo.payoffs.sources import Drawn, Integrals, Payoffs
-from evo.tournament.minimax import solve_zero_sum
-from evo.tournament.tables import table_compiled
+from evo.payoffs.tables import table_compiled
+from evo.rules.protocol import Assessment, Game, Profile
+from evo.solvers.minimax import solve_zero_sum
 from strategies import populations, shapes
 from strategies.arrays import Array, pick
 from strategies.curve import Curve, batch

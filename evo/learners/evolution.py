@@ -14,10 +14,10 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
-from evo.games.protocol import Game
 from evo.learners.protocol import Crowd, Learner, Strategies, Task, Tick, affordable
 from evo.payoffs.sources import Payoffs
-from evo.tournament.tables import table
+from evo.payoffs.tables import table
+from evo.rules.protocol import Game
 from strategies.arrays import Array, pick
 from strategies.curve import Curve, batch
 from strategies.errors import InputError

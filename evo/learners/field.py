@@ -11,11 +11,11 @@ from dataclasses import dataclass
 import jax.numpy as jnp
 import numpy as np
 
-from evo.games.protocol import Game
 from evo.learners.protocol import Crowd, Task, Tick
 from evo.payoffs.bits import Draw
 from evo.payoffs.sources import Drawn, Payoffs
-from evo.tournament.tables import table_compiled
+from evo.payoffs.tables import table_compiled
+from evo.rules.protocol import Game
 from strategies import populations, shapes
 from strategies.arrays import Array, namespace, ratio
 from strategies.curve import Curve, batch

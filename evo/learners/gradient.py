@@ -20,7 +20,7 @@ import optax
 from evo.learners.protocol import Learner, Strategies, Task, Tick, affordable
 from evo.payoffs import smoothing
 from evo.payoffs.bits import Draw
-from evo.payoffs.cliffs import pin_cliffs
+from evo.payoffs.discontinuities import pin_cliffs
 from evo.payoffs.sources import Drawn, Payoffs
 from strategies.arrays import Array, ratio
 from strategies.curve import Curve

@@ -14,11 +14,11 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
-from evo.games import chance
-from evo.games.protocol import Game
 from evo.learners.field import lane_of, meetings
 from evo.learners.protocol import Crowd, Learner, Strategies, Task, Tick, affordable
 from evo.payoffs import bits
+from evo.rules import chance
+from evo.rules.protocol import Game
 from strategies import populations, shapes
 from strategies.arrays import Array, pick
 from strategies.curve import Curve, batch

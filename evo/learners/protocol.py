@@ -8,9 +8,9 @@ from typing import Any, ClassVar, NamedTuple, Self, TypeAlias
 
 import numpy as np
 
-from evo.games.protocol import Game
 from evo.payoffs.bits import Draw
 from evo.payoffs.sources import Payoffs
+from evo.rules.protocol import Game
 from strategies.arrays import Array
 from strategies.curve import Curve
 from strategies.families import Family

@@ -6,10 +6,10 @@ from typing import Literal
 import jax
 import numpy as np
 
-from evo.games.protocol import Assessment, Game, Profile, Seat
 from evo.payoffs import bits, checks, estimates, sources
-from evo.payoffs.best_reply import Assess, best_reply, swapped
+from evo.payoffs.best_response import Assess, best_reply, swapped
 from evo.payoffs.estimates import SHIFTS, Estimator
+from evo.rules.protocol import Assessment, Game, Profile, Seat
 from strategies import shapes
 from strategies.arrays import Array
 from strategies.curve import Curve

@@ -4,8 +4,8 @@ from functools import partial
 
 import numpy as np
 
-from evo.games.protocol import Scene, Seat
-from evo.games.rows import Rows
+from evo.rules.protocol import Scene, Seat
+from evo.rules.rows import Rows
 from strategies.arrays import Array, namespace
 from strategies.curve import Curve
 

@@ -6,11 +6,11 @@ from functools import lru_cache
 import jax
 import numpy as np
 
-from evo.games.protocol import Assessment, Game, Profile
 from evo.payoffs import bits, sources
 from evo.payoffs.bits import Draw
 from evo.payoffs.compiling import power_of_two
 from evo.payoffs.estimates import assess_compiled
+from evo.rules.protocol import Assessment, Game, Profile
 from strategies.arrays import Array, ratio
 from strategies.curve import Curve
 from strategies.domain import Layout

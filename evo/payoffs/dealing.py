@@ -8,11 +8,11 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
-from evo.games import chance
-from evo.games.protocol import Game, Scene
-from evo.games.rows import Rows
 from evo.payoffs import bits
 from evo.payoffs.chances import is_simple
+from evo.rules import chance
+from evo.rules.protocol import Game, Scene
+from evo.rules.rows import Rows
 from strategies.arrays import Array
 from strategies.curve import Curve
 

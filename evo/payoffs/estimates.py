@@ -7,15 +7,15 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
-from evo.games.protocol import Assessment, Game, Profile, Scene
-from evo.games.rows import by_look
-from evo.games.tree import pooled
 from evo.payoffs import bits
 from evo.payoffs.bits import Draw
 from evo.payoffs.chances import cells_of, decisions_at
 from evo.payoffs.compiling import compiled, power_of_two
 from evo.payoffs.dealing import draw_scene
 from evo.payoffs.sources import Drawn, Listed, Payoffs
+from evo.rules.protocol import Assessment, Game, Profile, Scene
+from evo.rules.rows import by_look
+from evo.rules.tree import pooled
 from strategies.arrays import Array
 
 SHIFTS = 16

@@ -7,8 +7,8 @@ import math
 
 import numpy as np
 
-from evo.games.protocol import Seat
-from evo.games.rows import sum_rows
+from evo.rules.protocol import Seat
+from evo.rules.rows import sum_rows
 from strategies.arrays import Array
 
 

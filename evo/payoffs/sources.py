@@ -12,11 +12,11 @@ from typing import ClassVar, TypeAlias, TypeVar
 import jax
 import numpy as np
 
-from evo.games.protocol import Assessment, Game, Profile, Scene
 from evo.payoffs import tallies
 from evo.payoffs.bits import Draw
 from evo.payoffs.compiling import power_of_two, sum_deals, sum_over
 from evo.payoffs.dealing import draw_scene, fuses
+from evo.rules.protocol import Assessment, Game, Profile, Scene
 from strategies.arrays import Array
 from strategies.curve import Curve
 from strategies.domain import BINS

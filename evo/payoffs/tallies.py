@@ -7,11 +7,11 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
-from evo.games.protocol import Game, Profile, Scene, Seat
-from evo.games.rows import Rows, by_look
 from evo.payoffs import sequences
 from evo.payoffs.chances import cells_of, chances, decisions_at
 from evo.payoffs.compiling import sum_deals
+from evo.rules.protocol import Game, Profile, Scene, Seat
+from evo.rules.rows import Rows, by_look
 from strategies.arrays import Array, namespace, sum_into
 from strategies.curve import Curve
 

@@ -12,7 +12,7 @@ from evo.report.chart import Chart
 from evo.report.saved import layout_of
 from evo.report.tables import Table
 from evo.results import GameInfo, Standing, Tournament
-from evo.runs.labels import ROUNDING, listed, places
+from evo.tournament.labels import ROUNDING, listed, places
 from strategies import shapes
 from strategies.domain import Layout
 from strategies.parse import parse

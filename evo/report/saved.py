@@ -5,7 +5,7 @@ from pathlib import Path
 
 from evo.report import traces
 from evo.results import DecisionInfo, Run, Seat, Tournament
-from evo.runs import store
+from evo.storage import store
 from strategies import shapes
 from strategies.curve import Curve
 from strategies.domain import Domain, Layout

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import numpy as np
 
-from evo.runs import store
+from evo.storage import store
 from strategies.arrays import Array
 
 _FIXED = ["stage", "method", "step", "seconds", "temperature", "exploitability"]

@@ -1,1 +1,1 @@
-"""Configuration, stages, comparison, saving and resuming."""
+"""Plan a run, take it through its stages, and judge it."""

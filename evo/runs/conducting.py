@@ -14,17 +14,19 @@ from pathlib import Path
 
 import jax
 
+from evo.devices import peers
+from evo.devices.choice import announce
 from evo.formats.atomic import write_atomically
 from evo.formats.spreadsheet import write_rows
+from evo.inputs.describing import game_info
+from evo.inputs.loading import digest
+from evo.inputs.settings import to_toml
+from evo.listeners import Listener
 from evo.results import Run, Tournament
-from evo.runs import checkpoint, history, paths, peers, running, stages, store
-from evo.runs.describing import game_info
-from evo.runs.devices import announce
-from evo.runs.listeners import Listener
-from evo.runs.loading import digest
-from evo.runs.progress import Progress
+from evo.runs import running, stages
 from evo.runs.running import Job
-from evo.runs.settings import to_toml
+from evo.storage import checkpoint, history, paths, store
+from evo.storage.checkpoint import Progress
 from strategies.errors import InputError
 
 log = logging.getLogger("evo")

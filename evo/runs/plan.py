@@ -2,13 +2,13 @@
 
 from dataclasses import dataclass
 
-from evo.games.protocol import Game
+from evo.inputs.settings import Settings, checked
 from evo.learners import learner_class
 from evo.learners.protocol import REPLICATES, Learner
 from evo.payoffs import checks, estimates, smoothing, sources
 from evo.payoffs.compiling import power_of_two
 from evo.payoffs.sources import Drawn, Payoffs
-from evo.runs.settings import Settings, checked
+from evo.rules.protocol import Game
 from strategies.errors import InputError
 from strategies.families import FAMILIES, Family
 

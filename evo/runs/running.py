@@ -6,19 +6,19 @@ from typing import Any
 import numpy as np
 
 from evo import results
+from evo.inputs.describing import game_info
+from evo.inputs.entrants import grid_entries
+from evo.inputs.entries import read_entry, split_seat
+from evo.inputs.loading import Loaded
+from evo.inputs.settings import Settings
 from evo.learners.protocol import Strategies
+from evo.listeners import Listener, advancing
 from evo.payoffs import bits, sources
-from evo.runs import comparison, contest, verdict
-from evo.runs.answers import Answer, certify_repeats
-from evo.runs.describing import game_info
-from evo.runs.entrants import grid_entries
-from evo.runs.entries import read_entry, split_seat
-from evo.runs.listeners import Listener, advancing
-from evo.runs.loading import Loaded
+from evo.runs import verdict
+from evo.runs.answers import Answer, analytic, certify_repeats
 from evo.runs.plan import Plan, plan
-from evo.runs.progress import Progress
-from evo.runs.settings import Settings
-from evo.tournament import round_robin
+from evo.storage.checkpoint import Progress
+from evo.tournament import contest, round_robin
 from strategies.errors import InputError
 
 _OPENING_GAMES = 2**17
@@ -136,7 +136,7 @@ def result(job: Job, progress: Progress, table: results.Tournament) -> results.R
         ),
         stages=(*earlier, final),
         kept=kept,
-        analytic=comparison.analytic(job.loaded, game.seated(first.strategies), first.certificate),
+        analytic=analytic(job.loaded, game.seated(first.strategies), first.certificate),
         repeats=tuple(map(_repeat, answers)) if several else None,
         spread=_spread(job, answers) if several else None,
     )

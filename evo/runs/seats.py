@@ -6,8 +6,8 @@ from dataclasses import replace
 import numpy as np
 
 from evo import results
-from evo.games.protocol import Game, Profile, Seat
 from evo.payoffs.certificate import Certificate
+from evo.rules.protocol import Game, Profile, Seat
 from strategies import shapes, words
 from strategies.curve import Curve
 from strategies.text import to_text

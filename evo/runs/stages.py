@@ -11,15 +11,15 @@ import jax
 from evo import results
 from evo.learners.driver import drive
 from evo.learners.protocol import REPLICATES, Learner, Strategies, Task
+from evo.learners.purification import shaped
+from evo.listeners import Listener
 from evo.payoffs import bits
 from evo.payoffs.certificate import rough_certificate, rough_exploitability
-from evo.runs import history
 from evo.runs.answers import by_repeat, certified, mean_of
-from evo.runs.history import Moment, Population
-from evo.runs.listeners import Listener
 from evo.runs.plan import Plan, PlannedStage
-from evo.runs.progress import Progress
-from evo.runs.shaping import shaped
+from evo.storage import history
+from evo.storage.checkpoint import Progress
+from evo.storage.history import Moment, Population
 from strategies import shapes
 from strategies.arrays import Array
 from strategies.curve import padded

@@ -1,1 +1,1 @@
-"""Round-robin kernels, standings and ratings."""
+"""Round robins: their kernels, standings and notes."""

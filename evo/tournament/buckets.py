@@ -10,11 +10,11 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
-from evo.games.protocol import Game, Seat
-from evo.games.rows import Rows
 from evo.payoffs.compiling import power_of_two, sum_deals
 from evo.payoffs.dealing import draw_scene
-from evo.tournament.product import Lineups, gains
+from evo.payoffs.product import Lineups, gains
+from evo.rules.protocol import Game, Seat
+from evo.rules.rows import Rows
 from strategies import shapes
 from strategies.arrays import Array, pick
 from strategies.curve import Curve, batch

@@ -6,12 +6,12 @@ from typing import Protocol, TypeVar
 import jax
 import jax.numpy as jnp
 
-from evo.games.protocol import Game
-from evo.payoffs.best_reply import swapped
+from evo.payoffs.best_response import swapped
 from evo.payoffs.compiling import power_of_two, sum_deals, sum_over
 from evo.payoffs.dealing import draw_scene, fuses
+from evo.payoffs.product import Lineups, count, product
 from evo.payoffs.tallies import findings
-from evo.tournament.product import Lineups, count, product
+from evo.rules.protocol import Game
 from strategies.arrays import Array
 from strategies.curve import Curve
 from strategies.pytree import Static, pytree

@@ -6,20 +6,20 @@ from typing import Literal, NamedTuple
 
 import numpy as np
 
-from evo.games.protocol import Game
-from evo.games.rows import MOST_SEPARATE
 from evo.payoffs.compiling import power_of_two
+from evo.payoffs.product import Lineups
 from evo.payoffs.sources import Payoffs
+from evo.payoffs.tables import table_compiled
+from evo.rules.protocol import Game
+from evo.rules.rows import MOST_SEPARATE
 from evo.tournament import batches
 from evo.tournament.batches import Sampled, Seatings
 from evo.tournament.buckets import Buckets
+from evo.tournament.entry import MOST_ENTRANTS
 from evo.tournament.kernels import Independent, Kernel, Shared
-from evo.tournament.product import Lineups
-from evo.tournament.tables import table_compiled
 from strategies.arrays import Array, pick
 from strategies.curve import Curve
 
-MOST_ENTRANTS = 2**14
 TILE = 2048
 
 Deals = Literal["shared", "independent"]

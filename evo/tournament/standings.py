@@ -6,8 +6,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from evo.games.protocol import Game
-from evo.tournament import alpha_rank, elo, nash_average
+from evo.ratings import alpha_rank, elo, nash_average
+from evo.rules.protocol import Game
 from evo.tournament.batches import Sampled
 from strategies.arrays import Array
 

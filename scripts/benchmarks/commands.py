@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from benchmarks.timing import Row, require
-from evo.runs.settings import METHODS
+from evo.inputs.settings import METHODS
 
 # A child's peak memory starts at its parent's, so a small process stands in between.
 _WATCHER = """

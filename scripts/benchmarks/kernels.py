@@ -8,9 +8,9 @@ import jax.numpy as jnp
 import numpy as np
 
 from benchmarks.timing import Row, Timing, require, timed
-from evo.games.protocol import Game
+from evo.inputs.loading import load
 from evo.payoffs import bits, sources
-from evo.runs.loading import load
+from evo.rules.protocol import Game
 from evo.tournament import batches, round_robin
 from evo.tournament.batches import Sampled, Seatings
 from evo.tournament.kernels import Shared

@@ -15,13 +15,13 @@ from jax.sharding import NamedSharding, PartitionSpec
 import evo
 from benchmarks.kernels import INDEPENDENT, KEY, grid, hash_rate, independent_rate
 from benchmarks.timing import Row, Timing, require, timed
+from evo.inputs.loading import load
 from evo.learners.driver import advance, mesh_for
 from evo.learners.fictitious_play import FictitiousPlay
 from evo.learners.moran import Moran
 from evo.learners.protocol import Learner, Task
 from evo.payoffs import bits, sources
-from evo.runs import history
-from evo.runs.loading import load
+from evo.storage import history
 from evo.tournament import round_robin
 from strategies.arrays import pick, stack_trees
 from strategies.families import Threshold

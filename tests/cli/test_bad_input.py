@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from evo.runs import devices
+from evo.devices import choice
 
 CASES = [
     ("run draw-or-stnd", "'draw-or-stnd'", "did you mean 'draw-or-stand'"),
@@ -108,7 +108,7 @@ def test_a_pipe_is_not_replaced_by_a_file(cli):
 
 @pytest.mark.parametrize("command", ["devices", "run table.csv", "evaluate table.csv rock"])
 def test_asking_for_a_missing_gpu_says_what_to_install(cli, command):
-    if devices.choose("auto").device == "gpu":
+    if choice.choose("auto").device == "gpu":
         pytest.skip("this machine has a GPU")
     assert "install" in cli(f"{command} --device gpu").refusal
     assert not Path("runs").exists()

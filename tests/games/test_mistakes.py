@@ -5,7 +5,7 @@ import textwrap
 import pytest
 
 import evo
-from evo.games import mistakes, replay
+from evo.rules import mistakes, replay
 
 TEMPLATE = """\
 import math, random

@@ -9,8 +9,8 @@ import pytest
 
 import evo
 from evo import Deck, Die, Uniform, game
+from evo.inputs.loading import load
 from evo.payoffs.checks import is_forgetful
-from evo.runs.loading import load
 
 EXAMPLES = Path(__file__).parents[2] / "examples"
 GUESS = """\

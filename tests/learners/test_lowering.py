@@ -6,10 +6,10 @@ import jax
 import numpy as np
 import pytest
 
+from evo.inputs.loading import load
 from evo.learners import learner_class
 from evo.learners.protocol import Task, Tick
 from evo.payoffs import bits, sources
-from evo.runs.loading import load
 from evo.tournament.buckets import Buckets
 from evo.tournament.kernels import Independent, Shared
 from strategies.curve import batch

@@ -7,8 +7,8 @@ import numpy as np
 import pytest
 
 import evo
+from evo.inputs import loading
 from evo.learners.driver import advance
-from evo.runs import loading
 
 GOLDEN = (5**0.5 - 1) / 2
 

@@ -8,8 +8,8 @@ import pytest
 from scipy import stats
 
 from evo import Deck, Die, Uniform
-from evo.games import chance
 from evo.payoffs import bits
+from evo.rules import chance
 
 KEY = bits.keys(0)[0]
 

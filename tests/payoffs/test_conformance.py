@@ -8,11 +8,12 @@ import jax
 import numpy as np
 import pytest
 
-from evo.games import chance, matrix, tree
+from evo.games import matrix
+from evo.inputs.loading import load
 from evo.payoffs import bits, smoothing, sources
-from evo.payoffs.best_reply import best_reply, swapped
+from evo.payoffs.best_response import best_reply, swapped
 from evo.payoffs.estimates import assess_compiled
-from evo.runs.loading import load
+from evo.rules import chance, tree
 from strategies.curve import Curve
 from strategies.families import Table, Threshold
 

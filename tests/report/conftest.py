@@ -10,7 +10,7 @@ import pytest
 import evo
 from evo import results
 from evo.formats.spreadsheet import write_rows
-from evo.runs import store
+from evo.storage import store
 from strategies import shapes
 from strategies.domain import Domain, Layout
 from strategies.parse import parse

@@ -89,15 +89,17 @@ def test_a_roster_becomes_one_page_in_which_names_stay_text(tmp_path):
 )
 def test_a_bad_target_is_refused_before_any_play(tmp_path, monkeypatch, target, message):
     monkeypatch.chdir(tmp_path)
-    monkeypatch.setattr("evo.runs.contest.hold", lambda *_, **__: pytest.fail("it played"))
+    monkeypatch.setattr("evo.tournament.contest.hold", lambda *_, **__: pytest.fail("it played"))
     write_rows(tmp_path / "class.csv", [["Ada", 0.5]])
     with pytest.raises(evo.InputError, match=message):
         evo.round_robin("draw-or-stand", roster="class.csv", csv="t.csv", report=target)
 
 
 def test_only_the_first_process_writes(tmp_path, monkeypatch):
-    monkeypatch.setattr("evo.runs.contest.hold", lambda *_, **__: played([[0.5]], seats=["first"]))
-    monkeypatch.setattr("evo.runs.peers.is_first", lambda: False)
+    monkeypatch.setattr(
+        "evo.tournament.contest.hold", lambda *_, **__: played([[0.5]], seats=["first"])
+    )
+    monkeypatch.setattr("evo.devices.peers.is_first", lambda: False)
     evo.round_robin("draw-or-stand", 0.5, report=tmp_path / "class.html")
     assert not list(tmp_path.iterdir())
 

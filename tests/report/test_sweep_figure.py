@@ -7,7 +7,7 @@ import pytest
 from evo import results
 from evo.report.saving import save_figure
 from evo.report.sweep import sweep_figure
-from evo.runs import store
+from evo.storage import store
 
 
 @pytest.fixture

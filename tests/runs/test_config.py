@@ -2,7 +2,7 @@ from pathlib import Path
 
 import pytest
 
-from evo.runs import settings
+from evo.inputs import settings
 
 CONFIG = 'game = "../table.csv"\nmethod = "regret"\nsteps = 3\nseed = 5\ngames = 64\nout = "run"\n'
 

@@ -9,8 +9,9 @@ from pathlib import Path
 import pytest
 
 import evo
-from evo.runs import checkpoint, conducting
-from evo.runs.settings import METHODS
+from evo.inputs.settings import METHODS
+from evo.runs import conducting
+from evo.storage import checkpoint
 
 SMALL = {"population": 5, "games": 64, "steps": 12, "tolerance": 0}
 CASES = {

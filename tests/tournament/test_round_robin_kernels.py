@@ -6,9 +6,9 @@ import jax
 import numpy as np
 import pytest
 
-from evo.games import chance
+from evo.inputs.loading import load
 from evo.payoffs import bits, sources
-from evo.runs.loading import load
+from evo.rules import chance
 from evo.tournament.buckets import Buckets
 from evo.tournament.kernels import Shared
 from strategies.curve import batch

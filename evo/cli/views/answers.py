@@ -3,7 +3,7 @@
 from evo import results
 from evo.cli.console import say, show_table
 from evo.cli.views.wording import figure, say_words
-from evo.runs.labels import short
+from evo.tournament.labels import short
 
 
 def evaluation(result: results.Evaluation, card: str | None) -> None:

@@ -7,7 +7,7 @@ from evo import results
 from evo.cli.console import say, show_table
 from evo.cli.views.wording import MOST_ROWS, distinct_seats, figure, rule_text, say_words
 from evo.runs import verdict
-from evo.runs.labels import short
+from evo.tournament.labels import short
 
 
 def run(result: results.Run) -> None:

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from evo import results
 from evo.cli.console import say, show_table
 from evo.cli.views.wording import MOST_ROWS
-from evo.runs.labels import places, short
+from evo.tournament.labels import places, short
 
 _MOST_COLUMNS, _ROOM_FOR_COLUMNS = 6, 56
 

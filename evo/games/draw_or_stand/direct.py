@@ -6,9 +6,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from evo.games import chance
-from evo.games.protocol import Decision, Game, Scene, Seat
-from evo.games.rows import sum_rows
+from evo.rules import chance
+from evo.rules.protocol import Decision, Game, Scene, Seat
+from evo.rules.rows import sum_rows
 from strategies.arrays import Array, namespace
 from strategies.domain import Domain
 

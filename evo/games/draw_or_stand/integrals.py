@@ -11,7 +11,7 @@ from functools import reduce
 
 import numpy as np
 
-from evo.games.protocol import Assessment, Profile
+from evo.rules.protocol import Assessment, Profile
 from strategies.arrays import Array, namespace
 from strategies.curve import Curve
 from strategies.domain import Domain

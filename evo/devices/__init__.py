@@ -1,0 +1,1 @@
+"""Choosing a device, and keeping a cluster in step."""

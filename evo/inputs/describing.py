@@ -1,0 +1,32 @@
+"""Describe a game as data, for listings and for a run's manifest."""
+
+from evo.inputs.entries import names
+from evo.inputs.loading import Loaded
+from evo.results import DecisionInfo, GameInfo
+
+
+def game_info(loaded: Loaded) -> GameInfo:
+    game = loaded.game
+    plain = (bool, int, float, str, type(None))
+    return GameInfo(
+        name=game.name,
+        summary=loaded.summary,
+        seats={
+            seat.name: tuple(
+                DecisionInfo(
+                    name=decision.label,
+                    actions=(domain := decision.domain).actions,
+                    cards=None if domain.blind else (domain.low, domain.high),
+                    whole=domain.whole,
+                )
+                for decision in seat.decisions
+            )
+            for seat in game.seats
+        },
+        symmetric=game.symmetric,
+        payoff_range=float(game.payoff_range),
+        constant_sum=None if game.constant_sum is None else float(game.constant_sum),
+        rules={key: v if isinstance(v, plain) else repr(v) for key, v in game.rules.items()},
+        limits=dict(loaded.limits),
+        strategies=tuple(n for n in names(loaded) if n != "equilibrium" or loaded.has_answer),
+    )

@@ -1,0 +1,144 @@
+"""Find the game that a user means: by name, in a Python file or a payoff table, or as an object."""
+
+import hashlib
+import logging
+import os
+import runpy
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from functools import cache, lru_cache, partial
+from os import PathLike
+from pathlib import Path
+from typing import TypeAlias
+
+from evo.analytic import catalogue
+from evo.formats.payoff_table import SUFFIXES
+from evo.games import draw_or_stand, higher_lower, le_her
+from evo.inputs import table_games
+from evo.payoffs.checks import check_symmetry
+from evo.rules.known import Known
+from evo.rules.mistakes import blaming
+from evo.rules.protocol import Game, RuleValue
+from evo.rules.replay import Script
+from evo.rules.rulebook import Rulebook, Rules
+from strategies.errors import InputError, quoted, unknown
+
+GameSpec: TypeAlias = str | PathLike[str] | Rules
+
+BUILT_IN = {m.RULEBOOK.name: m.RULEBOOK for m in (draw_or_stand, higher_lower, le_her)}
+_MOST_GAME_FILE_BYTES = 2**20
+_MOST_DOUBTS = 3
+
+
+@dataclass(frozen=True)
+class Loaded:
+    """A game, with everything around it that the learners must not see."""
+
+    game: Game
+    address: str
+    """What names it from any folder."""
+    file: Path | None
+    known: Callable[[], Known | None]
+    has_answer: bool
+    """Whether `known` has one, which may take long to work out."""
+    named: catalogue.Named = field(default_factory=dict)
+    summary: str = ""
+    limits: Mapping[str, tuple[float, float]] = field(default_factory=dict)
+    script: Callable[[], Script] | None = None
+
+
+def load(spec: GameSpec, rules: Mapping[str, RuleValue] | None = None) -> Loaded:
+    rules = rules or {}
+    if isinstance(spec, Rules):
+        book = _rulebook(spec)
+        file = Path(book.file).resolve() if Path(book.file).is_file() else None
+        return _written(book, rules, f"{file or book.file}:{book.name}", file)
+    text = str(spec)
+    if text.lower() in BUILT_IN:
+        book = BUILT_IN[text.lower()]
+        game = book.game(rules)
+        known = cache(lambda: catalogue.SOLVERS[book.name](**game.rules))
+        named = catalogue.named_strategies(book.name, game.rules)
+        return Loaded(
+            game,
+            book.name,
+            None,
+            known,
+            True,
+            named,
+            book.summary,
+            book.limits,
+            partial(book.script, game.rules),
+        )
+    file, name = split_address(text)
+    if file.suffix.lower() in SUFFIXES:
+        game, solve = table_games.read_game(file, rules)
+        file = file.resolve()
+        return Loaded(game, str(file), file, solve, game.duel, summary="A payoff table.")
+    if file.suffix.lower() != ".py":
+        for name in filter(os.path.isfile, (text + suffix for suffix in (".py", *SUFFIXES))):
+            raise InputError(f"unknown game {quoted(text)}: did you mean {quoted(name, 200)}?")
+        raise InputError(f"{unknown('game', text, BUILT_IN)}, or a .py, .csv, .tsv or .nfg file")
+    book = _from_file(file.resolve(), name, digest(file))
+    return _written(book, rules, f"{file.resolve()}{f':{name}' if name else ''}", file.resolve())
+
+
+def split_address(text: str) -> tuple[Path, str]:
+    """The file and the name in `FILE.py:NAME`."""
+    file, _, name = text.rpartition(":")
+    return (Path(file), name) if file.lower().endswith(".py") else (Path(text), "")
+
+
+def digest(file: Path) -> str:
+    try:
+        with file.open("rb") as stream:
+            return hashlib.file_digest(stream, "sha256").hexdigest()
+    except OSError as error:
+        raise InputError(
+            f"cannot read {quoted(file, 200)} ({error.strerror}): check the path"
+        ) from None
+
+
+def _written(
+    book: Rulebook, rules: Mapping[str, RuleValue], address: str, file: Path | None
+) -> Loaded:
+    game = book.game(rules)
+    with book.blamed():
+        check_symmetry(game)
+    for doubt in game.doubts[:_MOST_DOUBTS]:
+        logging.getLogger("evo").warning("warning: %s", doubt)
+    known = cache(lambda: book.known(game.rules))
+    return Loaded(
+        game,
+        address,
+        file,
+        known,
+        book.rules._known is not None,
+        summary=book.summary,
+        limits=book.limits,
+        script=partial(book.script, game.rules),
+    )
+
+
+@lru_cache(maxsize=16)
+def _rulebook(rules: Rules) -> Rulebook:
+    return Rulebook(rules, rules._function.__name__)
+
+
+@lru_cache(maxsize=16)
+def _from_file(file: Path, name: str, digest: str) -> Rulebook:
+    """Run a game file. The `digest` makes an edited file run again."""
+    if file.stat().st_size > _MOST_GAME_FILE_BYTES:
+        raise InputError(f"{file.name} is over 1 MiB: a game file holds rules, and no data")
+    with blaming(str(file)):
+        found = runpy.run_path(str(file), run_name="evo_game")
+    games = {key: value for key, value in found.items() if isinstance(value, Rules)}
+    if not games:
+        raise InputError(f"{file.name} has no game: put @game(seats=…, deal=…) on a function")
+    if not name and len(games) > 1:
+        raise InputError(
+            f"{file.name} has several games: choose one, as in {file.name}:{next(iter(games))}"
+        )
+    if name and name not in games:
+        raise unknown("game", name, games)
+    return Rulebook(games[name or next(iter(games))], f"{file.name}:{name}" if name else file.name)

@@ -1,0 +1,55 @@
+"""Choose the intervals that stand for a learned table.
+
+Where a seat is indifferent its table mixes, and any cut into intervals pays it the same. But the
+other seats may be able to exploit a coarse cut, so take the simplest one that they cannot.
+"""
+
+import numpy as np
+
+from evo.learners.protocol import Strategies
+from evo.payoffs.certificate import rough_assess, rough_exploitability
+from evo.rules.protocol import Game
+from strategies import shapes
+from strategies.curve import Curve, join
+from strategies.families import Table
+from strategies.intervals import purify
+
+_CUTS = ((1, False), (1, True), (4, False), (16, False), (64, False))
+"""In how many parts, and whether flipped, from the simplest on."""
+_SLACK = 5e-6
+_NOTHING = 1e-3
+
+
+def shaped(game: Game, strategies: Strategies, seed: int) -> Strategies:
+    if all(np.isin(strategy.heights, (0, 1)).all() for strategy in strategies):
+        return strategies
+    rows = [_filled(game, role, strategy, seed) for role, strategy in enumerate(strategies)]
+    for role, seat in enumerate(game.roles):
+        for d, domain in enumerate(seat.layout.domains):
+            cuts = [purify(rows[role][d], domain, parts=parts, flip=flip) for parts, flip in _CUTS]
+            losses = np.zeros(len(cuts))
+            if (
+                not domain.whole
+                and shapes.area_between(cuts[0], cuts[-1], domain) > domain.span / 100
+            ):
+                for index, rows[role][d] in enumerate(cuts):
+                    losses[index] = rough_exploitability(
+                        game, game.seated([*map(join, rows)]), seed
+                    )
+            good = losses <= 1.5 * losses.min() + _SLACK * game.payoff_range
+            rows[role][d] = cuts[good.argmax()]
+    return tuple(map(join, rows))
+
+
+def _filled(game: Game, role: int, strategy: Curve, seed: int) -> list[Curve]:
+    """Each decision's table, with cards on which nothing is ever at stake copying a neighbour."""
+    layout = game.roles[role].layout
+    everything = game.seated([shapes.constant(seat.layout) for seat in game.roles])
+    worth = rough_assess(game, seed)(everything, role).actions.areas(layout.cells())
+    stakes = np.ptp(np.where(layout.legal, worth, worth[..., :1]), axis=-1)
+    possible = stakes > _NOTHING * stakes.mean(axis=1, keepdims=True)
+    heights = Table(layout).project(strategy).heights
+    filled = np.stack(
+        [row[shapes.nearest(known)] for row, known in zip(heights, possible, strict=True)]
+    )
+    return [Curve.table(layout, filled).row(d) for d in range(len(filled))]

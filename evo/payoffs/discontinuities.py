@@ -1,0 +1,60 @@
+"""Find boundaries that sit on a jump in the action values, as when a lead changes sign.
+
+A gradient read over a window would drag such a boundary toward the gentler side. But the jump
+itself shows where the boundary belongs, to a fraction of a fine bin.
+"""
+
+import numpy as np
+
+from evo.payoffs import bits, checks
+from evo.payoffs.estimates import Estimator
+from evo.rules.protocol import Game
+from strategies.arrays import Array
+from strategies.curve import Curve
+
+_SEARCH = 1 / 128
+"""How far from a boundary to look, as a share of the axis."""
+_SMALLEST = 1e-3
+"""The least jump that counts, as a share of the payoff range."""
+_NEAR = 4
+"""Fine bins on each side that show whether the values jump."""
+
+
+def pin_cliffs(
+    game: Game, members: tuple[Curve, ...]
+) -> tuple[tuple[Curve, ...], tuple[Array, ...]]:
+    """Move boundaries onto the cliffs beside them. Also returns, per boundary, 0 if it was."""
+    keys = bits.keys(0, bits.Purpose.BINNED, count=8)
+    estimator = Estimator.of(game, keys, forgetful=checks.is_forgetful(game))
+    moved, free = [], []
+    for role, member in enumerate(members):
+        found = estimator.assess(game.seated(members), role)
+        values = found.actions
+        edges, actions = member.edges.copy(), member.heights.argmax(axis=-1)
+        between_cards = game.seats[role].layout.whole & (edges[:, 1:-1] % 1 == 0)
+        free.append(1.0 - between_cards)
+        for d, k in zip(
+            *np.nonzero(np.diff(actions) * ~game.seats[role].layout.whole), strict=True
+        ):
+            lead = values.heights[d, :, actions[d, k]] - values.heights[d, :, actions[d, k + 1]]
+            least = _SMALLEST * game.payoff_range * found.arrivals.heights[d].mean()
+            if (cliff := _cliff(values.edges[d], lead, edges[d, k + 1], least)) is not None:
+                edges[d, k + 1], free[-1][d, k] = cliff, 0
+        moved.append(Curve(np.maximum.accumulate(edges, axis=1), member.terms))
+    return tuple(moved), tuple(free)
+
+
+def _cliff(cells: Array, lead: Array, boundary: float, least: float) -> float | None:
+    """Where the left action's `lead` over the right one's falls by a jump, if near `boundary`."""
+    reach, centre = max(int(len(lead) * _SEARCH), 4 * _NEAR), int(np.searchsorted(cells, boundary))
+    first, last = max(centre - reach, _NEAR + 1), min(centre + reach, len(lead) - _NEAR - 1)
+    if first >= last:
+        return None
+    cut = first + int(np.cumsum([0, *lead[first:last]]).argmax())
+    left, right = lead[cut - _NEAR - 1 : cut - 1].mean(), lead[cut + 1 : cut + _NEAR + 1].mean()
+    far = lead[max(cut - reach, 0) : cut].mean() - lead[cut : cut + reach].mean()
+    noise = np.sort(np.abs(np.diff(lead[first:last])))[:-3].mean()
+    if left - right <= max(far / 2, 8 * noise, least):
+        return None
+    inside = np.clip((lead[cut - 1 : cut + 1] - right) / (left - right), 0, 1).sum()
+    return float(cells[cut - 1] + inside * (cells[1] - cells[0]))

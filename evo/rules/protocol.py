@@ -1,0 +1,160 @@
+"""A game as the engine sees it.
+
+On one deal, a seat's play is a small tree of *looks*: a look is a point at which it sees a card
+and takes an action. A *sequence* is a look and an action there, numbered 1 + look·A + action,
+with 0 for having done nothing yet. The seat's payoff is linear in the chances that it plays its
+sequences, and all that a game must supply is the coefficients, its `stakes`.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import NamedTuple, Protocol, TypeAlias
+
+import numpy as np
+
+from evo.rules.chance import Source
+from strategies.arrays import Array
+from strategies.curve import Curve
+from strategies.domain import Domain, Layout
+
+Profile: TypeAlias = tuple[Curve, ...]
+"""One strategy per seat."""
+
+RuleValue: TypeAlias = bool | int | float | str | None
+
+
+@dataclass(frozen=True)
+class Decision:
+    """What a seat can tell apart: the question, its own earlier actions, and facts it knows."""
+
+    name: str
+    domain: Domain
+    after: tuple[str, ...] = ()
+    knows: tuple[str, ...] = ()
+
+    @property
+    def label(self) -> str:
+        after = [f"after {', '.join(self.after)}"] if self.after else []
+        knows = [f"knowing {', '.join(filter(None, self.knows))}"] if any(self.knows) else []
+        return " ".join([self.name, *after, *knows])
+
+
+@dataclass(frozen=True)
+class Seat:
+    name: str
+    decisions: tuple[Decision, ...]
+    parents: tuple[int, ...]
+    """For each look, the sequence that leads to it. Parents come before their children."""
+    decided: tuple[int, ...] | None
+    """For each look, its decision; None if that depends on the deal."""
+
+    @cached_property
+    def layout(self) -> Layout:
+        return Layout(tuple(decision.domain for decision in self.decisions))
+
+    @property
+    def actions(self) -> int:
+        """A, the most actions at any of its decisions."""
+        return int(self.layout.legal.shape[-1])
+
+    @property
+    def sequences(self) -> int:
+        return 1 + len(self.parents) * self.actions
+
+    @cached_property
+    def depths(self) -> Array:
+        """(D,): how many of its own actions come before each decision."""
+        return np.array([len(decision.after) for decision in self.decisions])
+
+
+class Scene(NamedTuple):
+    """S deals, worked out as far as they can be without knowing anyone's strategy."""
+
+    cards: tuple[Array, ...]  # per seat (looks, S): the card seen
+    decisions: tuple[Array | None, ...]  # per seat (looks, S), where `Seat.decided` is None
+    outcomes: Array  # (..., S): whatever `stakes` needs
+
+
+class Play(Protocol):
+    """Play on given deals. `reaches` holds each seat's (sequences, S) chances of playing them."""
+
+    @property
+    def size(self) -> int:
+        """About how many numbers it takes to play one deal."""
+
+    def scene(self, deal: Sequence[Array], count: int, dtype: str) -> Scene:
+        """Work out `count` deals, given as one array per dealt number, in floats of `dtype`."""
+
+    def stakes(self, outcomes: Array, reaches: Sequence[Array], seat: int) -> Array:
+        """(sequences, S): the seat's payoff from games in which each is its last sequence."""
+
+    def arrivals(self, reaches: Sequence[Array], seat: int) -> Array:
+        """(looks, S) or a scalar: the chance that the other seats lead the game to each look."""
+
+
+class Assessment(NamedTuple):
+    """How one seat fares in a profile. The curves are densities over its cards."""
+
+    value: Array
+    actions: Curve
+    """Its payoff from each action, had it steered to that decision: the counterfactual value."""
+    arrivals: Curve
+    """How often it would then hold each card there, so `actions / arrivals` is a mean payoff."""
+    reach: Curve
+    """The same, but counting its own earlier play and not the other seats'."""
+    visits: Curve
+    """The same, counting everyone's play."""
+
+    @staticmethod
+    def of_fresh_cards(value: Array, actions: Curve, *, own: Array, others: Array) -> Assessment:
+        """For uniform cards, at decisions that its `own` (D,) and `others`' play lead to."""
+        ends = actions.edges[:, np.array([0, -1])]
+
+        def density(chance: Array) -> Curve:
+            return Curve.steps(ends, (chance / (ends[:, 1] - ends[:, 0]))[:, None, None])
+
+        return Assessment(value, actions, density(others), density(own), density(own * others))
+
+
+ClosedForm: TypeAlias = Callable[[Profile, int], Assessment]
+"""Exact integrals for a seat. Two actions' values may cross at most once on each piece."""
+
+
+@dataclass(frozen=True, eq=False)
+class Game:
+    name: str
+    seats: tuple[Seat, ...]
+    chance: tuple[Source, ...]
+    play: Play
+    payoff_range: float
+    """The most that one seat's payoffs differ by, which tolerances are relative to."""
+    constant_sum: float | None
+    """What the seats' payoffs always add up to, if they do."""
+    symmetric: bool = False
+    listed: tuple[Scene, Array] | None = None
+    """Every deal with its probability, where there are few enough."""
+    closed_form: ClosedForm | None = None
+    monotone: bool = False
+    """Whether higher cards favour the second action, which makes thresholds the natural family."""
+    verbs: Mapping[str, str] = field(default_factory=dict)
+    """How to say that a seat takes an action, where "chooses …" would be clumsy."""
+    rules: Mapping[str, RuleValue] = field(default_factory=dict)
+    doubts: tuple[str, ...] = ()
+    """What is legal in its rules but looks like a slip, for their author to read."""
+
+    @property
+    def roles(self) -> tuple[Seat, ...]:
+        """The seats that need a strategy of their own: only the first, in a symmetric game."""
+        return self.seats[:1] if self.symmetric else self.seats
+
+    @property
+    def duel(self) -> bool:
+        """Whether there are two seats, and one wins what the other loses."""
+        return len(self.seats) == 2 and self.constant_sum is not None
+
+    def seated(self, strategies: Sequence[Curve]) -> Profile:
+        """A profile from one strategy per role."""
+        return tuple(strategies) * (len(self.seats) // len(strategies))

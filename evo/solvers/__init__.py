@@ -1,0 +1,1 @@
+"""Exact methods that see only the game."""

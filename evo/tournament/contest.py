@@ -1,0 +1,102 @@
+"""Hold a tournament among entries, and report it."""
+
+import time
+from collections.abc import Callable, Sequence
+
+import numpy as np
+
+from evo import results
+from evo.payoffs import sources
+from evo.payoffs.sources import Payoffs
+from evo.rules.protocol import Game
+from evo.tournament import round_robin, standings
+from evo.tournament.entry import Entry, check_size
+from evo.tournament.remarks import remarks
+from evo.tournament.round_robin import Sampling
+from strategies.arrays import Array
+from strategies.curve import batch
+
+
+def hold(
+    game: Game,
+    entries: Sequence[Sequence[Entry]],
+    how: Payoffs | Sampling,
+    advance: Callable[[float], None],
+    *,
+    rated: bool = True,
+    top: int | None = None,
+    alpha: float | None = None,
+) -> results.Tournament:
+    """`entries` has a list per role. `top` keeps only that many of each, in the table too."""
+    for role in entries:
+        check_size(len(role), max(entry.strategy.terms.size for entry in role))
+    began = time.perf_counter()
+    entrants = game.seated([batch([entry.strategy for entry in role]) for role in entries])
+    played = 1 if game.duel else len(entries)
+    tables = [
+        round_robin.play(game, seat, entrants, how, lambda share: advance(share / played))
+        for seat in range(played)
+    ]
+    if game.symmetric and game.constant_sum is not None and game.duel:
+        # Compiled code divides by way of a reciprocal, which can leave a last-bit error.
+        np.fill_diagonal(tables[0].means, game.constant_sum / 2)
+        np.fill_diagonal(tables[0].stderr, 0)
+    if played < len(entries):
+        tables.append(round_robin.from_across(game, tables[0]))
+    seconds = time.perf_counter() - began
+    rankings, notes = standings.rank(game, tables, rated=rated, alpha=alpha)
+    orders = [np.argsort(-ranking.measures["score"], kind="stable")[:top] for ranking in rankings]
+    for role, ranking, table, seat in zip(entries, rankings, tables, game.roles, strict=True):
+        # The unrated round robin that opens a run is simulated whatever --payoffs says.
+        lines = remarks(role, ranking, table, has_exact=rated and sources.exact(game) is not None)
+        notes += [f"{seat.name}: {line}" if len(entries) > 1 else line for line in lines]
+    sampled = isinstance(how, Sampling)
+    rows, columns = [entry.text for entry in entries[0]], _lineups(game, entries)
+    means, stderr = tables[0].means, tables[0].stderr
+    if top is not None:
+        down, across = orders[0], orders[-1] if len(entries) <= 2 else np.arange(len(columns))[:top]
+        across = across[across < len(columns)] if len(game.seats) > 1 else np.zeros(1, int)
+        rows, columns = [rows[i] for i in down], [columns[j] for j in across]
+        means, stderr = means[np.ix_(down, across)], stderr[np.ix_(down, across)]
+    return results.Tournament(
+        rows=tuple(rows),
+        columns=tuple(columns),
+        payoffs=means,
+        stderr=stderr,
+        games=how.games if isinstance(how, Sampling) else 0,
+        deals=how.deals if isinstance(how, Sampling) else "exact",
+        seconds=seconds,
+        standings=tuple(
+            _standing(seat.name, role[i], ranking, i, sampled)
+            for seat, role, ranking, order in zip(
+                game.roles, entries, rankings, orders, strict=True
+            )
+            for i in order
+        ),
+        notes=tuple(notes),
+    )
+
+
+def _standing(
+    seat: str, entry: Entry, ranking: standings.Ranking, index: Array, sampled: bool
+) -> results.Standing:
+    return results.Standing(
+        seat=seat,
+        strategy=entry.text,
+        name=entry.name,
+        score_stderr=float(ranking.score_stderr[index]) if sampled else None,
+        **{name: float(values[index]) for name, values in ranking.measures.items()},
+    )
+
+
+def _lineups(game: Game, entries: Sequence[Sequence[Entry]]) -> list[str]:
+    """The text of each column."""
+    if len(game.seats) == 1:
+        return ["payoff"]
+    if len(entries) <= 2:
+        return [entry.text for entry in entries[-1]]
+    others = list(zip(game.seats[1:], entries[1:], strict=True))
+    return [
+        " ".join(f"{seat.name}={role[j % len(role)].text}" for seat, role in others)
+        for j in range(max(map(len, entries[1:])))
+    ]

@@ -1,0 +1,59 @@
+"""What a reader of one seat's standings should know."""
+
+from collections import Counter
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+
+from evo.tournament.batches import Sampled
+from evo.tournament.entry import Entry
+from evo.tournament.labels import listed, short
+from evo.tournament.standings import TITLES, Ranking
+
+_STANDARD_ERRORS = 2
+
+
+def remarks(
+    entries: Sequence[Entry], ranking: Ranking, table: Sampled, *, has_exact: bool
+) -> Iterator[str]:
+    """Say so if the measures crown different entrants, noise hides who leads, or names repeat."""
+
+    def label(index: int) -> str:
+        return short(entries[index].name or entries[index].text, 40)
+
+    tops = {
+        TITLES[name]: np.flatnonzero(values >= values.max() - 1e-9 * np.ptp(values)).tolist()
+        for name, values in ranking.measures.items()
+    }
+    if not set.intersection(*map(set, tops.values())):
+        crowns: dict[str, list[str]] = {}
+        for title, top in tops.items():
+            crowns.setdefault(listed(list(dict.fromkeys(map(label, top)))), []).append(title)
+        each = "; ".join(f"{who} by {' and '.join(titles)}" for who, titles in crowns.items())
+        yield f"The measures crown different strategies: {each}."
+    noisy = len(table.by_row) > 1 and len(entries) > 1
+    if noisy and (pair := _unsettled_score(ranking, table) or _unsettled_weight(ranking, table)):
+        fix = "play more games" + ", or use --payoffs exact" * has_exact
+        yield f"The table is too noisy to tell {label(pair[0])} from {label(pair[1])}: {fix}."
+    names = Counter(entry.name for entry in entries if entry.name)
+    if repeated := [short(name, 40) for name, count in names.items() if count > 1]:
+        yield f"{listed(repeated)} entered more than once, and every entry counts."
+
+
+def _unsettled_score(ranking: Ranking, table: Sampled) -> tuple[int, int] | None:
+    """The two best by mean score, if they are within the noise of each other."""
+    first, second = np.argsort(-ranking.measures["score"], kind="stable")[:2].tolist()
+    leads = table.by_row[:, first] - table.by_row[:, second]
+    close = leads.mean() < _STANDARD_ERRORS * leads.std(ddof=1) / np.sqrt(len(leads))
+    return (first, second) if close else None
+
+
+def _unsettled_weight(ranking: Ranking, table: Sampled) -> tuple[int, int] | None:
+    """In a symmetric table, the Nash leader and the closest rival that it meets within noise."""
+    weights, means = ranking.measures.get("nash_weight"), table.means
+    if weights is None or means.shape[0] != means.shape[1] or np.ptp(means + means.T) > 1e-9:
+        return None
+    leader = int(weights.argmax())
+    margins = np.abs(means[leader] - means[leader, leader])
+    close = np.flatnonzero(margins < _STANDARD_ERRORS * table.stderr[leader])
+    return (leader, int(close[margins[close].argmin()])) if len(close) else None
