@@ -1,6 +1,6 @@
 """Write array code once for NumPy and for JAX.
 
-Learners run it compiled. Certificates run it on the host, where every best reply has a new
+Learners run it compiled. Certificates run it on the host, where every best response has a new
 shape and compiling would cost more than computing.
 """
 

@@ -64,7 +64,7 @@ def _margins(players: int, faces: int, thresholds: Numbers) -> Numbers:
 
 
 def _settle(players: int, faces: int, guess: Numbers) -> Numbers:
-    """Follow best replies from `guess` until they repeat, and return the mean of the cycle."""
+    """Follow best responses from `guess` until they repeat, and return the mean of the cycle."""
     path: list[list[int]] = []
     thresholds = np.rint(guess).astype(int)
     while thresholds.tolist() not in path:

@@ -94,7 +94,7 @@ def _against(table: Exact, switching: Exact) -> Exact:
 
 
 def _guarantee(table: Exact, switching: Exact) -> Fraction:
-    """The payoff against a best reply, which switches just the cards that lower it."""
+    """The payoff against a best response, which switches just the cards that lower it."""
     holding, *changes = _against(table, switching)
     return Fraction(holding + sum(min(0, change) for change in changes))
 

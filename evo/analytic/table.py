@@ -60,7 +60,7 @@ def _as_fractions(table: NDArray[np.float64]) -> Numbers | None:
 def _is_fixed(table: Numbers, rows: Numbers, columns: Numbers, noise: float) -> bool:
     """Whether `rows` is the only optimal strategy.
 
-    Weight may move only among the best replies to `columns`. It must keep its sum, stay positive,
+    Weight may move only among the best responses to `columns`. It must keep its sum, stay positive,
     and lose nothing against the columns that hold the row player to the value.
     """
     conceded, earned = table @ columns, rows @ table

@@ -55,11 +55,11 @@ def evaluate(
         deals = (games or 2**24 // played.play.size) if sampled else None
         certificate = certify(played, profile, seed, deals)
         seats = certified_seats(played, profile, certificate, [entry.text for entry in entries])
-        replies = (
+        responses = (
             seat_result(
                 played,
                 seat,
-                found.reply,
+                found.response,
                 value=float(found.assessment.value + found.gain),
                 visits=found.assessment.arrivals,
                 rare=RARE[certificate.kind],
@@ -71,10 +71,10 @@ def evaluate(
             seat, d, _ = asked
             me = played.seats[seat]
             where = f"{me.name}.{me.decisions[d].label}"
-            ahead = _best_after(d, me, profile[seat], certificate.seats[seat].reply)
+            ahead = _best_after(d, me, profile[seat], certificate.seats[seat].response)
             actions, stderr = _worth(played, swapped(profile, seat, ahead), *asked, seed, deals)
     return Evaluation(
-        seats=tuple(replace(s, best_reply=r) for s, r in zip(seats, replies, strict=True)),
+        seats=tuple(replace(s, best_reply=r) for s, r in zip(seats, responses, strict=True)),
         exploitability=certificate.exploitability,
         certificate=certificate.kind,
         exploitability_interval=certificate.interval,
@@ -105,12 +105,12 @@ def _read_card(loaded: Loaded, text: str) -> tuple[int, int, float]:
     return seat, numbers.get(name, 0), domain.high if domain.blind else card
 
 
-def _best_after(decision: int, me: Seat, strategy: Curve, reply: Curve) -> Curve:
+def _best_after(decision: int, me: Seat, strategy: Curve, response: Curve) -> Curve:
     """`strategy`, with the best `reply` at the decisions that come later than this one."""
     later = me.depths > me.depths[decision]
     if not later.any():
         return strategy
-    return join([(reply if late else strategy).row(d) for d, late in enumerate(later)])
+    return join([(response if late else strategy).row(d) for d, late in enumerate(later)])
 
 
 def _worth(
@@ -123,13 +123,18 @@ def _worth(
     deals: int | None,
 ) -> tuple[dict[str, float], dict[str, float] | None]:
     """Each action's mean payoff on `card`, with later decisions left to the seat's strategy."""
-    domain, forgetful = game.seats[seat].decisions[decision].domain, checks.is_forgetful(game)
-    exact = None if deals else sources.exact(game, forgetful=forgetful)
+    domain, imperfect_recall = (
+        game.seats[seat].decisions[decision].domain,
+        checks.has_imperfect_recall(game),
+    )
+    exact = None if deals else sources.exact(game, imperfect_recall=imperfect_recall)
     keys = bits.keys(seed, bits.Purpose.CERTIFICATE, count=SHIFTS)
     shifts = (
         [exact.assess(profile, seat)]
         if exact
-        else Estimator.of(game, keys, forgetful=forgetful, games=deals).each(profile, seat)
+        else Estimator.of(game, keys, imperfect_recall=imperfect_recall, games=deals).each(
+            profile, seat
+        )
     )
 
     def near(curve: Curve) -> Array:

@@ -21,7 +21,7 @@ from evo.rules.protocol import RuleValue
 from evo.runs.plan import is_sampled
 from evo.storage import paths
 from evo.tournament import contest
-from evo.tournament.round_robin import Deals, Sampling, default_games
+from evo.tournament.round_robin import Dealing, Sampling, default_games
 from strategies.errors import InputError
 
 
@@ -70,7 +70,7 @@ def round_robin(
             paths.check_target(target, inputs=[loaded.file, roster])
         if len({target.resolve() for target in targets}) < len(targets):
             raise InputError("--csv and --report name the same file: give each its own")
-        deals: Deals = "independent" if independent else "shared"
+        deals: Dealing = "independent" if independent else "shared"
         games = games or default_games(played, list(map(len, entries)), deals)
         how = Sampling(deals, games, bits.keys(seed, bits.Purpose.TOURNAMENT)[0])
         announce(device)

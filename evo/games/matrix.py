@@ -1,11 +1,11 @@
-"""A payoff table as a game: two seats that see nothing and choose at once."""
+"""A payoff table as a game in normal form: two seats that see nothing and choose at once."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
-from evo.rules.protocol import Decision, Game, Scene, Seat
+from evo.rules.protocol import Deals, Decision, Game, Seat
 from strategies.arrays import Array, namespace
 from strategies.domain import Domain
 
@@ -20,11 +20,11 @@ class Matrix:
     def size(self) -> int:
         return int(max(self.tables[0].shape))
 
-    def scene(self, deal: Sequence[Array], count: int, dtype: str) -> Scene:
+    def work_out(self, deal: Sequence[Array], count: int, dtype: str) -> Deals:
         nothing = np.ones((1, count), dtype)
-        return Scene((nothing, nothing), (None, None), nothing)
+        return Deals((nothing, nothing), (None, None), nothing)
 
-    def stakes(self, outcomes: Array, reaches: Sequence[Array], seat: int) -> Array:
+    def sequence_payoffs(self, outcomes: Array, reaches: Sequence[Array], seat: int) -> Array:
         xp, theirs = namespace(reaches), reaches[1 - seat]
         table = xp.asarray(self.tables[seat])
         return xp.concatenate([0 * theirs[:1], table @ theirs[1:]])
@@ -56,5 +56,5 @@ def build(
         payoff_range=spread or 1.0,
         constant_sum=float(sums[0, 0]) if constant else None,
         symmetric=symmetric,
-        listed=(play.scene((), 1, "float64"), np.ones(1)),
+        listed=(play.work_out((), 1, "float64"), np.ones(1)),
     )

@@ -1,5 +1,8 @@
 """Double oracle (McMahan, Gordon and Blum, 2003): solve the population's own table, add the
-best replies to that solution, and repeat. The population grows, so steps run on the host."""
+best responses to that solution, and repeat. The population grows, so steps run on the host.
+
+This is PSRO with exact best responses and the Nash equilibrium as its meta-solver.
+"""
 
 from dataclasses import dataclass
 from typing import ClassVar, NamedTuple, Self
@@ -7,8 +10,8 @@ from typing import ClassVar, NamedTuple, Self
 import jax
 import numpy as np
 
-from evo.learners.protocol import Crowd, Learner, Strategies, Task, Tick
-from evo.payoffs.best_response import best_reply, swapped
+from evo.learners.protocol import Learner, Population, Strategies, Task, Tick
+from evo.payoffs.best_response import best_response, swapped
 from evo.payoffs.bits import Draw
 from evo.payoffs.compiling import power_of_two
 from evo.payoffs.estimates import assess_compiled
@@ -77,8 +80,8 @@ class DoubleOracle(Learner):
         profile, pools = game.seated(state.answer), []
         for role, pool in enumerate(state.pools):
             members = [pick(pool, i) for i in range(len(pool.edges))]
-            reply = self._stored(role, best_reply(assess, profile, role, game.roles[role]))
-            larger = batch([*members, reply])
+            response = self._stored(role, best_response(assess, profile, role, game.roles[role]))
+            larger = batch([*members, response])
             same = [
                 (leaf[:-1] == leaf[-1]).reshape(len(members), -1)
                 for leaf in jax.tree.leaves(larger)
@@ -110,8 +113,8 @@ class DoubleOracle(Learner):
             pick(p, np.arange(max(32, power_of_two(n))) % n)
             for p, n in zip(pools, sizes, strict=True)
         ]
-        lineups = [None, filled[-1]][: len(game.seats)]
-        results = np.asarray(table_compiled(self.payoffs, 0, filled[0], lineups, draw))
+        opponents = [None, filled[-1]][: len(game.seats)]
+        results = np.asarray(table_compiled(self.payoffs, 0, filled[0], opponents, draw))
         _, rows, columns = solve_zero_sum(results[: sizes[0], : sizes[-1]])
         return (rows, columns)[: len(pools)]
 
@@ -124,8 +127,8 @@ class DoubleOracle(Learner):
     def strategies(self, state: State) -> Strategies:
         return state.answer
 
-    def unrest(self, state: State) -> float | None:
+    def residual(self, state: State) -> float | None:
         return None if state.grew else 0.0
 
-    def crowds(self, state: State) -> tuple[Crowd, ...]:
-        return tuple(map(Crowd.of, state.pools, state.weights))
+    def populations(self, state: State) -> tuple[Population, ...]:
+        return tuple(map(Population.of, state.pools, state.weights))

@@ -1,4 +1,4 @@
-"""Run any learner: a host loop over compiled chunks, with all lanes in one vmapped batch."""
+"""Run any learner: a host loop over compiled chunks, with all replicas in one vmapped batch."""
 
 from collections.abc import Iterator
 from typing import Any
@@ -15,7 +15,7 @@ from strategies.arrays import Array, pick, stack_trees
 def drive(
     learner: Learner, states: list[Any], keys: Array, step: int = 0
 ) -> Iterator[tuple[int, list[Any]]]:
-    """Yield the step count and each lane's state, often at first and then every `stride`.
+    """Yield the step count and each replica's state, often at first and then every `stride`.
 
     The stops depend on nothing but `step`, so a resumed run makes the same ones.
     """
@@ -28,7 +28,7 @@ def drive(
         )
         if learner.compiled:
             batch = jax.device_get(advance(on_device, stack_trees(states), keys, step, until, mesh))
-            states = [pick(batch, lane) for lane in range(len(keys))]
+            states = [pick(batch, replica) for replica in range(len(keys))]
         else:
             for now in range(step, until):
                 states = [learner.step(s, Tick(i, keys[i], now)) for i, s in enumerate(states)]
@@ -40,30 +40,30 @@ def drive(
 def advance(
     learner: Learner, states: Any, keys: Array, first: int, until: int, mesh: Mesh | None = None
 ) -> Any:
-    """Take steps `first` to `until` in every lane, with the lanes shared out over the `mesh`."""
+    """Take steps `first` to `until` in every replica, shared out over the `mesh`."""
 
     def run(
-        learner: Learner, first: int, until: int, lanes: Array, keys: Array, states: Any
+        learner: Learner, first: int, until: int, replicas: Array, keys: Array, states: Any
     ) -> Any:
-        def one(lane: Array, key: Array, state: Any) -> Any:
+        def one(replica: Array, key: Array, state: Any) -> Any:
             return jax.lax.fori_loop(
-                first, until, lambda i, s: learner.step(s, Tick(lane, key, i)), state
+                first, until, lambda i, s: learner.step(s, Tick(replica, key, i)), state
             )
 
         if len(keys) == 1:  # a batch of one would turn cheap slices into gathers
-            return jax.tree.map(lambda leaf: leaf[None], one(lanes[0], keys[0], pick(states, 0)))
-        return jax.vmap(one)(lanes, keys, states)
+            return jax.tree.map(lambda leaf: leaf[None], one(replicas[0], keys[0], pick(states, 0)))
+        return jax.vmap(one)(replicas, keys, states)
 
     if mesh is not None:
-        whole, split = PartitionSpec(), PartitionSpec("lanes")
+        whole, split = PartitionSpec(), PartitionSpec("replicas")
         run = jax.shard_map(
             run, mesh=mesh, in_specs=(whole,) * 3 + (split,) * 3, out_specs=split, check_vma=False
         )
     return run(learner, first, until, np.arange(len(keys)), keys, states)
 
 
-def mesh_for(lanes: int) -> Mesh | None:
-    """As many of this process's devices as can take equal shares of the lanes."""
+def mesh_for(replicas: int) -> Mesh | None:
+    """As many of this process's devices as can take equal shares of the replicas."""
     devices = [device for device in devices_in_use() if device.process_index == jax.process_index()]
-    count = max(n for n in range(1, len(devices) + 1) if lanes % n == 0)
-    return None if count == 1 else mesh_of(devices[:count], "lanes")
+    count = max(n for n in range(1, len(devices) + 1) if replicas % n == 0)
+    return None if count == 1 else mesh_of(devices[:count], "replicas")

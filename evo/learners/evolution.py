@@ -4,7 +4,7 @@ Fitness is the mean payoff against the other seats' populations. Between two sea
 interests that would circle, so there it is the worst payoff against the opposing population and
 its recent champions. Nothing but the games' results moves the population.
 
-On sampled payoffs the worst result is mostly bad luck. There each generation meets one line-up
+On sampled payoffs the worst result is mostly bad luck. There each generation meets one profile
 drawn from the populations, and the answer is the parents' mean over time.
 """
 
@@ -14,7 +14,7 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
-from evo.learners.protocol import Crowd, Learner, Strategies, Task, Tick, affordable
+from evo.learners.protocol import Learner, Population, Strategies, Task, Tick, affordable
 from evo.payoffs.sources import Payoffs
 from evo.payoffs.tables import table
 from evo.rules.protocol import Game
@@ -25,8 +25,8 @@ from strategies.families import Family
 from strategies.pytree import Static, pytree
 
 _CHAMPIONS = 32
-_LINEUPS = 8
-"""Opposing line-ups drawn from the populations each generation, with three seats or more."""
+_OPPONENTS = 8
+"""Opposing profiles drawn from the populations each generation, with three seats or more."""
 _FIRST_MUTATION, _LAST_MUTATION, _LAST_SAMPLED_MUTATION = 0.2, 1e-9, 0.0015
 
 
@@ -60,7 +60,7 @@ class Evolution(Learner):
     @classmethod
     def create(cls, task: Task) -> Self:
         size = task.population or cls.population_size
-        cost = task.payoffs.cost * (task.replicates if task.payoffs.noisy else size / 2)
+        cost = task.payoffs.cost * (task.replicas if task.payoffs.noisy else size / 2)
         steps = affordable(400, 3e10, cost)
         mutation = _FIRST_MUTATION if task.mutation is None else task.mutation
         return cls(
@@ -112,9 +112,9 @@ class Evolution(Learner):
             chosen = jax.random.randint(choice, shape, 0, self.size)
             return pick(members(role, state[role].population), chosen)
 
-        def opponents(other: int) -> Curve:
+        def met(other: int) -> Curve:
             if len(game.seats) > 2:
-                return drawn(other, (_LINEUPS,))
+                return drawn(other, (_OPPONENTS,))
             _, population, champions, _ = state[role := other % len(state)]
             return members(
                 role, jnp.concatenate([population, champions]) if game.duel else population
@@ -122,22 +122,22 @@ class Evolution(Learner):
 
         entrants = members(seat, state[seat].population)
         if self.payoffs.noisy:  # the games are tallied by card once, and serve every member
-            lineup = tuple(drawn(s, ()) for s in range(len(game.seats)))
-            worth = self.payoffs.assess(lineup, seat, tick.draw).actions
+            rivals = tuple(drawn(s, ()) for s in range(len(game.seats)))
+            worth = self.payoffs.assess(rivals, seat, tick.draw).actions
             return jax.vmap(lambda member: member.score(worth).sum())(entrants)
-        lineups = [None if s == seat else opponents(s) for s in range(len(game.seats))]
-        results = table(self.payoffs, seat, entrants, lineups)
+        opponents = [None if s == seat else met(s) for s in range(len(game.seats))]
+        results = table(self.payoffs, seat, entrants, opponents)
         return results.min(axis=1) if game.duel else results.mean(axis=1)
 
     def strategies(self, state: tuple[Role, ...]) -> Strategies:
         return tuple(f.build(r.answer, r.like) for f, r in zip(self.families, state, strict=True))
 
-    def crowds(self, state: tuple[Role, ...]) -> tuple[Crowd, ...]:
-        def crowd(family: Family, role: Role) -> Crowd:
+    def populations(self, state: tuple[Role, ...]) -> tuple[Population, ...]:
+        def population(family: Family, role: Role) -> Population:
             members = batch([family.build(x, role.like) for x in role.population])
-            return Crowd.of(members, np.ones(self.size))
+            return Population.of(members, np.ones(self.size))
 
-        return tuple(map(crowd, self.families, state))
+        return tuple(map(population, self.families, state))
 
 
 def _cross(parents: Array, count: int, overshoot: float, key: Array) -> Array:

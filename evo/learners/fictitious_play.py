@@ -7,7 +7,7 @@ import jax.numpy as jnp
 import numpy as np
 
 from evo.learners.field import Field, normalised
-from evo.learners.protocol import Crowd, Learner, Strategies, Task, Tick, affordable
+from evo.learners.protocol import Learner, Population, Strategies, Task, Tick, affordable
 from strategies.arrays import Array
 from strategies.pytree import Static, pytree
 
@@ -33,12 +33,12 @@ class FictitiousPlay(Learner):
     @classmethod
     def create(cls, task: Task) -> Self:
         field = Field.of(task, cls.population_size)
-        lanes = task.replicates
+        replicas = task.replicas
         if field.tables is None:
-            steps = affordable(2**12 if task.final else 2**10, 3e9, field.cost * lanes)
+            steps = affordable(2**12 if task.final else 2**10, 3e9, field.cost * replicas)
         else:
             most = 2**18 if task.final and not task.payoffs.noisy else 2**13
-            steps = affordable(most, 2e9, lanes * sum(kind.size for kind in field.members))
+            steps = affordable(most, 2e9, replicas * sum(kind.size for kind in field.members))
         return cls(field, task.steps or steps, stride=steps // 2)
 
     def init(self, start: Strategies | None, key: Array) -> State:
@@ -76,14 +76,14 @@ class FictitiousPlay(Learner):
             best = _argmax(scores[role])
             counts[role] = counts[role].at[..., best].add(1)
             table = self.field.tables[-1 - role]
-            scores[-1 - role] += table[tick.lane % len(table), 0 if solo else best]
+            scores[-1 - role] += table[tick.replica % len(table), 0 if solo else best]
         return State(tuple(counts), tuple(scores))
 
     def strategies(self, state: State) -> Strategies:
         return self.field.strategies(tuple(map(normalised, state.counts)))
 
-    def crowds(self, state: State) -> tuple[Crowd, ...]:
-        return self.field.crowds(tuple(map(normalised, state.counts)))
+    def populations(self, state: State) -> tuple[Population, ...]:
+        return self.field.populations(tuple(map(normalised, state.counts)))
 
 
 def _argmax(scores: Array) -> Array:

@@ -11,7 +11,7 @@ from dataclasses import dataclass
 import jax.numpy as jnp
 import numpy as np
 
-from evo.learners.protocol import Crowd, Task, Tick
+from evo.learners.protocol import Population, Task, Tick
 from evo.payoffs.bits import Draw
 from evo.payoffs.sources import Drawn, Payoffs
 from evo.payoffs.tables import table_compiled
@@ -50,8 +50,8 @@ class Thresholds:
         below = actions.integral().at(populations.grid(self.layout, self.size))
         return below[..., 0] - below[..., 1]
 
-    def crowd(self, shares: Array) -> Crowd | None:
-        return Crowd(populations.grid(self.layout, self.size)[0], shares[0])
+    def population(self, shares: Array) -> Population | None:
+        return Population(populations.grid(self.layout, self.size)[0], shares[0])
 
 
 @dataclass(frozen=True)
@@ -77,7 +77,7 @@ class Actions:
     def fitness(self, actions: Curve, arrivals: Curve) -> Array:
         return ratio(actions.areas(self.layout.cells()), arrivals.areas(self.layout.cells()))
 
-    def crowd(self, shares: Array) -> Crowd | None:
+    def population(self, shares: Array) -> Population | None:
         return None
 
 
@@ -87,7 +87,7 @@ class Field:
     members: Static[tuple[Thresholds | Actions, ...]]
     tables: tuple[Array, ...] | None
     """With one decision each and at most two seats: per role, the tournament table, as
-    (lanes or 1, the opponent's members, its own), in units of the payoff range."""
+    (replicas or 1, the opponent's members, its own), in units of the payoff range."""
 
     @staticmethod
     def of(task: Task, default_size: int) -> Field:
@@ -118,7 +118,7 @@ class Field:
     def fitness(self, role: int, shares: tuple[Array, ...], tick: Tick) -> Array:
         """Each member's payoff against independent draws from the populations, up to a constant."""
         if self.tables is not None:
-            table = lane_of(self.tables[role], tick)
+            table = replica_of(self.tables[role], tick)
             theirs = shares[-1 - role].ravel() if len(self.game.seats) == 2 else jnp.ones(1)
             return (theirs @ table).reshape(shares[role].shape)
         found = self.payoffs.assess(self.game.seated(self.strategies(shares)), role, tick.draw)
@@ -127,8 +127,8 @@ class Field:
     def strategies(self, shares: tuple[Array, ...]) -> tuple[Curve, ...]:
         return tuple(kind.strategy(x) for kind, x in zip(self.members, shares, strict=True))
 
-    def crowds(self, shares: tuple[Array, ...]) -> tuple[Crowd, ...]:
-        found = [kind.crowd(x) for kind, x in zip(self.members, shares, strict=True)]
+    def populations(self, shares: tuple[Array, ...]) -> tuple[Population, ...]:
+        found = [kind.population(x) for kind, x in zip(self.members, shares, strict=True)]
         return () if None in found else tuple(found)  # type: ignore[arg-type]
 
 
@@ -139,9 +139,11 @@ def meetings(task: Task, entrants: list[list[Curve]]) -> tuple[Array, ...]:
         payoffs = payoffs.times(_TABLE_LOTS)
 
     def played(role: int) -> Array:
-        lineups = [None if s == role else batches[-1 - role] for s in range(len(game.seats))]
-        lanes = task.keys if payoffs.noisy else task.keys[:1]
-        tables = [table_compiled(payoffs, role, batches[role], lineups, Draw(key)) for key in lanes]
+        opponents = [None if s == role else batches[-1 - role] for s in range(len(game.seats))]
+        replicas = task.keys if payoffs.noisy else task.keys[:1]
+        tables = [
+            table_compiled(payoffs, role, batches[role], opponents, Draw(key)) for key in replicas
+        ]
         return np.stack(tables).swapaxes(1, 2)
 
     tables = [played(0)]
@@ -153,8 +155,8 @@ def meetings(task: Task, entrants: list[list[Curve]]) -> tuple[Array, ...]:
     return tuple(np.ascontiguousarray((t - t.mean()) / game.payoff_range) for t in tables)
 
 
-def lane_of(tables: Array, tick: Tick) -> Array:
-    return tables[0] if len(tables) == 1 else tables[tick.lane]
+def replica_of(tables: Array, tick: Tick) -> Array:
+    return tables[0] if len(tables) == 1 else tables[tick.replica]
 
 
 def normalised(weights: Array) -> Array:

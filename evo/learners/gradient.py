@@ -20,7 +20,7 @@ import optax
 from evo.learners.protocol import Learner, Strategies, Task, Tick, affordable
 from evo.payoffs import smoothing
 from evo.payoffs.bits import Draw
-from evo.payoffs.discontinuities import pin_cliffs
+from evo.payoffs.discontinuities import pin_to_jumps
 from evo.payoffs.sources import Drawn, Payoffs
 from strategies.arrays import Array, ratio
 from strategies.curve import Curve
@@ -47,9 +47,9 @@ Parameters = tuple[Array, ...]
 class State(NamedTuple):
     members: Strategies
     free: Parameters
-    """1 for a parameter that may move, 0 for a boundary pinned to a cliff."""
+    """1 for a parameter that may move, 0 for a boundary pinned to a jump."""
     step_size: Array
-    unrest: Array
+    residual: Array
     mean: Parameters
 
 
@@ -88,15 +88,15 @@ class Gradient(Learner):
         free = jax.tree.map(np.ones_like, self._parameters(members))
         # Between whole cards there is no finer place to find, so a start may be the answer already.
         whole = start and self.cooling and all(f.layout.whole.all() for f in self.families)
-        unrest = np.float64(np.nan if whole else np.inf)
-        return State(members, free, np.float64(1), unrest, self._parameters(members))
+        residual = np.float64(np.nan if whole else np.inf)
+        return State(members, free, np.float64(1), residual, self._parameters(members))
 
-    def init_lanes(self, starts: Sequence[Strategies | None], keys: Array) -> list[State]:
+    def init_replicas(self, starts: Sequence[Strategies | None], keys: Array) -> list[State]:
         states = list(map(self.init, starts, keys))
         if not (starts[0] and self._sobol and self.families[0].moves_edges):
             return states
         distinct = {id(start): start for start in starts if start}
-        pinned = {key: pin_cliffs(self.payoffs.game, start) for key, start in distinct.items()}
+        pinned = {key: pin_to_jumps(self.payoffs.game, start) for key, start in distinct.items()}
         return [
             state._replace(members=members, free=free, mean=self._parameters(members))
             for state, (members, free) in zip(states, (pinned[id(s)] for s in starts), strict=True)
@@ -141,8 +141,8 @@ class Gradient(Learner):
     def strategies(self, state: State) -> Strategies:
         return self._members(state.mean, state.members)
 
-    def unrest(self, state: State) -> float | None:
-        return None if np.isnan(state.unrest) else float(state.unrest)
+    def residual(self, state: State) -> float | None:
+        return None if np.isnan(state.residual) else float(state.residual)
 
     def temperature(self, step: int) -> float:
         return float(self._schedule(np.float64(step)))

@@ -14,8 +14,8 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
-from evo.learners.field import lane_of, meetings
-from evo.learners.protocol import Crowd, Learner, Strategies, Task, Tick, affordable
+from evo.learners.field import meetings, replica_of
+from evo.learners.protocol import Learner, Population, Strategies, Task, Tick, affordable
 from evo.payoffs import bits
 from evo.rules import chance
 from evo.rules.protocol import Game
@@ -54,7 +54,7 @@ class Moran(Learner):
     game: Static[Game]
     members: tuple[Curve, ...]
     tables: tuple[Array, ...]
-    """Per role (lanes or 1, the opponent's members, its own), times the intensity."""
+    """Per role (replicas or 1, the opponent's members, its own), times the intensity."""
     individuals: Static[int]
     mutation: Static[float]
     chains: Static[int]
@@ -117,7 +117,7 @@ class Moran(Learner):
         return tuple(map(role, range(len(self.members))))
 
     def step(self, state: tuple[Role, ...], tick: Tick) -> tuple[Role, ...]:
-        tables, seats = [lane_of(table, tick) for table in self.tables], len(self.game.seats)
+        tables, seats = [replica_of(table, tick) for table in self.tables], len(self.game.seats)
         chains = jnp.arange(self.chains, dtype="int32")
 
         def event(carry: Array, events: Events) -> tuple[Array, None]:
@@ -176,9 +176,9 @@ class Moran(Learner):
             for members, role in zip(self.members, state, strict=True)
         )
 
-    def crowds(self, state: tuple[Role, ...]) -> tuple[Crowd, ...]:
+    def populations(self, state: tuple[Role, ...]) -> tuple[Population, ...]:
         heads = (np.bincount(role.individuals.ravel(), None, len(role.total)) for role in state)
-        return tuple(map(Crowd.of, self.members, heads))
+        return tuple(map(Population.of, self.members, heads))
 
     def _nearest(self, role: int, strategy: Curve) -> Array:
         """Shares of the members whose mixture plays most like `strategy`."""

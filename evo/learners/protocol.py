@@ -15,8 +15,8 @@ from strategies.arrays import Array
 from strategies.curve import Curve
 from strategies.families import Family
 
-REPLICATES = 16
-"""Independent lanes of a learner on sampled payoffs. Their spread gives the error bars."""
+REPLICAS = 16
+"""Independent replicas of a learner on sampled payoffs. Their spread gives the error bars."""
 
 Strategies: TypeAlias = tuple[Curve, ...]
 """One strategy per role: a single one in a symmetric game."""
@@ -29,7 +29,7 @@ class Task:
     payoffs: Payoffs
     families: tuple[Family, ...]
     keys: Array
-    """(lanes, 2): a key for each independent copy of the learner."""
+    """(replicas, 2): a key for each independent copy of the learner."""
     warm: bool = False
     """Whether it starts from an earlier stage's result."""
     final: bool = True
@@ -50,9 +50,9 @@ class Task:
     )
 
     @property
-    def replicates(self) -> int:
-        """Lanes per repeat. Defaults may depend on this, but not on the number of repeats."""
-        return REPLICATES if self.payoffs.noisy else 1
+    def replicas(self) -> int:
+        """Replicas per repeat. Defaults may depend on this, but not on the number of repeats."""
+        return REPLICAS if self.payoffs.noisy else 1
 
     @property
     def game(self) -> Game:
@@ -60,9 +60,9 @@ class Task:
 
 
 class Tick(NamedTuple):
-    """Which step a lane is taking."""
+    """Which step a replica is taking."""
 
-    lane: Array
+    replica: Array
     key: Array
     step: Array
 
@@ -71,17 +71,17 @@ class Tick(NamedTuple):
         return Draw(self.key, self.step)
 
 
-class Crowd(NamedTuple):
+class Population(NamedTuple):
     """A role's population: how often each member takes the first action, and its share."""
 
     positions: Array  # (P,), as thresholds at the first decision
     shares: Array  # (P,)
 
     @staticmethod
-    def of(members: Curve, shares: Array) -> Crowd:
+    def of(members: Curve, shares: Array) -> Population:
         """From a batch of step curves."""
         firsts = (members.heights[:, 0, :, 0] * members.widths[:, 0]).sum(axis=1)
-        return Crowd(members.edges[:, 0, 0] + firsts, shares / shares.sum())
+        return Population(members.edges[:, 0, 0] + firsts, shares / shares.sum())
 
 
 class Learner:
@@ -95,7 +95,7 @@ class Learner:
     population_size: ClassVar[int] = 33
     """Members per role on a continuous card, in its population and the opening round robin."""
     deals: ClassVar[int] = 2**16
-    """On sampled payoffs, the deals × paths that a lane plays for one step."""
+    """On sampled payoffs, the deals × paths that a replica plays for one step."""
     uses_family: ClassVar[bool] = False
     """Whether it searches the task's families. If not, its answer is projected onto them."""
     growth: ClassVar[float] = 0.25
@@ -115,10 +115,10 @@ class Learner:
         raise NotImplementedError
 
     def init(self, start: Strategies | None, key: Array) -> Any:
-        """One lane's state, on the host. With no `start`, it depends on the key alone."""
+        """One replica's state, on the host. With no `start`, it depends on the key alone."""
         raise NotImplementedError
 
-    def init_lanes(self, starts: Sequence[Strategies | None], keys: Array) -> list[Any]:
+    def init_replicas(self, starts: Sequence[Strategies | None], keys: Array) -> list[Any]:
         return list(map(self.init, starts, keys))
 
     def step(self, state: Any, tick: Tick) -> Any:
@@ -128,7 +128,7 @@ class Learner:
         """The answer so far, on the host."""
         raise NotImplementedError
 
-    def unrest(self, state: Any) -> float | None:
+    def residual(self, state: Any) -> float | None:
         """How far its parameters still move in a step, or None if it has no such measure.
 
         Infinite for a method that improves with every step and is cheap enough to take them all.
@@ -138,7 +138,7 @@ class Learner:
     def temperature(self, step: int) -> float | None:
         return None
 
-    def crowds(self, state: Any) -> tuple[Crowd, ...]:
+    def populations(self, state: Any) -> tuple[Population, ...]:
         """Its populations, if it has any."""
         return ()
 

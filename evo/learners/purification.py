@@ -46,8 +46,8 @@ def _filled(game: Game, role: int, strategy: Curve, seed: int) -> list[Curve]:
     layout = game.roles[role].layout
     everything = game.seated([shapes.constant(seat.layout) for seat in game.roles])
     worth = rough_assess(game, seed)(everything, role).actions.areas(layout.cells())
-    stakes = np.ptp(np.where(layout.legal, worth, worth[..., :1]), axis=-1)
-    possible = stakes > _NOTHING * stakes.mean(axis=1, keepdims=True)
+    gaps = np.ptp(np.where(layout.legal, worth, worth[..., :1]), axis=-1)
+    possible = gaps > _NOTHING * gaps.mean(axis=1, keepdims=True)
     heights = Table(layout).project(strategy).heights
     filled = np.stack(
         [row[shapes.nearest(known)] for row, known in zip(heights, possible, strict=True)]

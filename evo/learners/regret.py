@@ -1,4 +1,4 @@
-"""Predictive regret matching+ (Farina, Kroer and Sandholm, 2021) on every card of every decision.
+"""Predictive CFR+ (Farina, Kroer and Sandholm, 2021): regret matching in every information set.
 
 With r the latest counterfactual regret of each action, R ← max(R + r, 0), and the next strategy
 is in proportion to max(R + r, 0): it expects the same regret again. The answer is the average
@@ -38,7 +38,7 @@ class Regret(Learner):
 
     @classmethod
     def create(cls, task: Task) -> Self:
-        steps = affordable(2**16, 8e9, task.payoffs.cost * task.replicates)
+        steps = affordable(2**16, 8e9, task.payoffs.cost * task.replicas)
         return cls(task.payoffs, task.steps or steps, stride=steps // 32)
 
     def init(self, start: Strategies | None, key: Array) -> tuple[Role, ...]:
@@ -76,5 +76,5 @@ class Regret(Learner):
             for seat, (strategy, _, total) in zip(self.payoffs.game.roles, state, strict=True)
         )
 
-    def unrest(self, state: tuple[Role, ...]) -> None:
+    def residual(self, state: tuple[Role, ...]) -> None:
         return None

@@ -11,7 +11,7 @@ import jax.numpy as jnp
 import numpy as np
 
 from evo.learners.field import Field, normalised
-from evo.learners.protocol import Crowd, Learner, Strategies, Task, Tick, affordable
+from evo.learners.protocol import Learner, Population, Strategies, Task, Tick, affordable
 from strategies.arrays import Array
 from strategies.pytree import Static, pytree
 
@@ -39,7 +39,7 @@ class Replicator(Learner):
     @classmethod
     def create(cls, task: Task) -> Self:
         field = Field.of(task, cls.population_size)
-        steps = affordable(2**17, 1.5e10, 4 * field.cost * task.replicates)
+        steps = affordable(2**17, 1.5e10, 4 * field.cost * task.replicas)
         return cls(field, task.mutation or 0.0, task.steps or steps, stride=steps // 64)
 
     def init(self, start: Strategies | None, key: Array) -> State:
@@ -79,5 +79,5 @@ class Replicator(Learner):
     def strategies(self, state: State) -> Strategies:
         return self.field.strategies(tuple(map(normalised, state.totals)))
 
-    def crowds(self, state: State) -> tuple[Crowd, ...]:
-        return self.field.crowds(tuple(map(np.exp, state.logs)))
+    def populations(self, state: State) -> tuple[Population, ...]:
+        return self.field.populations(tuple(map(np.exp, state.logs)))

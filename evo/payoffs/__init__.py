@@ -1,1 +1,1 @@
-"""Exact, sampled and smoothed payoffs, and best replies."""
+"""Exact, sampled and smoothed payoffs, and best responses."""

@@ -1,4 +1,4 @@
-"""Best replies over all strategies, from action values. Runs on the host."""
+"""Best responses over all strategies, from action values. Runs on the host."""
 
 from collections.abc import Callable, Sequence
 from typing import Any
@@ -13,20 +13,20 @@ from strategies.curve import Curve, join
 Assess = Callable[[Profile, int], Assessment]
 
 
-def best_reply(assess: Assess, profile: Profile, seat: int, me: Seat) -> Curve:
+def best_response(assess: Assess, profile: Profile, seat: int, me: Seat) -> Curve:
     """The best strategy for `seat` against the others, settled from its last decision back."""
-    reply = profile[seat]
+    response = profile[seat]
     for depth in reversed(range(me.depths.max() + 1)):
-        values = assess(swapped(profile, seat, reply), seat).actions
-        reply = join(
+        values = assess(swapped(profile, seat, response), seat).actions
+        response = join(
             [
                 greedy(values.row(d), len(decision.domain.actions), me.actions)
                 if me.depths[d] == depth
-                else reply.row(d)
+                else response.row(d)
                 for d, decision in enumerate(me.decisions)
             ]
         )
-    return reply
+    return response
 
 
 def swapped(profile: Sequence[Any], seat: int, strategy: Curve) -> Profile:

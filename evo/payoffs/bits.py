@@ -74,8 +74,8 @@ def random_words(
 
     def hashed() -> list[Array]:
         low, high = _numbers(first, count)
-        lane = jnp.asarray(stream, "uint32")
-        groups = (threefry(key, [low, high, lane, np.uint32(g)]) for g in range(-(-words // 4)))
+        replica = jnp.asarray(stream, "uint32")
+        groups = (threefry(key, [low, high, replica, np.uint32(g)]) for g in range(-(-words // 4)))
         return [word for group in groups for word in group][:words]
 
     if not stored:

@@ -1,4 +1,7 @@
-"""How far a profile is from equilibrium: the mean over seats of what a best reply gains."""
+"""How far a profile is from a Nash equilibrium.
+
+Exploitability is the mean over seats of what a best response gains: NashConv ÷ seats.
+"""
 
 from dataclasses import dataclass
 from typing import Literal
@@ -7,7 +10,7 @@ import jax
 import numpy as np
 
 from evo.payoffs import bits, checks, estimates, sources
-from evo.payoffs.best_response import Assess, best_reply, swapped
+from evo.payoffs.best_response import Assess, best_response, swapped
 from evo.payoffs.estimates import SHIFTS, Estimator
 from evo.rules.protocol import Assessment, Game, Profile, Seat
 from strategies import shapes
@@ -24,7 +27,7 @@ class SeatCertificate:
     """One seat's part of a certificate."""
 
     assessment: Assessment
-    reply: Curve
+    response: Curve
     gain: float
     value_stderr: float | None = None
     gain_interval: tuple[float, float] | None = None
@@ -51,29 +54,29 @@ class Certificate:
 
 
 def certify(game: Game, profile: Profile, seed: int = 0, games: int | None = None) -> Certificate:
-    """Find every seat's best reply: on `games` random deals if given, else as exactly as can be."""
-    forgetful = checks.is_forgetful(game)
-    payoffs = None if games else sources.exact(game, forgetful=forgetful)
+    """Every seat's best response: on `games` random deals if given, else as exactly as can be."""
+    imperfect_recall = checks.has_imperfect_recall(game)
+    payoffs = None if games else sources.exact(game, imperfect_recall=imperfect_recall)
     alike = game.symmetric and all(strategy is profile[0] for strategy in profile)
     seats = range(1 if alike else len(game.seats))
     if payoffs is None:
         fitting, fresh = (
-            Estimator.of(game, keys, forgetful=forgetful, games=games)
+            Estimator.of(game, keys, imperfect_recall=imperfect_recall, games=games)
             for keys in np.split(bits.keys(seed, bits.Purpose.CERTIFICATE, count=2 * SHIFTS), 2)
         )
         found = [_estimated(fitting, fresh, profile, s, game.seats[s]) for s in seats]
     else:
         found = [_exact(payoffs.assess, profile, s, game.seats[s]) for s in seats]
-    kind = "restricted" if forgetful else "estimated" if payoffs is None else "exact"
+    kind = "restricted" if imperfect_recall else "estimated" if payoffs is None else "exact"
     return Certificate(kind, tuple(found) * (len(game.seats) // len(found)))  # type: ignore[arg-type]
 
 
 def rough_assess(game: Game, seed: int) -> Assess:
     """Exact payoffs where there are any, else those of the binned game, which are quick."""
-    forgetful = checks.is_forgetful(game)
-    if (exact := sources.exact(game, forgetful=forgetful)) is not None:
+    imperfect_recall = checks.has_imperfect_recall(game)
+    if (exact := sources.exact(game, imperfect_recall=imperfect_recall)) is not None:
         return exact.assess
-    binned = estimates.binned(game, seed, forgetful)
+    binned = estimates.binned(game, seed, imperfect_recall)
 
     def assess(profile: Profile, seat: int) -> Assessment:
         tables = tuple(
@@ -104,50 +107,53 @@ def rough_exploitability(game: Game, profile: Profile, seed: int) -> float:
         if values.terms.shape[-1] == 1:  # level on each piece, so the best is there to read off
             best = np.where(me.layout.legal, values.heights, -np.inf).max(axis=-1) * values.widths
         else:
-            best = best_reply(lambda *_: now, profile, seat, me).score(values)
+            best = best_response(lambda *_: now, profile, seat, me).score(values)
         return max(0.0, float(best.sum() - profile[seat].score(values).sum()))
 
     return float(np.mean([gain(seat, me) for seat, me in enumerate(game.roles)]))
 
 
 def _exact(assess: Assess, profile: Profile, seat: int, me: Seat) -> SeatCertificate:
-    now, reply = assess(profile, seat), best_reply(assess, profile, seat, me)
-    gain = assess(swapped(profile, seat, reply), seat).value - now.value
-    return SeatCertificate(now, reply, max(0.0, float(gain)))
+    now, response = assess(profile, seat), best_response(assess, profile, seat, me)
+    gain = assess(swapped(profile, seat, response), seat).value - now.value
+    return SeatCertificate(now, response, max(0.0, float(gain)))
 
 
 def _estimated(
     fitting: Estimator, fresh: Estimator, profile: Profile, seat: int, me: Seat
 ) -> SeatCertificate:
-    """Bracket the gain of a best reply.
+    """Bracket the gain of a best response.
 
-    On the deals it was fitted to, a reply gains too much; on fresh ones, too little. Both ends
+    On the deals it was fitted to, a response gains too much; on fresh ones, too little. Both ends
     are widened by sampling error, and the upper one by what finer bins might add.
     """
     bins = fitting.payoffs.bins
-    reply, allowance = Curve.table(me.layout, profile[seat].means(me.layout.cells(bins)), bins), 0.0
+    response, allowance = (
+        Curve.table(me.layout, profile[seat].means(me.layout.cells(bins)), bins),
+        0.0,
+    )
     for depth in reversed(range(me.depths.max() + 1)):
-        areas = fitting.assess(swapped(profile, seat, reply), seat).actions.areas(reply.edges)
-        heights = reply.heights.copy()
+        areas = fitting.assess(swapped(profile, seat, response), seat).actions.areas(response.edges)
+        heights = response.heights.copy()
         for d in np.flatnonzero(me.depths == depth):
             domain = me.decisions[d].domain
             cells, group = len(domain.cells(bins)) - 1, 1 if domain.whole else bins // _COARSE_BINS
             best, missed = _best_actions(areas[d, :cells, : len(domain.actions)], group)
             heights[d, :cells] = np.eye(me.actions)[best]
             allowance += 0 if domain.whole else missed
-        reply = Curve.table(me.layout, heights, bins)
+        response = Curve.table(me.layout, heights, bins)
 
-    replied = swapped(profile, seat, reply)
+    responded = swapped(profile, seat, response)
     shifts = fitting.each(profile, seat) + fresh.each(profile, seat)
     values = np.array([shift.value for shift in shifts])
-    gains = np.stack([fitting.values(replied, seat), fresh.values(replied, seat)])
+    gains = np.stack([fitting.values(responded, seat), fresh.values(responded, seat)])
     gains = gains - values.reshape(2, -1)
     (high, low), errors = gains.mean(axis=1), gains.std(axis=1, ddof=1) / np.sqrt(SHIFTS)
     bottom = max(0.0, low - _STANDARD_ERRORS * errors[1])
     top = max(bottom, max(high, 0) + _STANDARD_ERRORS * errors[0] + allowance)
     return SeatCertificate(
         jax.tree.map(lambda *x: np.mean(x, axis=0), *shifts),
-        reply,
+        response,
         gain=float(np.clip((high + low) / 2, bottom, top)),
         value_stderr=float(values.std(ddof=1) / np.sqrt(len(values))),
         gain_interval=(float(bottom), float(top)),

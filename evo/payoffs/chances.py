@@ -4,7 +4,7 @@ from functools import partial
 
 import numpy as np
 
-from evo.rules.protocol import Scene, Seat
+from evo.rules.protocol import Deals, Seat
 from evo.rules.rows import Rows
 from strategies.arrays import Array, namespace
 from strategies.curve import Curve
@@ -12,17 +12,17 @@ from strategies.curve import Curve
 _FEW_PIECES = 6
 
 
-def chances(me: Seat, seat: int, strategy: Curve, scene: Scene) -> Array:
+def chances(me: Seat, seat: int, strategy: Curve, dealt: Deals) -> Array:
     """(sequences, S): the chance of each sequence's last action, and 1 for the empty sequence."""
-    xp = namespace(strategy, scene)
-    cards, decisions = scene.cards[seat], decisions_at(me, scene.decisions[seat])
+    xp = namespace(strategy, dealt)
+    cards, decisions = dealt.cards[seat], decisions_at(me, dealt.decisions[seat])
     at = partial(_compared if is_simple(strategy) else _looked_up, me, strategy)
     if isinstance(cards, Rows):
-        looks = map(at, (card[None] for card in cards), (row[None] for row in decisions))
-        return Rows((1.0, *(action[0] for look in looks for action in look)))
+        nodes = map(at, (card[None] for card in cards), (row[None] for row in decisions))
+        return Rows((1.0, *(action[0] for node in nodes for action in node)))
     found = at(cards, decisions)
-    by_look = xp.stack(found, axis=1) if isinstance(found, list) else xp.moveaxis(found, 0, 1)
-    return xp.concatenate([xp.ones_like(cards[:1]), by_look.reshape(-1, cards.shape[-1])])
+    by_node = xp.stack(found, axis=1) if isinstance(found, list) else xp.moveaxis(found, 0, 1)
+    return xp.concatenate([xp.ones_like(cards[:1]), by_node.reshape(-1, cards.shape[-1])])
 
 
 def is_simple(strategy: Curve) -> bool:
@@ -31,9 +31,9 @@ def is_simple(strategy: Curve) -> bool:
     return bool(order == 1 and max(pieces, actions) <= _FEW_PIECES)
 
 
-def decisions_at(me: Seat, dealt: Array | None) -> Array:
-    """(looks, 1 or S): the decision at each look."""
-    return np.array(me.decided)[:, None] if dealt is None else dealt
+def decisions_at(me: Seat, varying: Array | None) -> Array:
+    """(nodes, 1 or S): the decision at each node."""
+    return np.array(me.decided)[:, None] if varying is None else varying
 
 
 def cells_of(me: Seat, cards: Array, decisions: Array, edges: Array) -> Array:

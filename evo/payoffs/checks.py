@@ -20,7 +20,7 @@ _BINS = 32
 
 
 @lru_cache(maxsize=64)
-def is_forgetful(game: Game) -> bool:
+def has_imperfect_recall(game: Game) -> bool:
     """Whether some seat forgets a card or a fact that bears on a later decision.
 
     If none does, what an action is worth on a card cannot depend on how the seat chose earlier.
@@ -65,12 +65,16 @@ def check_symmetry(game: Game) -> None:
         raise InputError(problem.format("a strategy's payoff depends on its seat"))
 
 
-def _assessor(game: Game, forgetful: bool) -> tuple[Callable[[Profile, int], Assessment], float]:
+def _assessor(
+    game: Game, imperfect_recall: bool
+) -> tuple[Callable[[Profile, int], Assessment], float]:
     """A way to assess profiles, and the difference in payoff that it could show by error alone."""
-    if (listed := sources.exact(game, forgetful=forgetful)) is not None:
+    if (listed := sources.exact(game, imperfect_recall=imperfect_recall)) is not None:
         return listed.assess, 1e-9 * game.payoff_range
     deals = power_of_two(2**25 / game.play.size)
-    drawn = sources.Drawn(game=game, deals=deals, quasi=True, bins=_BINS, forgetful=forgetful)
+    drawn = sources.Drawn(
+        game=game, deals=deals, quasi=True, bins=_BINS, imperfect_recall=imperfect_recall
+    )
     draw = Draw(bits.keys(0)[0])
 
     def assess(profile: Profile, seat: int) -> Assessment:

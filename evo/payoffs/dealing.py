@@ -11,7 +11,7 @@ import numpy as np
 from evo.payoffs import bits
 from evo.payoffs.chances import is_simple
 from evo.rules import chance
-from evo.rules.protocol import Game, Scene
+from evo.rules.protocol import Deals, Game
 from evo.rules.rows import Rows
 from strategies.arrays import Array
 from strategies.curve import Curve
@@ -19,7 +19,7 @@ from strategies.curve import Curve
 _LARGEST_UNLISTED_TREE = 64
 
 
-def draw_scene(
+def draw_deals(
     game: Game,
     key: Array,
     first: Array,
@@ -28,7 +28,7 @@ def draw_scene(
     quasi: bool = False,
     stream: Array = 0,
     stored: bool = True,
-) -> Scene:
+) -> Deals:
     """Deal and work out, in float32, the `count` deals numbered from `first`."""
     # Compiling every path of a large tree is slow, and a listed game has them worked out already.
     listed = game.listed if game.play.size > _LARGEST_UNLISTED_TREE else None
@@ -38,7 +38,7 @@ def draw_scene(
     else:
         words = bits.random_words(key, first, count, needed, stream, stored=stored)
     if listed is None:
-        return game.play.scene(chance.deal(game.chance, words), count, "float32")
+        return game.play.work_out(chance.deal(game.chance, words), count, "float32")
     cuts = (np.cumsum(listed[1])[:-1] * (2**32 - 1)).astype("uint32")
     rows = jnp.searchsorted(cuts, words[0])
     return jax.tree.map(  # type: ignore[no-any-return]
@@ -55,8 +55,8 @@ def fuses(game: Game, strategies: Iterable[Curve | None]) -> bool:
 def _is_plain_arithmetic(game: Game) -> bool:
     """Whether a deal is worked out number by number, with no stack, look-up or loop."""
     words = [np.zeros(3, "uint32")] * len(chance.ranges(game.chance))
-    program, scene = jax.make_jaxpr(
-        lambda words: game.play.scene(chance.deal(game.chance, words), 3, "float32"),
+    program, dealt = jax.make_jaxpr(
+        lambda words: game.play.work_out(chance.deal(game.chance, words), 3, "float32"),
         return_shape=True,
     )(words)
 
@@ -69,4 +69,4 @@ def _is_plain_arithmetic(game: Game) -> bool:
         )
 
     fixed = all(seat.decided is not None for seat in game.seats)
-    return fixed and isinstance(scene.cards[0], Rows) and plain(program.jaxpr)
+    return fixed and isinstance(dealt.cards[0], Rows) and plain(program.jaxpr)

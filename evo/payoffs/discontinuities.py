@@ -20,12 +20,12 @@ _NEAR = 4
 """Fine bins on each side that show whether the values jump."""
 
 
-def pin_cliffs(
+def pin_to_jumps(
     game: Game, members: tuple[Curve, ...]
 ) -> tuple[tuple[Curve, ...], tuple[Array, ...]]:
-    """Move boundaries onto the cliffs beside them. Also returns, per boundary, 0 if it was."""
+    """Move boundaries onto the jumps beside them. Also returns, per boundary, 0 if it was."""
     keys = bits.keys(0, bits.Purpose.BINNED, count=8)
-    estimator = Estimator.of(game, keys, forgetful=checks.is_forgetful(game))
+    estimator = Estimator.of(game, keys, imperfect_recall=checks.has_imperfect_recall(game))
     moved, free = [], []
     for role, member in enumerate(members):
         found = estimator.assess(game.seated(members), role)
@@ -38,13 +38,13 @@ def pin_cliffs(
         ):
             lead = values.heights[d, :, actions[d, k]] - values.heights[d, :, actions[d, k + 1]]
             least = _SMALLEST * game.payoff_range * found.arrivals.heights[d].mean()
-            if (cliff := _cliff(values.edges[d], lead, edges[d, k + 1], least)) is not None:
-                edges[d, k + 1], free[-1][d, k] = cliff, 0
+            if (jump := _jump(values.edges[d], lead, edges[d, k + 1], least)) is not None:
+                edges[d, k + 1], free[-1][d, k] = jump, 0
         moved.append(Curve(np.maximum.accumulate(edges, axis=1), member.terms))
     return tuple(moved), tuple(free)
 
 
-def _cliff(cells: Array, lead: Array, boundary: float, least: float) -> float | None:
+def _jump(cells: Array, lead: Array, boundary: float, least: float) -> float | None:
     """Where the left action's `lead` over the right one's falls by a jump, if near `boundary`."""
     reach, centre = max(int(len(lead) * _SEARCH), 4 * _NEAR), int(np.searchsorted(cells, boundary))
     first, last = max(centre - reach, _NEAR + 1), min(centre + reach, len(lead) - _NEAR - 1)

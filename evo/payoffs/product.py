@@ -1,8 +1,8 @@
-"""The matrix-product kernel: every row against every line-up, on shared deals.
+"""The matrix-product kernel: every row against every opposing profile, on shared deals.
 
 Compare a strategy with always taking the first action. Each of its other sequences f adds
 reach[f]·gain[f], where the gain depends on the opponents alone. So the table is a column term
-plus one product, Σₛ Σ_f reach[row, f, s]·gain[line-up, f, s].
+plus one product, Σₛ Σ_f reach[row, f, s]·gain[opposing profile, f, s].
 """
 
 from collections.abc import Sequence
@@ -14,41 +14,41 @@ import numpy as np
 from evo.payoffs import sequences
 from evo.payoffs.chances import chances
 from evo.payoffs.compiling import apart, sum_deals
-from evo.rules.protocol import Game, Scene, Seat
+from evo.rules.protocol import Deals, Game, Seat
 from evo.rules.rows import Rows
 from strategies.arrays import Array
 from strategies.curve import Curve
 
-Lineups = Sequence[Curve | None]
+Opponents = Sequence[Curve | None]
 """Q strategies for each of the other seats, and None in the row's own place."""
 
 
 def product(
-    game: Game, seat: int, rows: Curve, lineups: Lineups, scene: Scene, weights: Array
+    game: Game, seat: int, rows: Curve, opponents: Opponents, dealt: Deals, weights: Array
 ) -> Array:
-    """(P, Q): the weighted sum over the scene's deals of the payoff to `rows` in `seat`."""
+    """(P, Q): the weighted sum over the deals of the payoff to `rows` in `seat`."""
     me = game.seats[seat]
 
     def reach(index: int, strategy: Curve) -> Array:
         return sequences.reaches(
-            game.seats[index], chances(game.seats[index], index, strategy, scene)
+            game.seats[index], chances(game.seats[index], index, strategy, dealt)
         )
 
-    def against(lineup: Lineups) -> tuple[Array, Array]:
-        reaches = [None if s is None else reach(index, s) for index, s in enumerate(lineup)]
-        base, gain = gains(me, game.play.stakes(scene.outcomes, reaches, seat))
+    def against(rivals: Opponents) -> tuple[Array, Array]:
+        reaches = [None if s is None else reach(index, s) for index, s in enumerate(rivals)]
+        base, gain = gains(me, game.play.sequence_payoffs(dealt.outcomes, reaches, seat))
         return sum_deals(base * weights), gain * weights
 
     features = jax.vmap(lambda row: reach(seat, row)[other_actions(me)])(rows)
-    base, gain = jax.vmap(against, axis_size=count(lineups))(lineups)
+    base, gain = jax.vmap(against, axis_size=count(opponents))(opponents)
     if isinstance(features, Rows):
         return base + sum(map(_times, features, gain))
     return base + _times(features.reshape(len(features), -1), gain.reshape(len(gain), -1))
 
 
-def count(lineups: Lineups) -> int:
-    """Q. A game with one seat has one line-up, of nobody."""
-    return next((len(batch.edges) for batch in lineups if batch is not None), 1)
+def count(opponents: Opponents) -> int:
+    """Q. A game with one seat has one opposing profile, of nobody."""
+    return next((len(batch.edges) for batch in opponents if batch is not None), 1)
 
 
 def other_actions(me: Seat) -> Array:
@@ -56,14 +56,16 @@ def other_actions(me: Seat) -> Array:
     return 1 + np.flatnonzero(np.arange(me.sequences - 1) % me.actions)
 
 
-def gains(me: Seat, stakes: Array) -> tuple[Array, Array]:
+def gains(me: Seat, sequence_payoffs: Array) -> tuple[Array, Array]:
     """The payoff (S,) of always taking the first action, and what each other one adds (F, S)."""
     others = other_actions(me)
     always_first = np.where(np.isin(np.arange(me.sequences), others), 0.0, 1.0)
-    if isinstance(stakes, Rows):
-        worth = sequences.continuations(me, stakes, Rows(tuple(always_first.tolist())))
+    if isinstance(sequence_payoffs, Rows):
+        worth = sequences.continuations(me, sequence_payoffs, Rows(tuple(always_first.tolist())))
     else:
-        worth = sequences.continuations(me, stakes, always_first[:, None].astype(stakes.dtype))
+        worth = sequences.continuations(
+            me, sequence_payoffs, always_first[:, None].astype(sequence_payoffs.dtype)
+        )
     return worth[0], worth[others] - worth[others - (others - 1) % me.actions]
 
 

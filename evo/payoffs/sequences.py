@@ -17,14 +17,16 @@ def reaches(me: Seat, chances: Array) -> Array:
     return math.prod((chances[earlier] for earlier in _ancestors(me)), start=chances)
 
 
-def continuations(me: Seat, stakes: Array, chances: Array) -> Array:
+def continuations(me: Seat, sequence_payoffs: Array, chances: Array) -> Array:
     """The seat's counterfactual payoff from each sequence on. Row 0 is its whole payoff."""
     ancestors = _ancestors(me)
     depths = np.count_nonzero([np.arange(me.sequences), *ancestors], axis=0)
     for depth in range(len(ancestors) + 1, 0, -1):
         level = np.flatnonzero(depths == depth)
-        stakes = stakes + sum_rows(me.sequences, parents(me)[level], chances[level] * stakes[level])
-    return stakes
+        sequence_payoffs = sequence_payoffs + sum_rows(
+            me.sequences, parents(me)[level], chances[level] * sequence_payoffs[level]
+        )
+    return sequence_payoffs
 
 
 def parents(me: Seat) -> Array:

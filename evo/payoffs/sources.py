@@ -15,8 +15,8 @@ import numpy as np
 from evo.payoffs import tallies
 from evo.payoffs.bits import Draw
 from evo.payoffs.compiling import power_of_two, sum_deals, sum_over
-from evo.payoffs.dealing import draw_scene, fuses
-from evo.rules.protocol import Assessment, Game, Profile, Scene
+from evo.payoffs.dealing import draw_deals, fuses
+from evo.rules.protocol import Assessment, Deals, Game, Profile
 from strategies.arrays import Array
 from strategies.curve import Curve
 from strategies.domain import BINS
@@ -54,21 +54,21 @@ class OnDeals:
     _: KW_ONLY
     bins: Static[int] = BINS
     """How finely action values over a continuous card are tallied."""
-    forgetful: Static[bool] = False
+    imperfect_recall: Static[bool] = False
     """Weigh action values by the seat's own earlier play, as one must if it forgets its cards."""
 
-    def mean(self, total: Callable[[Scene, Array], T], draw: Draw | None) -> T:
-        """The sum over all deals of `total(scene, weights)`, with weights that add up to one."""
+    def mean(self, total: Callable[[Deals, Array], T], draw: Draw | None) -> T:
+        """The sum over all deals of `total(dealt, weights)`, with weights that add up to one."""
         raise NotImplementedError
 
     def assess(self, profile: Profile, seat: int, draw: Draw | None = None) -> Assessment:
         me = self.game.seats[seat]
         edges = me.layout.cells(self.bins)
 
-        def total(scene: Scene, weights: Array) -> list[Array]:
-            value, *by_look = self._findings(profile, seat, scene)
-            cells = tallies.cells(me, seat, scene, edges)
-            by_cell = (tallies.by_cell(x * weights, cells, edges) for x in by_look)
+        def total(dealt: Deals, weights: Array) -> list[Array]:
+            value, *by_node = self._findings(profile, seat, dealt)
+            cells = tallies.cells(me, seat, dealt, edges)
+            by_cell = (tallies.by_cell(x * weights, cells, edges) for x in by_node)
             return [sum_deals(value * weights), *by_cell]
 
         value, *sums = self.mean(total, draw)
@@ -76,20 +76,22 @@ class OnDeals:
         per_card = np.divide(1, widths, out=np.zeros_like(widths), where=widths > 0)
         return Assessment(value, *(Curve.steps(edges, total * per_card) for total in sums))
 
-    def _findings(self, profile: Profile, seat: int, scene: Scene) -> tallies.Findings:
-        return tallies.findings(self.game, profile, seat, scene, forgetful=self.forgetful)
+    def _findings(self, profile: Profile, seat: int, dealt: Deals) -> tallies.Findings:
+        return tallies.findings(
+            self.game, profile, seat, dealt, imperfect_recall=self.imperfect_recall
+        )
 
 
 @pytree
 class Listed(OnDeals):
     """The same weighted deals at every call: exact, if they are all the deals there are."""
 
-    scene: Scene
+    dealt: Deals
     weights: Array
     noisy: ClassVar[bool] = False
 
-    def mean(self, total: Callable[[Scene, Array], T], draw: Draw | None) -> T:
-        return total(self.scene, self.weights)
+    def mean(self, total: Callable[[Deals, Array], T], draw: Draw | None) -> T:
+        return total(self.dealt, self.weights)
 
     @property
     def cost(self) -> float:
@@ -108,7 +110,7 @@ class Drawn(OnDeals):
 
     def mean(
         self,
-        total: Callable[[Scene, Array], T],
+        total: Callable[[Deals, Array], T],
         draw: Draw | None,
         most: int = 2**30,
         stored: bool = True,
@@ -119,8 +121,8 @@ class Drawn(OnDeals):
 
         def one(index: Array) -> T:
             first = (draw.index * blocks + index) * block
-            scene = draw_scene(self.game, draw.key, first, block, quasi=self.quasi, stored=stored)
-            sums = total(scene, np.float32(1))
+            dealt = draw_deals(self.game, draw.key, first, block, quasi=self.quasi, stored=stored)
+            sums = total(dealt, np.float32(1))
             return jax.tree.map(lambda x: x.astype("float64") / (blocks * block), sums)  # type: ignore[no-any-return]
 
         return sum_over(one, blocks)
@@ -128,10 +130,10 @@ class Drawn(OnDeals):
     def slopes(self, profile: Profile, seat: int, draw: Draw, window: Array) -> Array:
         """(D, K − 1): the seat's counterfactual gain per unit that each inner edge moves up."""
 
-        def total(scene: Scene, weights: Array) -> Array:
-            actions = self._findings(profile, seat, scene).actions
+        def total(dealt: Deals, weights: Array) -> Array:
+            actions = self._findings(profile, seat, dealt).actions
             return tallies.by_boundary(
-                self.game.seats[seat], seat, scene, actions, profile[seat], window
+                self.game.seats[seat], seat, dealt, actions, profile[seat], window
             )
 
         return self.mean(total, draw, stored=not fuses(self.game, profile))
@@ -147,10 +149,12 @@ class Drawn(OnDeals):
 Payoffs: TypeAlias = Integrals | Listed | Drawn
 
 
-def exact(game: Game, *, forgetful: bool = False) -> Integrals | Listed | None:
+def exact(game: Game, *, imperfect_recall: bool = False) -> Integrals | Listed | None:
     """The game's exact payoffs, if it has them."""
     if game.closed_form is not None:
         return Integrals(game)
     if game.listed is None:
         return None
-    return Listed(game=game, scene=game.listed[0], weights=game.listed[1], forgetful=forgetful)
+    return Listed(
+        game=game, dealt=game.listed[0], weights=game.listed[1], imperfect_recall=imperfect_recall
+    )

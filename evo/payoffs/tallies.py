@@ -1,4 +1,4 @@
-"""Play a profile on a scene's deals, and add up what it shows about one seat."""
+"""Play a profile on a deals, and add up what it shows about one seat."""
 
 from collections.abc import Callable, Sequence
 from typing import NamedTuple
@@ -10,8 +10,8 @@ import numpy as np
 from evo.payoffs import sequences
 from evo.payoffs.chances import cells_of, chances, decisions_at
 from evo.payoffs.compiling import sum_deals
-from evo.rules.protocol import Game, Profile, Scene, Seat
-from evo.rules.rows import Rows, by_look
+from evo.rules.protocol import Deals, Game, Profile, Seat
+from evo.rules.rows import Rows, by_node
 from strategies.arrays import Array, namespace, sum_into
 from strategies.curve import Curve
 
@@ -19,7 +19,7 @@ _FEW_ACTIONS = 6
 
 
 class Findings(NamedTuple):
-    """An `Assessment` deal by deal: (S,), then (looks · A, S), then three of (looks, S)."""
+    """An `Assessment` deal by deal: (S,), then (nodes · A, S), then three of (nodes, S)."""
 
     value: Array
     actions: Array
@@ -29,33 +29,33 @@ class Findings(NamedTuple):
 
 
 def findings(
-    game: Game, profile: Profile, seat: int, scene: Scene, *, forgetful: bool = False
+    game: Game, profile: Profile, seat: int, dealt: Deals, *, imperfect_recall: bool = False
 ) -> Findings:
-    """With `forgetful`, actions are weighed by the seat's own earlier play too."""
+    """With `imperfect_recall`, actions are weighed by the seat's own earlier play too."""
     me = game.seats[seat]
-    played = [chances(game.seats[s], s, strategy, scene) for s, strategy in enumerate(profile)]
+    played = [chances(game.seats[s], s, strategy, dealt) for s, strategy in enumerate(profile)]
     reaches = list(map(sequences.reaches, game.seats, played))
-    stakes = game.play.stakes(scene.outcomes, reaches, seat)
-    worth = sequences.continuations(me, stakes, played[seat])
+    sequence_payoffs = game.play.sequence_payoffs(dealt.outcomes, reaches, seat)
+    worth = sequences.continuations(me, sequence_payoffs, played[seat])
     own, others = reaches[seat][np.array(me.parents)], game.play.arrivals(reaches, seat)
-    if not forgetful:
+    if not imperfect_recall:
         return Findings(worth[0], worth[1:], own * 0.0 + others, own, own * others)
     weight = reaches[seat] + 1e-6  # never quite zero, so that unreached decisions still improve
     actions = worth[1:] * weight[sequences.parents(me)[1:]]
     return Findings(worth[0], actions, weight[np.array(me.parents)] * others, own, own * others)
 
 
-def cells(me: Seat, seat: int, scene: Scene, edges: Array) -> Array:
-    """(looks, S): the decision and cell that each look is in, as an index into flat `edges`."""
+def cells(me: Seat, seat: int, dealt: Deals, edges: Array) -> Array:
+    """(nodes, S): the decision and cell that each node is in, as an index into flat `edges`."""
 
     def place(cards: Array, decisions: Array) -> Array:
         return decisions.astype("int32") * edges.shape[1] + cells_of(me, cards, decisions, edges)
 
-    return by_look(place, scene.cards[seat], decisions_at(me, scene.decisions[seat]))
+    return by_node(place, dealt.cards[seat], decisions_at(me, dealt.decisions[seat]))
 
 
 def by_cell(values: Array, cells: Array, edges: Array) -> Array:
-    """(D, C, A): `values` (looks · A, S) summed by the `cells` that the looks are in."""
+    """(D, C, A): `values` (nodes · A, S) summed by the `cells` that the nodes are in."""
 
     def add(actions: Sequence[Array], index: Array) -> Array:
         xp = namespace(index, actions)
@@ -68,11 +68,11 @@ def by_cell(values: Array, cells: Array, edges: Array) -> Array:
             return jax.vmap(column, out_axes=-1)(jnp.asarray(actions))
         return xp.stack(list(map(column, actions)), axis=-1)
 
-    return _over_looks(add, values, cells)
+    return _over_nodes(add, values, cells)
 
 
 def by_boundary(
-    me: Seat, seat: int, scene: Scene, values: Array, strategy: Curve, window: Array
+    me: Seat, seat: int, dealt: Deals, values: Array, strategy: Curve, window: Array
 ) -> Array:
     """(D, K − 1): how fast the summed `values` of a step `strategy` rise with each inner edge.
 
@@ -80,7 +80,7 @@ def by_boundary(
     proportion to the window, so twice the result less that for twice the window errs far less.
     A whole card needs no window: the edge lies inside one.
     """
-    dtype = scene.cards[seat][0].dtype
+    dtype = dealt.cards[seat][0].dtype
     jumps = (strategy.heights[:, :-1] - strategy.heights[:, 1:]).astype(dtype)
     inner = strategy.edges[:, 1:-1]
     whole = me.layout.whole
@@ -100,18 +100,18 @@ def by_boundary(
 
         return jax.vmap(slope, 1, 1)(centres, rates, peaks, jumps)
 
-    return _over_looks(add, values, scene.cards[seat], decisions_at(me, scene.decisions[seat]))
+    return _over_nodes(add, values, dealt.cards[seat], decisions_at(me, dealt.decisions[seat]))
 
 
 def _tent(away: Array) -> Array:
     return jnp.maximum(1 - away, 0)
 
 
-def _over_looks(add: Callable[..., Array], values: Array, *looks: Array) -> Array:
-    """Sum `add(each action's values, *looks)`, with all looks at once or one by one."""
-    count = len(looks[0])
+def _over_nodes(add: Callable[..., Array], values: Array, *nodes: Array) -> Array:
+    """Sum `add(each action's values, *nodes)`, with all nodes at once or one by one."""
+    count = len(nodes[0])
     width = len(values) // count
-    if isinstance(looks[0], Rows):
+    if isinstance(nodes[0], Rows):
         actions = (list(values[k * width : (k + 1) * width]) for k in range(count))
-        return sum(map(add, actions, *looks))
-    return add(values.reshape(count, width, -1).swapaxes(0, 1), *looks)
+        return sum(map(add, actions, *nodes))
+    return add(values.reshape(count, width, -1).swapaxes(0, 1), *nodes)

@@ -12,7 +12,7 @@ from strategies.arrays import Array
 from strategies.errors import quoted
 
 
-def twin_actions(script: Script, probe: Played) -> Iterator[str]:
+def duplicate_actions(script: Script, probe: Played) -> Iterator[str]:
     """A line for each decision with two actions that never make a difference on the probe."""
     futures: dict[Path, int] = dict(zip(script.endings, map(_digest, probe.payoffs), strict=True))
     # For each decision and action, what follows wherever the decision is met.
@@ -30,10 +30,10 @@ def twin_actions(script: Script, probe: Played) -> Iterator[str]:
         _, name, actions = decision
         first_with: dict[tuple[int, ...], str] = {}
         for action, sequel in zip(actions, zip(*found, strict=True), strict=True):
-            if (twin := first_with.setdefault(sequel, action)) != action:
+            if (duplicate := first_with.setdefault(sequel, action)) != action:
                 yield (
                     f"{PurePath(script.file).name}, line {lines[decision]}: at {quoted(name)}, "
-                    f"{quoted(twin)} and {quoted(action)} lead to the same game. "
+                    f"{quoted(duplicate)} and {quoted(action)} lead to the same game. "
                     "If they should not, check their spelling where you compare them."
                 )
                 break

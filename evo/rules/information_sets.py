@@ -1,4 +1,4 @@
-"""Sort a game's questions into each seat's looks and decisions, using a probe of deals."""
+"""Sort a game's questions into each seat's nodes and decisions, using a probe of deals."""
 
 import math
 from collections import defaultdict
@@ -23,8 +23,8 @@ _LARGEST_WHOLE = 2**22
 
 
 @dataclass(frozen=True, eq=False)
-class Look:
-    """Where a look finds its card and its decision among the results of a replay."""
+class Node:
+    """Where a node finds its card and its decision among the results of a replay."""
 
     question: int
     lows: tuple[int, ...]
@@ -41,24 +41,24 @@ class Look:
 
 
 @dataclass(frozen=True)
-class Seating:
+class SeatTree:
     seat: Seat
-    looks: tuple[Look, ...]
-    look_at: dict[Path, int]
-    """The look that each of the seat's questions belongs to."""
+    nodes: tuple[Node, ...]
+    node_at: dict[Path, int]
+    """The node that each of the seat's questions belongs to."""
     sequence_at: dict[Path, int]
     """The seat's latest sequence at every question and ending."""
 
 
-def seat_up(script: Script, probe: Played, seat: int, *, listed: bool) -> Seating:
-    """Questions are one look if they show the seat the same things on every probed deal."""
+def seat_tree(script: Script, probe: Played, seat: int, *, listed: bool) -> SeatTree:
+    """Questions are one node if they show the seat the same things on every probed deal."""
     own = [question for question in script.questions.values() if question.seat == seat]
     width = max(len(question.actions) for question in own)
     sequence_at: dict[Path, int] = {(): 0}
     history: dict[int, tuple[tuple[str, str], ...]] = {0: ()}
     known: dict[object, int] = {}
-    look_at: dict[Path, int] = {}
-    looks: list[Look] = []
+    node_at: dict[Path, int] = {}
+    nodes: list[Node] = []
     parents: list[int] = []
     ledger = _Ledger(listed)
     for index, (path, question) in enumerate(script.questions.items()):
@@ -68,18 +68,18 @@ def seat_up(script: Script, probe: Played, seat: int, *, listed: bool) -> Seatin
             continue
         card, facts = probe.cards[index], probe.facts[index]
         shown = tuple(hash(np.asarray(values, float).tobytes()) for values in (card, *facts))
-        look = look_at[path] = known.setdefault((sequence, question, shown), len(looks))
-        if look == len(looks):
+        node = node_at[path] = known.setdefault((sequence, question, shown), len(nodes))
+        if node == len(nodes):
             try:
-                looks.append(Look(index, *ledger.enter(question, history[sequence], card, facts)))
+                nodes.append(Node(index, *ledger.enter(question, history[sequence], card, facts)))
             except InputError as error:
                 raise Mistake(script.file, question.line, str(error)) from None
             parents.append(sequence)
         for action in children:
-            child = sequence_at[(*path, action)] = 1 + look * width + action
+            child = sequence_at[(*path, action)] = 1 + node * width + action
             history[child] = (*history[sequence], (question.name, question.actions[action]))
-    fixed = all(look.decisions.size == 1 for look in looks)
-    decided = tuple(look.decisions.item() for look in looks) if fixed else None
+    fixed = all(node.decisions.size == 1 for node in nodes)
+    decided = tuple(node.decisions.item() for node in nodes) if fixed else None
     result = Seat(script.seats[seat], tuple(ledger.decisions), tuple(parents), decided)
     if result.layout.cells().size * width > MOST_TABLE_ENTRIES:
         problem = (
@@ -87,7 +87,7 @@ def seat_up(script: Script, probe: Played, seat: int, *, listed: bool) -> Seatin
             "decision, card and action: give it fewer"
         )
         raise Mistake(script.file, own[0].line, problem)
-    return Seating(result, tuple(looks), look_at, sequence_at)
+    return SeatTree(result, tuple(nodes), node_at, sequence_at)
 
 
 class _Ledger:
@@ -106,7 +106,7 @@ class _Ledger:
         card: Array,
         facts: list[Array],
     ) -> tuple[tuple[int, ...], Array]:
-        """Number a look's decisions, one for each value that its facts take."""
+        """Number a node's decisions, one for each value that its facts take."""
         domain = _domain(question, card, self.listed)
         if not all(map(_is_whole, facts)):
             raise InputError("a fact in knows is not a whole number: pass it as sees, or round it")
@@ -185,7 +185,7 @@ def _is_whole(values: Array) -> bool:
 def _one_card_a_bin(domain: Domain, cards: Array) -> Domain:
     """The domain, stretched a little if need be, so that each of `cards` is inside its own bin.
 
-    A best reply is then exact. On the edge between two bins a card could be tallied in one and
+    A best response is then exact. On the edge between two bins a card could be tallied in one and
     played in the other.
     """
     step = 10 ** math.floor(math.log10(domain.span) - 3)

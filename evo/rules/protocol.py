@@ -1,9 +1,9 @@
-"""A game as the engine sees it.
+"""A game as the engine sees it: in sequence form (von Stengel, 1996), deal by deal.
 
-On one deal, a seat's play is a small tree of *looks*: a look is a point at which it sees a card
-and takes an action. A *sequence* is a look and an action there, numbered 1 + look·A + action,
+On one deal, a seat's play is a small tree of *nodes*: a node is a point at which it sees a card
+and takes an action. A *sequence* is a node and an action there, numbered 1 + look·A + action,
 with 0 for having done nothing yet. The seat's payoff is linear in the chances that it plays its
-sequences, and all that a game must supply is the coefficients, its `stakes`.
+sequences, and all that a game must supply is the coefficients, its `sequence_payoffs`.
 """
 
 from __future__ import annotations
@@ -21,14 +21,17 @@ from strategies.curve import Curve
 from strategies.domain import Domain, Layout
 
 Profile: TypeAlias = tuple[Curve, ...]
-"""One strategy per seat."""
+"""One behaviour strategy (a policy) per seat."""
 
 RuleValue: TypeAlias = bool | int | float | str | None
 
 
 @dataclass(frozen=True)
 class Decision:
-    """What a seat can tell apart: the question, its own earlier actions, and facts it knows."""
+    """Information sets that differ only in the card seen.
+
+    They share the question, the seat's own earlier actions, and the facts that it knows.
+    """
 
     name: str
     domain: Domain
@@ -47,9 +50,9 @@ class Seat:
     name: str
     decisions: tuple[Decision, ...]
     parents: tuple[int, ...]
-    """For each look, the sequence that leads to it. Parents come before their children."""
+    """For each node, the sequence that leads to it. Parents come before their children."""
     decided: tuple[int, ...] | None
-    """For each look, its decision; None if that depends on the deal."""
+    """For each node, its decision; None if that depends on the deal."""
 
     @cached_property
     def layout(self) -> Layout:
@@ -70,12 +73,12 @@ class Seat:
         return np.array([len(decision.after) for decision in self.decisions])
 
 
-class Scene(NamedTuple):
+class Deals(NamedTuple):
     """S deals, worked out as far as they can be without knowing anyone's strategy."""
 
-    cards: tuple[Array, ...]  # per seat (looks, S): the card seen
-    decisions: tuple[Array | None, ...]  # per seat (looks, S), where `Seat.decided` is None
-    outcomes: Array  # (..., S): whatever `stakes` needs
+    cards: tuple[Array, ...]  # per seat (nodes, S): the card seen
+    decisions: tuple[Array | None, ...]  # per seat (nodes, S), where `Seat.decided` is None
+    outcomes: Array  # (..., S): whatever `sequence_payoffs` needs
 
 
 class Play(Protocol):
@@ -85,14 +88,14 @@ class Play(Protocol):
     def size(self) -> int:
         """About how many numbers it takes to play one deal."""
 
-    def scene(self, deal: Sequence[Array], count: int, dtype: str) -> Scene:
+    def work_out(self, deal: Sequence[Array], count: int, dtype: str) -> Deals:
         """Work out `count` deals, given as one array per dealt number, in floats of `dtype`."""
 
-    def stakes(self, outcomes: Array, reaches: Sequence[Array], seat: int) -> Array:
+    def sequence_payoffs(self, outcomes: Array, reaches: Sequence[Array], seat: int) -> Array:
         """(sequences, S): the seat's payoff from games in which each is its last sequence."""
 
     def arrivals(self, reaches: Sequence[Array], seat: int) -> Array:
-        """(looks, S) or a scalar: the chance that the other seats lead the game to each look."""
+        """(nodes, S) or a scalar: the chance that the other seats lead the game to each node."""
 
 
 class Assessment(NamedTuple):
@@ -134,7 +137,7 @@ class Game:
     constant_sum: float | None
     """What the seats' payoffs always add up to, if they do."""
     symmetric: bool = False
-    listed: tuple[Scene, Array] | None = None
+    listed: tuple[Deals, Array] | None = None
     """Every deal with its probability, where there are few enough."""
     closed_form: ClosedForm | None = None
     monotone: bool = False

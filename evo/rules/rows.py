@@ -54,9 +54,9 @@ def gathered(rows: Sequence[Array], *, separate: bool) -> Array:
     return Rows(tuple(rows)) if separate else namespace(rows).stack(rows)
 
 
-def by_look(function: Callable[..., Array], *looks: Array) -> Array:
-    """An elementwise `function` of (looks, S) arrays, in the form that the first one has."""
-    return Rows(tuple(map(function, *looks))) if isinstance(looks[0], Rows) else function(*looks)
+def by_node(function: Callable[..., Array], *nodes: Array) -> Array:
+    """An elementwise `function` of (nodes, S) arrays, in the form that the first one has."""
+    return Rows(tuple(map(function, *nodes))) if isinstance(nodes[0], Rows) else function(*nodes)
 
 
 def stacked(rows: Array) -> Array:

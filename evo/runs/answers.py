@@ -1,4 +1,4 @@
-"""Turn a stage's lanes into certified answers, one for each repeat, beside the known one."""
+"""Turn a stage's replicas into certified answers, one for each repeat, beside the known one."""
 
 import re
 from collections.abc import Callable
@@ -30,10 +30,11 @@ class Answer:
     seats: tuple[results.Seat, ...]
 
 
-def certify_repeats(plan: Plan, stage: PlannedStage, lanes: list[Strategies]) -> list[Answer]:
+def certify_repeats(plan: Plan, stage: PlannedStage, replicas: list[Strategies]) -> list[Answer]:
     """Certify each repeat."""
     return [
-        certified(plan, stage, repeat, certify) for repeat in by_repeat(lanes, plan.settings.seeds)
+        certified(plan, stage, repeat, certify)
+        for repeat in by_repeat(replicas, plan.settings.seeds)
     ]
 
 
@@ -43,7 +44,7 @@ def certified(
     repeat: list[Strategies],
     judge: Callable[[Game, Profile, int], Certificate],
 ) -> Answer:
-    """On sampled payoffs a repeat has several lanes, and its answer is their mean."""
+    """On sampled payoffs a repeat has several replicas, and its answer is their mean."""
     game, strategies = plan.game, mean_of(stage.families, repeat)
     profile = game.seated(strategies)
     texts = [to_text(s, f.layout, f.name) for s, f in zip(strategies, stage.families, strict=True)]
@@ -55,15 +56,15 @@ def certified(
     return Answer(strategies, certificate, seats)
 
 
-def by_repeat(lanes: list[Any], seeds: int) -> list[list[Any]]:
-    size = len(lanes) // seeds
-    return [lanes[first : first + size] for first in range(0, len(lanes), size)]
+def by_repeat(replicas: list[Any], seeds: int) -> list[list[Any]]:
+    size = len(replicas) // seeds
+    return [replicas[first : first + size] for first in range(0, len(replicas), size)]
 
 
-def mean_of(families: tuple[Family, ...], lanes: list[Strategies]) -> Strategies:
-    """The member of each family in the middle of the lanes' members."""
-    if len(lanes) == 1:
-        return lanes[0]
+def mean_of(families: tuple[Family, ...], replicas: list[Strategies]) -> Strategies:
+    """The member of each family in the middle of the replicas' members."""
+    if len(replicas) == 1:
+        return replicas[0]
 
     def middle(family: Family, members: tuple[Any, ...]) -> Any:
         if family.moves_edges and all(np.array_equal(m.terms, members[0].terms) for m in members):
@@ -72,7 +73,7 @@ def mean_of(families: tuple[Family, ...], lanes: list[Strategies]) -> Strategies
             )
         return family.project(shapes.mix(members, np.ones(len(members))))
 
-    return tuple(map(middle, families, zip(*lanes, strict=True)))
+    return tuple(map(middle, families, zip(*replicas, strict=True)))
 
 
 def analytic(loaded: Loaded, profile: Profile, certificate: Certificate) -> results.Analytic | None:

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 from evo.inputs.settings import Settings, checked
 from evo.learners import learner_class
-from evo.learners.protocol import REPLICATES, Learner
+from evo.learners.protocol import REPLICAS, Learner
 from evo.payoffs import checks, estimates, smoothing, sources
 from evo.payoffs.compiling import power_of_two
 from evo.payoffs.sources import Drawn, Payoffs
@@ -53,19 +53,22 @@ class Plan:
         return plain and names == ["table", "intervals"]
 
     def payoffs(self, stage: PlannedStage) -> Payoffs:
-        game, forgetful = self.game, checks.is_forgetful(self.game)
+        game, imperfect_recall = self.game, checks.has_imperfect_recall(self.game)
         if self.kind == "exact":
-            exact = sources.exact(game, forgetful=forgetful)
+            exact = sources.exact(game, imperfect_recall=imperfect_recall)
             assert exact is not None
             return exact
         if self.kind == "estimated" and stage.method.name not in _FINE_METHODS:
-            return estimates.binned(game, self.settings.seed, forgetful)
+            return estimates.binned(game, self.settings.seed, imperfect_recall)
         quasi, work = self.kind == "estimated", game.play.size * len(game.roles)
         deals = stage.method.deals / work
         if self.settings.games is not None and not quasi:
-            deals = self.settings.games / REPLICATES
+            deals = self.settings.games / REPLICAS
         return Drawn(
-            game=game, deals=power_of_two(max(deals, 16)), quasi=quasi, forgetful=forgetful
+            game=game,
+            deals=power_of_two(max(deals, 16)),
+            quasi=quasi,
+            imperfect_recall=imperfect_recall,
         )
 
 
@@ -138,8 +141,8 @@ def _check_options(settings: Settings, methods: tuple[str, ...]) -> None:
         raise InputError(
             f"population is {settings.population:,}: a run takes 2 to {MOST_POPULATION:,}"
         )
-    lanes = settings.seeds * (REPLICATES if settings.payoffs == "sampled" else 1)
-    copies = lanes if settings.payoffs == "sampled" or "evolution" in methods else 1
+    replicas = settings.seeds * (REPLICAS if settings.payoffs == "sampled" else 1)
+    copies = replicas if settings.payoffs == "sampled" or "evolution" in methods else 1
     if copies * (settings.population or 257) ** 2 > 2**27:
         raise InputError(
             f"population {settings.population or 257:,} with {settings.seeds} seeds needs over "

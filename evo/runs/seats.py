@@ -61,10 +61,10 @@ def certified_seats(
     )
 
 
-def with_error_bars(me: Seat, result: results.Seat, lanes: Sequence[Curve]) -> results.Seat:
-    """Add each threshold's standard error, from the independent `lanes` that it is the mean of."""
-    cuts = [shapes.matching_cuts(lane, me.layout)[:, 0] for lane in lanes]
-    errors = (np.std(cuts, axis=0, ddof=1) / np.sqrt(len(lanes))).tolist()
+def with_error_bars(me: Seat, result: results.Seat, replicas: Sequence[Curve]) -> results.Seat:
+    """Add each threshold's standard error, from the `replicas` that it is the mean of."""
+    cuts = [shapes.matching_cuts(replica, me.layout)[:, 0] for replica in replicas]
+    errors = (np.std(cuts, axis=0, ddof=1) / np.sqrt(len(replicas))).tolist()
     pairs = zip(result.thresholds, errors, strict=True)
     return replace(result, thresholds_stderr=tuple(None if t is None else e for t, e in pairs))
 

@@ -10,7 +10,7 @@ import jax
 
 from evo import results
 from evo.learners.driver import drive
-from evo.learners.protocol import REPLICATES, Learner, Strategies, Task
+from evo.learners.protocol import REPLICAS, Learner, Strategies, Task
 from evo.learners.purification import shaped
 from evo.listeners import Listener
 from evo.payoffs import bits
@@ -19,7 +19,7 @@ from evo.runs.answers import by_repeat, certified, mean_of
 from evo.runs.plan import Plan, PlannedStage
 from evo.storage import history
 from evo.storage.checkpoint import Progress
-from evo.storage.history import Moment, Population
+from evo.storage.history import Moment, Quantiles
 from strategies import shapes
 from strategies.arrays import Array
 from strategies.curve import padded
@@ -43,7 +43,7 @@ def _stage(plan: Plan, index: int, progress: Progress, listen: Listener) -> Iter
     last = next((m.step for m in reversed(progress.moments) if m.stage == index + 1), None)
     stops = chain([(progress.step, states)], drive(learner, states, going.keys, progress.step))
     for step, states in stops:
-        progress.stalled = all(x is not None and x <= _STILL for x in map(learner.unrest, states))
+        progress.stalled = all(x is not None and x <= _STILL for x in map(learner.residual, states))
         done = step == learner.steps or progress.stalled or going.has_settled(states)
         done = done or going.is_futile(step, progress)
         if step != last and (done or history.is_due(step, last)):
@@ -86,10 +86,10 @@ class _Underway:
 
     @staticmethod
     def start(plan: Plan, index: int, progress: Progress) -> tuple["_Underway", list[Any]]:
-        """The stage, and its lanes' states: fresh, or as the checkpoint left them."""
+        """The stage, and its replicas' states: fresh, or as the checkpoint left them."""
         settings, stage = plan.settings, plan.stages[index]
         payoffs = plan.payoffs(stage)
-        count = settings.seeds * (REPLICATES if payoffs.noisy else 1)
+        count = settings.seeds * (REPLICAS if payoffs.noisy else 1)
         keys = bits.keys(settings.seed, bits.Purpose.LEARNING, index, count=count)
         options = {name: getattr(settings, name) for name in Task.OPTIONS}
         learner = stage.method.create(
@@ -102,13 +102,13 @@ class _Underway:
                 **options,
             )
         )
-        states = learner.init_lanes(_starts(plan, stage, progress.starts, count), keys)
+        states = learner.init_replicas(_starts(plan, stage, progress.starts, count), keys)
         if progress.states:
             states = [jax.tree.unflatten(jax.tree.structure(states[0]), s) for s in progress.states]
         return _Underway(plan, index, learner, keys, payoffs.noisy), states
 
     def strategies(self, state: Any) -> Strategies:
-        """One lane's answer, in the stage's families."""
+        """One replica's answer, in the stage's families."""
         found, families = self.learner.strategies(state), self.plan.stages[self.index].families
         if self.learner.uses_family:
             return found
@@ -117,7 +117,7 @@ class _Underway:
     def has_settled(self, states: list[Any]) -> bool:
         """Only the learner's own payoffs may stop it, and sampled ones are too noisy to."""
         goal = self.plan.stages[self.index].tolerance / _MARGIN
-        still = all(x is None or x <= goal for x in map(self.learner.unrest, states))
+        still = all(x is None or x <= goal for x in map(self.learner.residual, states))
         gaps = (self._exploitability(self.strategies(state)) for state in states)
         return (
             still
@@ -149,7 +149,7 @@ class _Underway:
             temperature=self.learner.temperature(step),
             exploitability=self._exploitability(strategies),
             parameters=tuple(tuple(role[: history.MOST_PARAMETERS, 0].tolist()) for role in cuts),
-            populations=tuple(map(Population.of, self.learner.crowds(repeat[0]))),
+            populations=tuple(map(Quantiles.of, self.learner.populations(repeat[0]))),
         )
 
     def _exploitability(self, strategies: Strategies) -> float:
@@ -160,11 +160,11 @@ class _Underway:
 def _starts(
     plan: Plan, stage: PlannedStage, starts: list[Strategies], count: int
 ) -> list[Strategies | None]:
-    """One start per lane, in the stage's family if the method searches one."""
+    """One start per replica, in the stage's family if the method searches one."""
     if not starts:
         return [None] * count
-    if len(starts) > count:  # sampled lanes hand over to one that needs no error bars
-        starts = [mean_of(stage.families, lanes) for lanes in by_repeat(starts, count)]
+    if len(starts) > count:  # sampled replicas hand over to one that needs no error bars
+        starts = [mean_of(stage.families, replicas) for replicas in by_repeat(starts, count)]
     if stage.method.uses_family:
         if stage.families[0].name == "intervals" and plan.kind != "sampled":
             starts = [shaped(plan.game, start, plan.settings.seed) for start in starts]

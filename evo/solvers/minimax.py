@@ -19,7 +19,7 @@ MOST_PRECISE_CELLS = 128 * 128  # Solving this much again in long decimals takes
 def solve_zero_sum(payoffs: ArrayLike) -> tuple[float, Floats, Floats]:
     """The value, row weights (R,) and column weights (C,) of a table (R, C) of the row's payoffs.
 
-    Where there are several equilibria this is one of them. Best replies gain only rounding error,
+    Where there are several equilibria this is one of them. Best responses gain only rounding error,
     unless the table has nearly identical strategies and more than `MOST_PRECISE_CELLS` entries
     among the contenders: then they may gain about 1e-9 of the payoff range.
     """
@@ -70,7 +70,7 @@ def simplex(table: Numbers, *, zero: Decimal | int = 0) -> tuple[Any, Numbers, N
 
 
 def _gap(table: Floats, rows: Floats, columns: Floats) -> float:
-    """What the two players' best replies gain together: zero at an equilibrium."""
+    """What the two players' best responses gain together: zero at an equilibrium."""
     return float((table @ columns).max() - (rows @ table).min())
 
 
@@ -133,7 +133,7 @@ def _resolve(table: Floats, rows: Floats, columns: Floats) -> tuple[Floats, Floa
 
 
 def _contenders(table: Floats, columns: Floats) -> NDArray[np.bool_]:
-    """The rows that are best replies, or too nearly so for SciPy's solver to judge."""
+    """The rows that are best responses, or too nearly so for SciPy's solver to judge."""
     earned = table @ columns
     return np.asarray(earned >= earned.max() - 1e-8)
 

@@ -25,7 +25,7 @@ class Progress:
     """All that it takes to carry on. A checkpoint saves exactly this."""
 
     starts: list[Strategies]
-    """What each lane of the last stage ended on, or else the user's start, or nothing."""
+    """What each replica of the last stage ended on, or else the user's start, or nothing."""
     earlier: list[Strategies] = field(default_factory=list)
     """What `starts` was before that stage."""
     finished: list[Stage] = field(default_factory=list)
@@ -34,7 +34,7 @@ class Progress:
     step: int = 0
     seconds: float = 0.0
     states: list[list[Array]] = field(default_factory=list)
-    """The leaves of each lane's state, part-way through a stage."""
+    """The leaves of each replica's state, part-way through a stage."""
 
 
 @dataclass(frozen=True)
@@ -46,14 +46,14 @@ class _Header:
     step: int
     seconds: float
     bins: tuple[tuple[int, ...], ...]
-    """For the curves of each lane in `starts` and then in `earlier`, their `bins`."""
+    """For the curves of each replica in `starts` and then in `earlier`, their `bins`."""
     starts: int
     leaves: tuple[int, ...]
-    """How many arrays each lane's state has."""
+    """How many arrays each replica's state has."""
 
 
 def save(path: Path, progress: Progress) -> None:
-    lanes = progress.starts + progress.earlier
+    replicas = progress.starts + progress.earlier
     header = _Header(
         STATE_FORMAT,
         tuple(progress.finished),
@@ -61,12 +61,12 @@ def save(path: Path, progress: Progress) -> None:
         progress.stalled,
         progress.step,
         progress.seconds,
-        tuple(tuple(curve.bins for curve in lane) for lane in lanes),
+        tuple(tuple(curve.bins for curve in replica) for replica in replicas),
         len(progress.starts),
         tuple(map(len, progress.states)),
     )
     arrays = [np.frombuffer(json.dumps(to_plain(header)).encode(), "uint8")]
-    arrays += [part for lane in lanes for c in lane for part in (c.edges, c.terms)]
+    arrays += [part for replica in replicas for c in replica for part in (c.edges, c.terms)]
     arrays += [leaf for state in progress.states for leaf in state]
     np.savez(buffer := io.BytesIO(), *arrays, allow_pickle=False)
     write_atomically(path, buffer.getvalue())
@@ -77,13 +77,13 @@ def restore(path: Path) -> Progress:
         with np.load(io.BytesIO(path.read_bytes()), allow_pickle=False) as archive:
             arrays = iter([archive[f"arr_{i}"] for i in range(len(archive.files))])
         header = from_plain(_Header, json.loads(next(arrays).tobytes()))
-        lanes = [
+        replicas = [
             tuple([Curve(next(arrays), next(arrays), n) for n in bins]) for bins in header.bins
         ]
         states = [[next(arrays) for _ in range(count)] for count in header.leaves]
     ended = Progress(
-        starts=lanes[: header.starts],
-        earlier=lanes[header.starts :],
+        starts=replicas[: header.starts],
+        earlier=replicas[header.starts :],
         finished=list(header.finished),
         moments=[moment for moment in header.moments if moment.stage <= len(header.finished)],
         stalled=header.stalled,

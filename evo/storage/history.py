@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from evo.learners.protocol import Crowd
+from evo.learners.protocol import Population
 from evo.rules.protocol import Game
 
 MOST_PARAMETERS = 12
@@ -13,7 +13,7 @@ _QUANTILES = 32
 
 
 @dataclass(frozen=True)
-class Population:
+class Quantiles:
     """A role's population as thresholds, thinned to even quantiles."""
 
     mean: float
@@ -21,12 +21,12 @@ class Population:
     members: tuple[float, ...]
 
     @staticmethod
-    def of(crowd: Crowd) -> "Population":
-        positions, shares = crowd
+    def of(population: Population) -> "Quantiles":
+        positions, shares = population
         mean, order = float(shares @ positions), np.argsort(positions)
         levels = (np.arange(_QUANTILES) + 0.5) / _QUANTILES * shares.sum()
         members = positions[order[np.searchsorted(np.cumsum(shares[order]), levels)]]
-        return Population(
+        return Quantiles(
             mean, float(np.sqrt(shares @ (positions - mean) ** 2)), tuple(members.tolist())
         )
 
@@ -41,7 +41,7 @@ class Moment:
     exploitability: float
     parameters: tuple[tuple[float, ...], ...]
     """Per role and decision, the threshold that takes the first action as often."""
-    populations: tuple[Population, ...]
+    populations: tuple[Quantiles, ...]
 
 
 def is_due(step: int, last: int | None) -> bool:
@@ -65,7 +65,9 @@ def history_rows(game: Game, moments: list[Moment]) -> list[list[str | float | N
     header += [f"{seat.name}.{figure}" for seat in game.roles for figure in ("mean", "spread")]
     rows = [header]
     for m in moments:
-        crowds = [x for p in m.populations for x in (p.mean, p.spread)] or [None] * 2 * len(counts)
+        populations = [x for p in m.populations for x in (p.mean, p.spread)] or [None] * 2 * len(
+            counts
+        )
         parameters = [x for role in m.parameters for x in role]
         rows.append(
             [
@@ -76,7 +78,7 @@ def history_rows(game: Game, moments: list[Moment]) -> list[list[str | float | N
                 m.temperature,
                 m.exploitability,
                 *parameters,
-                *crowds,
+                *populations,
             ]
         )
     return rows

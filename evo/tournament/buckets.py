@@ -11,8 +11,8 @@ import jax.numpy as jnp
 import numpy as np
 
 from evo.payoffs.compiling import power_of_two, sum_deals
-from evo.payoffs.dealing import draw_scene
-from evo.payoffs.product import Lineups, gains
+from evo.payoffs.dealing import draw_deals
+from evo.payoffs.product import Opponents, gains
 from evo.rules.protocol import Game, Seat
 from evo.rules.rows import Rows
 from strategies import shapes
@@ -84,12 +84,14 @@ class Buckets:
     block: Static[int]
 
     @staticmethod
-    def of(game: Game, seat: int, rows: Curve, lineups: Lineups, deals: int) -> "Buckets | None":
+    def of(
+        game: Game, seat: int, rows: Curve, opponents: Opponents, deals: int
+    ) -> "Buckets | None":
         """The kernel, if it fits the game and the entrants."""
         if len(game.seats) != 2 or any(me.sequences != 3 or not me.decided for me in game.seats):
             return None
         sides = []
-        for me, entrants in ((game.seats[seat], rows), (game.seats[1 - seat], lineups[1 - seat])):
+        for me, entrants in ((game.seats[seat], rows), (game.seats[1 - seat], opponents[1 - seat])):
             assert entrants is not None
             if entrants.terms.shape[-1] > 1 and not me.layout.whole.all():
                 return None
@@ -112,13 +114,13 @@ class Buckets:
         unit = 2.0 ** (np.frexp(game.payoff_range)[1] - 24)
 
         def add(index: Array, sums: tuple[Array, ...]) -> tuple[Array, ...]:
-            scene = draw_scene(game, key, first + index * block, block)
+            dealt = draw_deals(game, key, first + index * block, block)
             counted = jnp.arange(block, dtype="int32") < jnp.minimum(
                 deals - index * block, block
             ).astype("int32")
-            i = self.ours.bucket(game.seats[seat], scene.cards[seat][0])
-            j = self.theirs.bucket(game.seats[1 - seat], scene.cards[1 - seat][0])
-            (c, a), (c1, a1) = (self._terms(scene.outcomes, y) for y in (0.0, 1.0))
+            i = self.ours.bucket(game.seats[seat], dealt.cards[seat][0])
+            j = self.theirs.bucket(game.seats[1 - seat], dealt.cards[1 - seat][0])
+            (c, a), (c1, a1) = (self._terms(dealt.outcomes, y) for y in (0.0, 1.0))
             places = (i, j, i * width + j)
             whole = (
                 jnp.round(counted * term / unit).astype("int64") for term in (a, c1 - c, a1 - a)
@@ -141,6 +143,7 @@ class Buckets:
         separate = isinstance(outcomes[0], Rows)
         theirs = Rows(reach) if separate else np.array(reach, "float32")[:, None]
         base, gain = gains(
-            self.game.seats[self.seat], self.game.play.stakes(outcomes, [theirs] * 2, self.seat)
+            self.game.seats[self.seat],
+            self.game.play.sequence_payoffs(outcomes, [theirs] * 2, self.seat),
         )
         return base, gain[0]

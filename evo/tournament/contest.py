@@ -51,7 +51,7 @@ def hold(
         lines = remarks(role, ranking, table, has_exact=rated and sources.exact(game) is not None)
         notes += [f"{seat.name}: {line}" if len(entries) > 1 else line for line in lines]
     sampled = isinstance(how, Sampling)
-    rows, columns = [entry.text for entry in entries[0]], _lineups(game, entries)
+    rows, columns = [entry.text for entry in entries[0]], _columns(game, entries)
     means, stderr = tables[0].means, tables[0].stderr
     if top is not None:
         down, across = orders[0], orders[-1] if len(entries) <= 2 else np.arange(len(columns))[:top]
@@ -89,7 +89,7 @@ def _standing(
     )
 
 
-def _lineups(game: Game, entries: Sequence[Sequence[Entry]]) -> list[str]:
+def _columns(game: Game, entries: Sequence[Sequence[Entry]]) -> list[str]:
     """The text of each column."""
     if len(game.seats) == 1:
         return ["payoff"]

@@ -8,8 +8,8 @@ import jax.numpy as jnp
 
 from evo.payoffs.best_response import swapped
 from evo.payoffs.compiling import power_of_two, sum_deals, sum_over
-from evo.payoffs.dealing import draw_scene, fuses
-from evo.payoffs.product import Lineups, count, product
+from evo.payoffs.dealing import draw_deals, fuses
+from evo.payoffs.product import Opponents, count, product
 from evo.payoffs.tallies import findings
 from evo.rules.protocol import Game
 from strategies.arrays import Array
@@ -21,7 +21,7 @@ T = TypeVar("T")
 
 class Kernel(Protocol):
     def total(self, key: Array, first: Array, deals: Array) -> Array:
-        """(P, Q) float64: each row's total against each line-up over `deals` from `first` on."""
+        """(P, Q) float64: each row's total against each column over `deals` from `first` on."""
 
 
 def over_blocks(term: Callable[[Array, Array], T], first: Array, deals: Array, block: int) -> T:
@@ -45,19 +45,19 @@ class Shared:
     game: Static[Game]
     seat: Static[int]
     rows: Curve
-    lineups: Lineups
+    opponents: Opponents
     block: Static[int]
 
     @staticmethod
-    def of(game: Game, seat: int, rows: Curve, lineups: Lineups, deals: int) -> "Shared":
-        widest = max(len(rows.edges), count(lineups)) * game.play.size
+    def of(game: Game, seat: int, rows: Curve, opponents: Opponents, deals: int) -> "Shared":
+        widest = max(len(rows.edges), count(opponents)) * game.play.size
         block = power_of_two(min(deals, 2**23 / widest, 2**15 / game.play.size))
-        return Shared(game, seat, rows, lineups, block)
+        return Shared(game, seat, rows, opponents, block)
 
     def total(self, key: Array, first: Array, deals: Array) -> Array:
         def term(first: Array, weights: Array) -> Array:
-            scene = draw_scene(self.game, key, first, self.block)
-            return product(self.game, self.seat, self.rows, self.lineups, scene, weights)
+            dealt = draw_deals(self.game, key, first, self.block)
+            return product(self.game, self.seat, self.rows, self.opponents, dealt, weights)
 
         return over_blocks(term, first, deals, self.block)
 
@@ -69,33 +69,33 @@ class Independent:
     game: Static[Game]
     seat: Static[int]
     rows: Curve
-    lineups: Lineups
+    opponents: Opponents
     streams: Array
     block: Static[int]
 
     @staticmethod
     def of(
-        game: Game, seat: int, rows: Curve, lineups: Lineups, deals: int, streams: Array
+        game: Game, seat: int, rows: Curve, opponents: Opponents, deals: int, streams: Array
     ) -> "Independent":
-        block = power_of_two(min(deals, max(16, 2**18 / game.play.size / count(lineups))))
-        return Independent(game, seat, rows, lineups, streams, block)
+        block = power_of_two(min(deals, max(16, 2**18 / game.play.size / count(opponents))))
+        return Independent(game, seat, rows, opponents, streams, block)
 
     def total(self, key: Array, first: Array, deals: Array) -> Array:
         game, seat = self.game, self.seat
-        stored = not fuses(game, [self.rows, *self.lineups])
+        stored = not fuses(game, [self.rows, *self.opponents])
 
         def pairing(
-            row: Curve, lineup: Lineups, stream: Array, first: Array, weights: Array
+            row: Curve, rivals: Opponents, stream: Array, first: Array, weights: Array
         ) -> Array:
-            scene = draw_scene(game, key, first, self.block, stream=stream, stored=stored)
+            dealt = draw_deals(game, key, first, self.block, stream=stream, stored=stored)
             return sum_deals(
-                findings(game, swapped(lineup, seat, row), seat, scene).value * weights
+                findings(game, swapped(rivals, seat, row), seat, dealt).value * weights
             )
 
         def one_row(row: tuple[Curve, Array]) -> Array:
             across = jax.vmap(pairing, (None, 0, 0, None, None))
             return over_blocks(
-                lambda *b: across(row[0], self.lineups, row[1], *b), first, deals, self.block
+                lambda *b: across(row[0], self.opponents, row[1], *b), first, deals, self.block
             )
 
         return jax.lax.map(one_row, (self.rows, self.streams))

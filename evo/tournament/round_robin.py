@@ -7,7 +7,7 @@ from typing import Literal, NamedTuple
 import numpy as np
 
 from evo.payoffs.compiling import power_of_two
-from evo.payoffs.product import Lineups
+from evo.payoffs.product import Opponents
 from evo.payoffs.sources import Payoffs
 from evo.payoffs.tables import table_compiled
 from evo.rules.protocol import Game
@@ -22,16 +22,16 @@ from strategies.curve import Curve
 
 TILE = 2048
 
-Deals = Literal["shared", "independent"]
+Dealing = Literal["shared", "independent"]
 
 
 class Sampling(NamedTuple):
-    deals: Deals
+    deals: Dealing
     games: int
     key: Array
 
 
-def default_games(game: Game, sizes: Sequence[int], deals: Deals, most: int = 2**20) -> int:
+def default_games(game: Game, sizes: Sequence[int], deals: Dealing, most: int = 2**20) -> int:
     """Games per pairing: `most`, or as many as take a few seconds."""
     seats, size = len(game.seats), game.play.size
     pairings = sizes[0] * max(sizes[1:] or sizes)
@@ -51,9 +51,9 @@ def play(
     how: Payoffs | Sampling,
     advance: Callable[[float], None] = lambda share: None,
 ) -> Sampled:
-    """The payoffs of `seat`'s entrants against each line-up, from one batch of entrants per seat.
+    """The payoffs of `seat`'s entrants against each column, from one batch of entrants per seat.
 
-    Line-up j holds every other seat's j-th entrant. In a symmetric game of two, a cell is the mean
+    Column j holds every other seat's j-th entrant. In a symmetric game of two, a cell is the mean
     of both seatings. Exact payoffs have no error, and come as a single batch.
     """
     sizes = [len(batch.edges) for batch in entrants]
@@ -89,12 +89,12 @@ def from_across(game: Game, table: Sampled) -> Sampled:
     )
 
 
-def shared_kernel(game: Game, seat: int, rows: Curve, lineups: Lineups, deals: int) -> Kernel:
+def shared_kernel(game: Game, seat: int, rows: Curve, opponents: Opponents, deals: int) -> Kernel:
     """The faster kernel for batches of `deals`. Both give the same table."""
-    buckets = Buckets.of(game, seat, rows, lineups, deals)
+    buckets = Buckets.of(game, seat, rows, opponents, deals)
     if buckets is not None and buckets.beats_product(deals):
         return buckets
-    return Shared.of(game, seat, rows, lineups, deals)
+    return Shared.of(game, seat, rows, opponents, deals)
 
 
 def _play_tile(
@@ -106,7 +106,7 @@ def _play_tile(
     how: Payoffs | Sampling,
     advance: Callable[[float], None],
 ) -> Sampled:
-    def sides(seat: int) -> tuple[Curve, Lineups]:
+    def sides(seat: int) -> tuple[Curve, Opponents]:
         others = [
             None if s == seat else pick(e, columns % len(e.edges)) for s, e in enumerate(entrants)
         ]

@@ -97,7 +97,7 @@ def fictitious_play() -> Iterator[Row]:
         }
         fastest = min(peers, key=lambda name: peers[name])
         learner = FictitiousPlay.create(_task(population=size, steps=200_000))
-        timing = _stepped(learner, lanes=1)
+        timing = _stepped(learner, replicas=1)
         require(abs(_threshold(learner, timing) - GOLDEN) < 1e-3, "fictitious play's threshold")
         rate = learner.steps / timing.seconds
         yield Row(
@@ -123,7 +123,7 @@ def moran() -> Iterator[Row]:
     )
     theirs = chains * steps / long_run.seconds
     learner = replace(Moran.create(_task(population=100, steps=500)), chains=512)
-    timing = _stepped(learner, lanes=2)
+    timing = _stepped(learner, replicas=2)
     require(abs(_threshold(learner, timing) - GOLDEN) < 0.02, "the Moran process's mean")
     rate = 2 * learner.chains * learner.individuals * learner.steps / timing.seconds
     yield Row(
@@ -159,9 +159,9 @@ def _task(**options: int) -> Task:
     return Task(sources.Integrals(game), (Threshold(game.seats[0].layout),), KEY[None], **options)  # type: ignore[arg-type]
 
 
-def _stepped(learner: Learner, lanes: int) -> Timing:
-    keys = bits.keys(0, count=lanes)
-    states, mesh = stack_trees([learner.init(None, key) for key in keys]), mesh_for(lanes)
+def _stepped(learner: Learner, replicas: int) -> Timing:
+    keys = bits.keys(0, count=replicas)
+    states, mesh = stack_trees([learner.init(None, key) for key in keys]), mesh_for(replicas)
     ready = jax.device_put(learner, mesh and NamedSharding(mesh, PartitionSpec()))
     return timed(lambda: advance(ready, states, keys, 0, learner.steps, mesh), 3)
 

@@ -1,4 +1,4 @@
-"""Known answers for draw-or-stand, against published figures and brute-force best replies."""
+"""Known answers for draw-or-stand, against published figures and brute-force best responses."""
 
 from fractions import Fraction
 from itertools import product
@@ -23,7 +23,7 @@ def redraw_chance(threshold, face):
 
 
 def dice_gain(players, faces, mine):
-    """What a best reply gains over 1/N when all the others play `mine`, in exact fractions."""
+    """What a best response gains over 1/N when all the others play `mine`, in exact fractions."""
     die = range(1, faces + 1)
     ending, reach = dict.fromkeys(die, 0), Fraction(1)
     for threshold in [*mine, 0]:

@@ -1,4 +1,4 @@
-"""Known answers for Le Her, against Waldegrave's solution and brute-force best replies."""
+"""Known answers for Le Her, against Waldegrave's solution and brute-force best responses."""
 
 from collections import Counter
 from fractions import Fraction
@@ -16,7 +16,7 @@ def switching(text, ranks):
 
 
 def best_replies(ranks, suits, paul, pierre):
-    """Each player's chance of winning with a best reply to the other, playing out every deal."""
+    """Each player's chance of winning with a best response to the other, playing out every deal."""
     king, cards = ranks, range(1, ranks + 1)
     swapped, held, drawn, dealt = Counter(), Counter(), Counter(), Counter()
     for x, y, top in product(cards, repeat=3):

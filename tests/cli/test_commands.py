@@ -9,7 +9,7 @@ import pytest
 
 import evo
 
-FINISHED = Path(__file__).parents[1] / "runs" / "saved" / "finished"
+FINISHED = Path(__file__).parents[1] / "runs" / "saved/format-1/built-in/finished"
 QUICK = "table.csv --games 64"
 
 # Scripts rely on these keys. More may be added, and none may go.

@@ -10,7 +10,7 @@ import pytest
 import evo
 from evo import Deck, Die, Uniform, game
 from evo.inputs.loading import load
-from evo.payoffs.checks import is_forgetful
+from evo.payoffs.checks import has_imperfect_recall
 
 EXAMPLES = Path(__file__).parents[2] / "examples"
 GUESS = """\
@@ -140,7 +140,7 @@ def test_only_forgetting_what_matters_restricts_the_certificate(source, remember
 @pytest.mark.parametrize("remember", ["forgotten card", "running total"])
 def test_forgetting_is_found_with_continuous_cards_too(remember):
     played = load(two_steps(Uniform(), remember)).game
-    assert is_forgetful(played) == (remember == "forgotten card")
+    assert has_imperfect_recall(played) == (remember == "forgotten card")
 
 
 def test_an_exact_best_reply_is_the_best_of_all_pure_strategies():

@@ -11,7 +11,7 @@ import pytest
 from evo.games import matrix
 from evo.inputs.loading import load
 from evo.payoffs import bits, smoothing, sources
-from evo.payoffs.best_response import best_reply, swapped
+from evo.payoffs.best_response import best_response, swapped
 from evo.payoffs.estimates import assess_compiled
 from evo.rules import chance, tree
 from strategies.curve import Curve
@@ -52,8 +52,8 @@ def game_called(name):
 def on_fixed_deals(game):
     """The same 512 deals at every call, for a game with no exact payoffs."""
     deal = chance.probe(game.chance, 512)
-    scene = jax.device_get(game.play.scene(deal, 512, "float64"))
-    return sources.Listed(game=game, scene=scene, weights=np.full(512, 1 / 512))
+    dealt = jax.device_get(game.play.work_out(deal, 512, "float64"))
+    return sources.Listed(game=game, dealt=dealt, weights=np.full(512, 1 / 512))
 
 
 def random_profile(game, seed=0):
@@ -129,7 +129,7 @@ def test_a_best_reply_beats_every_other_strategy(name):
     game = game_called(name)
     assess, profile = (sources.exact(game) or on_fixed_deals(game)).assess, random_profile(game)
     for seat, me in list(enumerate(game.seats))[-2:]:
-        reply = best_reply(assess, profile, seat, me)
+        reply = best_response(assess, profile, seat, me)
         others = [random_profile(game, seed)[seat] for seed in range(4)]
         # Its own neighbours are the hardest to beat.
         for step in (-1, 1):

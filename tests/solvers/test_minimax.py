@@ -1,4 +1,4 @@
-"""The zero-sum solver, judged by what best replies gain against its answer."""
+"""The zero-sum solver, judged by what best responses gain against its answer."""
 
 import numpy as np
 import pytest

@@ -39,16 +39,16 @@ def test_the_kernels_agree(name, seat, blocks, texts):
             words = bits.random_words(
                 key, FIRST, DEALS, len(chance.ranges(game.chance)), stored=True
             )
-            return game.play.scene(chance.deal(game.chance, words), DEALS, "float64")
+            return game.play.work_out(chance.deal(game.chance, words), DEALS, "float64")
 
-        scene = jax.jit(dealt)(key)
-        listed = sources.Listed(game=game, scene=jax.device_get(scene), weights=np.ones(DEALS))
+        dealt = jax.jit(dealt)(key)
+        listed = sources.Listed(game=game, dealt=jax.device_get(dealt), weights=np.ones(DEALS))
         expected = [
             [listed.assess((row, rival)[:: 1 - 2 * seat], seat).value for rival in rivals]
             for row in entrants
         ]
-        lineups = [None, batch(rivals)][:: 1 - 2 * seat]
+        opponents = [None, batch(rivals)][:: 1 - 2 * seat]
         for kind, block in ((Shared, blocks[0]), (Buckets, blocks[1])):
-            kernel = replace(kind.of(game, seat, batch(entrants), lineups, DEALS), block=block)
+            kernel = replace(kind.of(game, seat, batch(entrants), opponents, DEALS), block=block)
             found = jax.jit(kind.total)(kernel, key, np.int64(FIRST), np.int64(DEALS))
             np.testing.assert_allclose(found, expected, atol=1e-3, rtol=0)

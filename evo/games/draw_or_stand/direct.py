@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from evo.rules import chance
-from evo.rules.protocol import Decision, Game, Scene, Seat
+from evo.rules.protocol import Deals, Decision, Game, Seat
 from evo.rules.rows import sum_rows
 from strategies.arrays import Array, namespace
 from strategies.domain import Domain
@@ -25,13 +25,13 @@ class Direct:
     def size(self) -> int:
         return self.players * (self.redraws + 1) ** 2
 
-    def scene(self, deal: Sequence[Array], count: int, dtype: str) -> Scene:
+    def work_out(self, deal: Sequence[Array], count: int, dtype: str) -> Deals:
         cards = namespace(deal).stack(deal).astype(dtype).reshape(-1, self.players, count)
         seen = tuple(cards[:-1, player] for player in range(self.players))
-        return Scene(seen, (None,) * self.players, cards)
+        return Deals(seen, (None,) * self.players, cards)
 
-    def stakes(self, outcomes: Array, reaches: Sequence[Array], seat: int) -> Array:
-        # A player ends on card k by standing at look k, or on the last by redrawing every time.
+    def sequence_payoffs(self, outcomes: Array, reaches: Sequence[Array], seat: int) -> Array:
+        # A player ends on card k by standing at node k, or on the last by redrawing every time.
         endings = [*range(2, 2 * self.redraws + 1, 2), 2 * self.redraws - 1]
         mine = outcomes[:, seat, None]
         lower, level = [], []
