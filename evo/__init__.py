@@ -12,6 +12,7 @@ if TYPE_CHECKING:
     from evo.api.export import export
     from evo.api.invade import invade
     from evo.api.listing import list_devices, list_games
+    from evo.api.payoff_function import payoff_function
     from evo.api.report import write_report
     from evo.api.round_robin import round_robin
     from evo.api.run import resume, run
@@ -21,11 +22,13 @@ if TYPE_CHECKING:
     from evo.rules.known import Known
     from evo.rules.rulebook import game
     from strategies.errors import InputError
+    from strategies.functions import Family
 
 __all__ = [
     "Deck",
     "Die",
     "Evaluation",
+    "Family",
     "InputError",
     "Invasion",
     "Known",
@@ -40,6 +43,7 @@ __all__ = [
     "invade",
     "list_devices",
     "list_games",
+    "payoff_function",
     "resume",
     "round_robin",
     "run",
@@ -53,6 +57,7 @@ _HOMES = {
     "evo.api.export": ["export"],
     "evo.api.invade": ["invade"],
     "evo.api.listing": ["list_devices", "list_games"],
+    "evo.api.payoff_function": ["payoff_function"],
     "evo.api.report": ["write_report"],
     "evo.api.round_robin": ["round_robin"],
     "evo.api.run": ["resume", "run"],
@@ -62,6 +67,7 @@ _HOMES = {
     "evo.rules.rulebook": ["game"],
     "evo.results": ["Evaluation", "Invasion", "Run", "Seat", "Tournament"],
     "strategies.errors": ["InputError"],
+    "strategies.functions": ["Family"],
 }
 
 if not TYPE_CHECKING:

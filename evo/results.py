@@ -2,11 +2,16 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, field
-from typing import Any
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+from typing import Any, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
+
+from evo import notebook
+
+T = TypeVar("T")
 
 
 def _optional() -> Any:
@@ -14,7 +19,22 @@ def _optional() -> Any:
     return field(default=None, metadata={"optional": True})
 
 
-@dataclass(frozen=True, kw_only=True)
+def attach(result: T, **more: Any) -> T:
+    """Give a result what only Python sees. That is no field, so JSON and `asdict` leave it out."""
+    vars(result).setdefault("_extras", {}).update(more)
+    return result
+
+
+def extras(result: object) -> dict[str, Any]:
+    return dict(vars(result).get("_extras", {}))
+
+
+def amended(result: T, **changes: Any) -> T:
+    """`dataclasses.replace`, keeping what is attached."""
+    return attach(replace(result, **changes), **extras(result))  # type: ignore[type-var]
+
+
+@dataclass(frozen=True, kw_only=True, repr=False)
 class Seat:
     """One player's strategy, and how it fares.
 
@@ -41,6 +61,14 @@ class Seat:
     best_reply: Seat | None = _optional()
     exact_value: str | None = _optional()
     exact_thresholds: tuple[str | None, ...] | None = _optional()
+
+    @property
+    def params(self) -> Any:
+        """A learned strategy's parameters, as `payoff_function` takes them. Otherwise None."""
+        return extras(self).get("params")
+
+    def __repr__(self) -> str:
+        return notebook.seat_line(self)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -168,7 +196,7 @@ class Spread:
     deviation: float
 
 
-@dataclass(frozen=True, kw_only=True)
+@dataclass(frozen=True, kw_only=True, repr=False)
 class Run:
     """The result of learning.
 
@@ -181,6 +209,7 @@ class Run:
         kept: An earlier stage's method, if `seats` has its table because the last stage's
             intervals missed the tolerance and were more exploitable.
         repeats: With `seeds`, every repeat. The first is the one that `seats` describes.
+        varied: In a sweep, the value of each option that it varies.
         run_dir: Where it is saved, if it is.
     """
 
@@ -203,7 +232,22 @@ class Run:
     analytic: Analytic | None
     repeats: tuple[Repeat, ...] | None = _optional()
     spread: tuple[Spread, ...] | None = _optional()
+    varied: dict[str, int | float | str] | None = _optional()
     run_dir: str | None = None
+
+    @property
+    def history(self) -> Mapping[str, NDArray[Any]]:
+        """Columns of equal length, with a row for each recorded step of each seed."""
+        found = extras(self).get("history", {})
+        if callable(found):  # a saved run's is read when it is first wanted
+            attach(self, history=(found := found()))
+        return found  # type: ignore[no-any-return]
+
+    def __repr__(self) -> str:
+        return notebook.run_line(self)
+
+    def _repr_html_(self) -> str:
+        return notebook.run_html(self)
 
 
 @dataclass(frozen=True, kw_only=True)

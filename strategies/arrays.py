@@ -23,10 +23,29 @@ def namespace(*trees: object) -> Any:
     return jnp if any(isinstance(leaf, jax.Array) for leaf in jax.tree.leaves(trees)) else np
 
 
+def fresh(tree: Tree) -> Tree:
+    """The same data under new names, for NumPy arrays that are kept and used in both precisions.
+
+    JAX remembers by identity what it made of an array, even if 64-bit mode has changed since.
+    """
+    if isinstance(tree, np.ndarray):
+        return tree.view()
+    return jax.tree.map(lambda x: x.view() if isinstance(x, np.ndarray) else x, tree)  # type: ignore[no-any-return]
+
+
+def detached(function: Callable[..., Array], *arguments: Any) -> Array:
+    """Call a user's function so that compiled code holds copies of its arrays; see `fresh`."""
+    traced = jax.make_jaxpr(lambda *given: function(*given))(*arguments)
+    constants = [x if isinstance(x, jax.Array) else np.array(x) for x in traced.consts]
+    return jax.core.eval_jaxpr(traced.jaxpr, constants, *jax.tree.leaves(arguments))[0]
+
+
 def sum_into(size: int, index: Array, values: Array) -> Array:
     """Add `values[i]` to row `index[i]` of `size` rows of zeros. (n,), (n, ...) -> (size, ...)."""
     if namespace(index, values) is jnp:
         add = partial(jax.ops.segment_sum, num_segments=size, mode="promise_in_bounds")
+        if not jax.config.values["jax_enable_x64"]:  # fixed point needs 64 bits
+            return add(values, index)
         return jax.lax.platform_dependent(values, index, cpu=add, default=in_fixed_point(add))
     if values.ndim == 1:
         return np.bincount(index, values, size)
@@ -39,12 +58,15 @@ def sum_into(size: int, index: Array, values: Array) -> Array:
 def in_fixed_point(add: Callable[[Array, Array], Array]) -> Callable[[Array, Array], Array]:
     """A scatter-add done in integers: a GPU adds floats in a different order every time."""
 
+    @jax.custom_jvp
     def exactly(values: Array, index: Array) -> Array:
         _, exponent = jnp.frexp(jnp.abs(values).max().astype("float64") * len(values))
         scale = jnp.ldexp(1.0, jnp.minimum(62 - exponent, 900))
         whole = jnp.round(values.astype("float64") * scale).astype("int64")
         return (add(whole, index) / scale).astype(values.dtype)
 
+    # Rounding would make the derivative zero.
+    exactly.defjvps(lambda tangent, _, values, index: add(tangent, index), None)
     return exactly
 
 

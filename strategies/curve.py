@@ -88,14 +88,13 @@ class Curve:
         ready = self.bins and self.edges.shape[-1] == cells.shape[-1]
         return self.heights if ready else self.means(cells)
 
-    def on(self, edges: Array) -> Curve:
-        """The same strategy on finer `edges` (D, E + 1), which must include its own."""
-        xp = namespace(self, edges)
-        half = (edges[:, 1:] - edges[:, :-1]) / 2
-        terms, offset = self._pieces(edges[:, :-1] + half)
+    def on(self, edges: Array, pieces: Array) -> Curve:
+        """The same strategy on finer `edges` (D, E + 1), which lie in its own `pieces` (D, E)."""
+        xp, rows = namespace(self, edges, pieces), np.arange(len(edges))[:, None]
+        terms = xp.asarray(self.terms)[rows, pieces]
         if terms.shape[-1] == 2:
-            slope = terms[..., 1]
-            terms = xp.stack([terms[..., 0] + slope * (offset - half)[..., None], slope], axis=-1)
+            slope, offset = terms[..., 1], edges[:, :-1] - xp.asarray(self.edges)[rows, pieces]
+            terms = xp.stack([terms[..., 0] + slope * offset[..., None], slope], axis=-1)
         return Curve(edges, terms)
 
     def times(self, other: Curve) -> Curve:
@@ -137,26 +136,28 @@ class Curve:
 
 
 def padded(curves: Sequence[Curve]) -> list[Curve]:
-    """Host curves grown to one K, A and M by empty pieces and zeros, so that they stack."""
+    """Curves grown to one K, A and M by empty pieces and zeros, so that they stack."""
     if len({(curve.terms.shape, curve.bins) for curve in curves}) == 1:
         return list(curves)
     pieces, actions, order = np.max([curve.terms.shape[1:] for curve in curves], axis=0)
 
     def grow(curve: Curve) -> Curve:
         _, k, a, m = curve.terms.shape
-        terms = np.pad(curve.terms, [(0, 0), (0, pieces - k), (0, 0), (0, 0)], "edge")
+        terms = namespace(curve.terms).pad(
+            curve.terms, [(0, 0), (0, pieces - k), (0, 0), (0, 0)], "edge"
+        )
         return Curve(
-            np.pad(curve.edges, [(0, 0), (0, pieces - k)], "edge"),
-            np.pad(terms, [(0, 0), (0, 0), (0, actions - a), (0, order - m)]),
+            namespace(curve.edges).pad(curve.edges, [(0, 0), (0, pieces - k)], "edge"),
+            namespace(terms).pad(terms, [(0, 0), (0, 0), (0, actions - a), (0, order - m)]),
         )
 
     return [grow(curve) for curve in curves]
 
 
 def join(rows: Sequence[Curve]) -> Curve:
-    """One seat's curve from its decisions' curves, on the host."""
-    rows = padded(rows)
-    return Curve(np.concatenate([r.edges for r in rows]), np.concatenate([r.terms for r in rows]))
+    """One seat's curve from its decisions' curves."""
+    edges, terms = zip(*((row.edges, row.terms) for row in padded(rows)), strict=True)
+    return Curve(namespace(edges).concatenate(edges), namespace(terms).concatenate(terms))
 
 
 def batch(curves: Sequence[Curve]) -> Curve:

@@ -5,7 +5,7 @@ from functools import cached_property
 
 import numpy as np
 
-from strategies.arrays import Array
+from strategies.arrays import Array, fresh
 
 BINS = 256
 """Equal bins of a table over a continuous card."""
@@ -49,20 +49,26 @@ class Layout:
 
     domains: tuple[Domain, ...]
 
-    @cached_property
+    @property
     def start(self) -> Array:
         """(D, 1)"""
-        return np.array([[domain.start] for domain in self.domains], float)
+        return fresh(self._ends[0])
 
-    @cached_property
+    @property
     def end(self) -> Array:
         """(D, 1)"""
-        return np.array([[domain.high] for domain in self.domains], float)
+        return fresh(self._ends[1])
 
-    @cached_property
+    @property
     def span(self) -> Array:
         """(D, 1)"""
-        return self.end - self.start
+        return self._ends[1] - self._ends[0]
+
+    @cached_property
+    def _ends(self) -> Array:
+        return np.array([(domain.start, domain.high) for domain in self.domains], float).T[
+            ..., None
+        ]
 
     @cached_property
     def whole(self) -> Array:
@@ -92,7 +98,7 @@ class Layout:
             edges = np.stack([np.pad(row, (0, most - len(row)), "edge") for row in rows])
             edges.flags.writeable = False
             self._cells[bins] = edges
-        return self._cells[bins]
+        return fresh(self._cells[bins])
 
     @cached_property
     def _cells(self) -> dict[int, Array]:

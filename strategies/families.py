@@ -1,11 +1,11 @@
-"""The families that learners search. A member of any family is a step curve.
+"""The families that learners search, and those whose members are step curves.
 
 Threshold and interval strategies move their edges and keep their actions. Tables and threshold
-mixtures keep their edges and move their probabilities.
+mixtures keep their edges and move their probabilities. All their parameters lie in [0, 1].
 """
 
 from dataclasses import dataclass
-from typing import ClassVar, Protocol
+from typing import ClassVar, NamedTuple
 
 import jax
 import jax.numpy as jnp
@@ -16,129 +16,168 @@ from strategies.arrays import Array, namespace, ratio
 from strategies.curve import Curve
 from strategies.domain import Layout
 from strategies.intervals import purified
-
-
-class Family(Protocol):
-    name: ClassVar[str]
-    moves_edges: ClassVar[bool]
-
-    @property
-    def layout(self) -> Layout: ...
-
-    def project(self, strategy: Curve) -> Curve:
-        """The member that plays most like any strategy. Runs on the host."""
-
-    def random(self, rng: np.random.Generator) -> Curve:
-        """A member drawn with no regard to the game. Runs on the host."""
-
-    def parameters(self, member: Curve) -> Array:
-        """The numbers that a learner may change, each in [0, 1]."""
-
-    def build(self, parameters: Array, like: Curve) -> Curve:
-        """The member `like` with other `parameters`. Linear in them."""
-
-    def clip(self, parameters: Array) -> Array:
-        """The nearest legal parameters."""
+from strategies.parametric import Params, Strategy, sketched
 
 
 @dataclass(frozen=True)
-class Intervals:
-    """One sure action on each of a few intervals. Parameters (D, K − 1): the boundaries."""
+class Family:
+    """The strategies of one seat that a set of parameters can stand for."""
 
     layout: Layout
-    name: ClassVar[str] = "intervals"
-    moves_edges: ClassVar[bool] = True
+    name: ClassVar[str]
+    moves_edges: ClassVar[bool] = False
+    free_form: ClassVar[bool] = False
+    """Whether its parameters may be anything, so that the mean of two members' means nothing."""
 
-    def project(self, strategy: Curve) -> Curve:
-        return purified(strategy, self.layout)
+    def init(self, rng: np.random.Generator) -> Params:
+        """Parameters drawn with no regard to the game. Runs on the host."""
+        raise NotImplementedError
 
-    def random(self, rng: np.random.Generator) -> Curve:
+    def apply(self, params: Params) -> Strategy:
+        """The strategy that they stand for."""
+        raise NotImplementedError
+
+    def constrain(self, params: Params) -> Params:
+        """The nearest legal parameters."""
+        raise NotImplementedError
+
+    def fit(self, strategy: Strategy) -> Params:
+        """The parameters that play most like any strategy. Runs on the host."""
+        raise NotImplementedError
+
+    def project(self, strategy: Strategy) -> Strategy:
+        return self.apply(self.fit(strategy))
+
+    def stackable(self, members: list[Params]) -> list[Params]:
+        """The same members, with parameters of one shape."""
+        return members
+
+    def check_gradient(self) -> None:
+        """Raise `InputError` if payoffs have no useful gradient in the parameters."""
+
+
+class Boundaries(NamedTuple):
+    places: Array  # (D, K − 1), as shares of each axis
+    actions: Array  # (D, K) integers: the action between them
+
+
+@dataclass(frozen=True)
+class Intervals(Family):
+    """One sure action on each of a few intervals. Parameters: `Boundaries`."""
+
+    name = "intervals"
+    moves_edges = True
+
+    def init(self, rng: np.random.Generator) -> Params:
         decisions, _, actions = self.layout.legal.shape
-        shares = rng.uniform(0.1, 1, (decisions, 1, actions))
-        return self.project(shapes.constant(self.layout, shares))
+        return self.fit(shapes.constant(self.layout, rng.uniform(0.1, 1, (decisions, 1, actions))))
 
-    def parameters(self, member: Curve) -> Array:
-        return (member.edges[..., 1:-1] - self.layout.start) / self.layout.span
-
-    def build(self, parameters: Array, like: Curve) -> Curve:
+    def apply(self, params: Params) -> Curve:
         start, end = self.layout.start, self.layout.end
-        inner = start + parameters * self.layout.span
-        return Curve(namespace(parameters).concatenate([start, inner, end], axis=1), like.terms)
+        inner = start + params.places * self.layout.span
+        sure = params.actions[..., None] == np.arange(self.layout.legal.shape[-1])
+        edges = namespace(inner).concatenate([start, inner, end], axis=1)
+        return Curve.steps(edges, sure.astype(inner.dtype))
 
-    def clip(self, parameters: Array) -> Array:
-        return jnp.clip(_ascending(parameters), 0, 1)
+    def constrain(self, params: Params) -> Params:
+        return params._replace(places=_in_unit_box(_ascending(params.places)))
+
+    def fit(self, strategy: Strategy) -> Params:
+        curve = purified(sketched(strategy), self.layout)
+        places = (curve.edges[:, 1:-1] - self.layout.start) / self.layout.span
+        return Boundaries(places, curve.heights.argmax(axis=-1))
+
+    def stackable(self, members: list[Params]) -> list[Params]:
+        def grown(places: Array, actions: Array) -> Boundaries:
+            more = [(0, 0), (0, most - places.shape[1])]
+            return Boundaries(
+                np.pad(places, more, constant_values=1), np.pad(actions, more, "edge")
+            )
+
+        most = max(member.places.shape[1] for member in members)
+        return [grown(*member) for member in members]
 
 
 @dataclass(frozen=True)
-class Threshold(Intervals):
-    """The first action at or below one boundary per decision."""
+class Threshold(Family):
+    """The first action at or below one boundary per decision. Parameters (D, 1): its place."""
 
-    name: ClassVar[str] = "threshold"
+    name = "threshold"
+    moves_edges = True
 
-    def project(self, strategy: Curve) -> Curve:
-        return shapes.threshold(self.layout, shapes.matching_cuts(strategy, self.layout))
+    def init(self, rng: np.random.Generator) -> Params:
+        return rng.random(self.layout.span.shape)
 
-    def random(self, rng: np.random.Generator) -> Curve:
-        cuts = self.layout.start + self.layout.span * rng.random(self.layout.span.shape)
-        return shapes.threshold(self.layout, cuts)
+    def apply(self, params: Params) -> Curve:
+        return shapes.threshold(self.layout, self.layout.start + params * self.layout.span)
+
+    def constrain(self, params: Params) -> Params:
+        return _in_unit_box(params)
+
+    def fit(self, strategy: Strategy) -> Params:
+        cuts = shapes.matching_cuts(sketched(strategy), self.layout)
+        return (cuts - self.layout.start) / self.layout.span
 
 
 @dataclass(frozen=True)
-class Table:
+class Table(Family):
     """Any probabilities for each card or bin. Parameters (D, C, A)."""
 
-    layout: Layout
-    name: ClassVar[str] = "table"
-    moves_edges: ClassVar[bool] = False
+    name = "table"
 
-    def project(self, strategy: Curve) -> Curve:
-        cells = self.layout.cells()
-        return self._normalised(np.clip(strategy.means(cells), 0, 1))
-
-    def random(self, rng: np.random.Generator) -> Curve:
+    def init(self, rng: np.random.Generator) -> Params:
         decisions, edges = self.layout.cells().shape
         shape = (decisions, edges - 1, self.layout.legal.shape[-1])
         return self._normalised(rng.exponential(size=shape) * self.layout.legal)
 
-    def parameters(self, member: Curve) -> Array:
-        return member.heights
+    def apply(self, params: Params) -> Curve:
+        return Curve.table(self.layout, params)
 
-    def build(self, parameters: Array, like: Curve) -> Curve:
-        return Curve.table(self.layout, parameters)
+    def constrain(self, params: Params) -> Params:
+        from optax.projections import projection_simplex  # optax is slow to import
 
-    def clip(self, parameters: Array) -> Array:
         if self.layout.two_way:
-            return shapes.two_way(jnp.clip(_first_share(parameters), 0, 1))
-        # Euclidean projection on the simplex: shift down until the positive part sums to one.
-        masked = jnp.where(self.layout.legal, parameters, -jnp.inf)
-        descending = -jnp.sort(-masked, axis=-1)
-        shifts = (jnp.cumsum(descending, axis=-1) - 1) / np.arange(1, masked.shape[-1] + 1)
-        return jnp.maximum(masked - shifts.max(axis=-1, keepdims=True), 0)
+            return shapes.two_way(_in_unit_box(_first_share(params)))
+        # An action that is 1 behind the best gets nothing, as padding must.
+        best = jnp.where(self.layout.legal, params, -jnp.inf).max(axis=-1, keepdims=True)
+        masked = jnp.where(self.layout.legal, params - best, -2.0)
+        return jnp.vectorize(projection_simplex, signature="(a)->(a)")(masked)
 
-    def _normalised(self, weights: Array) -> Curve:
+    def fit(self, strategy: Strategy) -> Params:
+        return self._normalised(np.clip(sketched(strategy).means(self.layout.cells()), 0, 1))
+
+    def project(self, strategy: Strategy) -> Curve:
+        return self.apply(self.fit(strategy))
+
+    def _normalised(self, weights: Array) -> Array:
         even = shapes.constant(self.layout).heights
-        shares = ratio(weights, weights.sum(axis=-1, keepdims=True), even)
-        return Curve.table(self.layout, shares)
+        return ratio(weights, weights.sum(axis=-1, keepdims=True), even)
 
 
 @dataclass(frozen=True)
 class Mixed(Table):
     """A threshold drawn anew from the cell edges: a table whose first action never rises."""
 
-    name: ClassVar[str] = "mixed"
+    name = "mixed"
 
-    def project(self, strategy: Curve) -> Curve:
-        first = super().project(strategy).heights[..., 0] * (np.diff(self.layout.cells()) > 0)
+    def init(self, rng: np.random.Generator) -> Params:
+        return self.fit(self.apply(super().init(rng)))
+
+    def constrain(self, params: Params) -> Params:
+        return shapes.two_way(_in_unit_box(-_ascending(-_first_share(params))))
+
+    def fit(self, strategy: Strategy) -> Params:
+        first = super().fit(strategy)[..., 0] * (np.diff(self.layout.cells()) > 0)
         return self._normalised(shapes.two_way(-np.sort(-first, axis=-1)))
-
-    def random(self, rng: np.random.Generator) -> Curve:
-        return self.project(super().random(rng))
-
-    def clip(self, parameters: Array) -> Array:
-        return shapes.two_way(jnp.clip(-_ascending(-_first_share(parameters)), 0, 1))
 
 
 FAMILIES = {family.name: family for family in (Threshold, Mixed, Table, Intervals)}
+
+
+def _in_unit_box(values: Array) -> Array:
+    from optax.projections import projection_hypercube
+
+    return projection_hypercube(values)
 
 
 def _first_share(pairs: Array) -> Array:

@@ -28,7 +28,7 @@ def purify(strategy: Curve, domain: Domain, *, parts: int = 1, flip: bool = Fals
     A mixed stretch is first cut into `parts`: the more, the closer the result plays to the
     original. Its actions are ordered to join up with its neighbours', or the other way if `flip`.
     """
-    if strategy.terms.shape[-1] == 1 and np.isin(strategy.heights, (0, 1)).all():
+    if shapes.is_pure(strategy):
         return shapes.merged(strategy)
     cells = domain.cells()
     areas = np.maximum(strategy.areas(cells[None])[0], 0)

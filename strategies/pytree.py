@@ -1,9 +1,10 @@
 """Frozen dataclasses that can be passed to compiled functions."""
 
 from dataclasses import dataclass, fields
-from typing import Annotated, TypeAlias, TypeVar, dataclass_transform, get_type_hints
+from typing import Annotated, Any, TypeAlias, TypeVar, dataclass_transform, get_type_hints
 
 import jax
+import numpy as np
 
 T = TypeVar("T")
 
@@ -18,3 +19,23 @@ def pytree(cls: type[T]) -> type[T]:
     static = [name for name in names if "static" in getattr(hints[name], "__metadata__", ())]
     inputs = [name for name in names if name not in static]
     return jax.tree_util.register_dataclass(cls, inputs, static)
+
+
+def partition(tree: Any) -> tuple[Any, Any]:
+    """A tree's floats, which can be learned, and its other leaves. Each has None for the rest."""
+
+    def keep(floats: bool) -> Any:
+        return jax.tree.map(lambda leaf: leaf if _is_float(leaf) == floats else None, tree)
+
+    return keep(True), keep(False)
+
+
+def combine(floats: Any, others: Any) -> Any:
+    """The inverse of `partition`."""
+    return jax.tree.map(
+        lambda a, b: b if a is None else a, floats, others, is_leaf=lambda leaf: leaf is None
+    )
+
+
+def _is_float(leaf: Any) -> bool:
+    return isinstance(leaf, np.ndarray | np.generic | jax.Array) and leaf.dtype.kind == "f"

@@ -31,6 +31,11 @@ def constant(layout: Layout, weights: Array = 1.0) -> Curve:
     return Curve.steps(edges, heights / heights.sum(axis=-1, keepdims=True))
 
 
+def is_pure(strategy: Curve) -> bool:
+    """Whether each of its pieces is sure of one action."""
+    return bool(strategy.terms.shape[-1] == 1 and np.isin(strategy.heights, (0, 1)).all())
+
+
 def mix(
     strategies: Sequence[Curve], weights: Array, reaches: Sequence[Curve] | None = None
 ) -> Curve:

@@ -10,13 +10,19 @@ from strategies.parse import action_name
 
 
 def to_text(strategy: Curve, layout: Layout, family: str | None = None) -> str:
-    """The text of a seat's step curve: in the form of its `family`, or else the simplest."""
+    """The text of a seat's curve: in the form of its `family`, or else the simplest.
+
+    A curve that slopes has no text of its own, and is written as a table.
+    """
     return ";".join(
         _decision(strategy.row(d), domain, family) for d, domain in enumerate(layout.domains)
     )
 
 
 def _decision(strategy: Curve, domain: Domain, family: str | None) -> str:
+    if strategy.terms[..., 1:].any() or (family == "table" and not domain.whole):
+        cells = domain.cells()[None]
+        strategy, family = Curve.steps(cells, strategy.means(cells)), "table"
     if len(domain.actions) != 2 or domain.blind:
         return _choose(shapes.merged(shapes.as_played(strategy, domain)), domain)
     pieces = shapes.merged(strategy)

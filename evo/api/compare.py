@@ -1,11 +1,10 @@
 """Read saved runs back, and judge them."""
 
-from dataclasses import replace
 from os import PathLike
 from pathlib import Path
 
 from evo.inputs.settings import checked
-from evo.results import Run
+from evo.results import Run, amended
 from evo.runs import verdict
 from evo.storage import store
 
@@ -25,4 +24,4 @@ def _judged(run: Run, tolerance: float) -> Run:
         status = "converged"
     else:
         status = "above-tolerance" if run.status == "converged" else run.status
-    return replace(run, tolerance=tolerance, status=status, agrees=verdict.agrees(run, tolerance))
+    return amended(run, tolerance=tolerance, status=status, agrees=verdict.agrees(run, tolerance))

@@ -6,20 +6,22 @@ from dataclasses import replace
 import numpy as np
 
 from evo.devices.choice import announce, running_on
-from evo.inputs.entries import read_profile, seat_index
+from evo.inputs.entries import StrategySpec, read_profile, seat_index
+from evo.inputs.families import FamilySpec, named_families
 from evo.inputs.loading import GameSpec, Loaded, load
 from evo.inputs.settings import checked
 from evo.payoffs import bits, checks, sources
 from evo.payoffs.best_response import swapped
 from evo.payoffs.certificate import certify
 from evo.payoffs.estimates import SHIFTS, Estimator
-from evo.results import Evaluation
+from evo.results import Evaluation, attach
 from evo.rules.protocol import Game, Profile, RuleValue, Seat
 from evo.runs.plan import is_sampled
 from evo.runs.seats import RARE, certified_seats, seat_result
 from strategies.arrays import Array
 from strategies.curve import Curve, join
 from strategies.errors import InputError, quoted, unknown
+from strategies.parametric import resolved
 from strategies.parse import number
 
 _WINDOW = 1 / 512
@@ -28,7 +30,8 @@ _WINDOW = 1 / 512
 
 def evaluate(
     game: GameSpec,
-    *strategies: str | float,
+    *strategies: StrategySpec,
+    family: FamilySpec | None = None,
     rules: Mapping[str, RuleValue] | None = None,
     card: str | float | None = None,
     payoffs: str | None = None,
@@ -40,6 +43,9 @@ def evaluate(
 
     Args:
         strategies: One per seat, in order or as `SEAT=TEXT`. A single one fills every seat.
+            Each is text, a number, an array, a function of the card, a `Seat`, a `Run`, or a
+            saved run's folder.
+        family: Read arrays and other pytrees as the parameters of this family.
         card: `X`, `SEAT=X` or `SEAT.DECISION=X`: also say what each action is worth holding X,
             with the best play afterwards. By default, at the first seat's first decision.
         payoffs: "sampled" estimates everything from `games` simulated deals.
@@ -47,11 +53,16 @@ def evaluate(
     seed, games = checked("seed", seed), checked("games", games)
     with running_on(device):
         loaded = load(game, checked("rules", rules))
-        played, entries = loaded.game, read_profile(loaded, [str(text) for text in strategies])
+        played, entries = (
+            loaded.game,
+            read_profile(loaded, strategies, named_families(loaded.game, family)),
+        )
         asked = None if card is None else _read_card(loaded, str(card))
         sampled = is_sampled(played, payoffs)
         announce(device)
-        profile = tuple(entry.strategy for entry in entries)
+        distinct = {id(entry): entry.strategy for entry in entries}
+        curves = {key: resolved(strategy) for key, strategy in distinct.items()}
+        profile = tuple(curves[id(entry)] for entry in entries)
         deals = (games or 2**24 // played.play.size) if sampled else None
         certificate = certify(played, profile, seed, deals)
         seats = certified_seats(played, profile, certificate, [entry.text for entry in entries])
@@ -74,7 +85,10 @@ def evaluate(
             ahead = _best_after(d, me, profile[seat], certificate.seats[seat].response)
             actions, stderr = _worth(played, swapped(profile, seat, ahead), *asked, seed, deals)
     return Evaluation(
-        seats=tuple(replace(s, best_reply=r) for s, r in zip(seats, responses, strict=True)),
+        seats=tuple(
+            attach(replace(seat, best_reply=response), curve=(curve.edges, curve.terms))
+            for seat, response, curve in zip(seats, responses, profile, strict=True)
+        ),
         exploitability=certificate.exploitability,
         certificate=certificate.kind,
         exploitability_interval=certificate.interval,

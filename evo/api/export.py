@@ -11,16 +11,17 @@ from evo.formats.nfg import format_nfg
 from evo.formats.payoff_table import PayoffTable
 from evo.formats.table import MOST_ACTIONS
 from evo.games import unrolling
-from evo.inputs.entrants import gather
+from evo.inputs.entrants import Roster, gather
+from evo.inputs.entries import StrategySpec
 from evo.inputs.loading import GameSpec, load
 from evo.inputs.settings import checked
 from evo.payoffs import bits, sources
+from evo.payoffs.protocol import Payoffs
 from evo.rules.protocol import Game, RuleValue
 from evo.runs.plan import is_sampled
 from evo.storage import paths
 from evo.tournament import round_robin
-from evo.tournament.entry import Entry
-from strategies.curve import batch
+from evo.tournament.entry import Entry, batch_of
 from strategies.errors import InputError, quoted
 
 _GAMES = 2**22
@@ -28,11 +29,11 @@ _GAMES = 2**22
 
 def export(
     game: GameSpec,
-    *strategies: str | float,
+    *strategies: StrategySpec,
     to: str | PathLike[str],
     rules: Mapping[str, RuleValue] | None = None,
     population: int | None = None,
-    roster: str | PathLike[str] | None = None,
+    roster: Roster | None = None,
     labels: bool = False,
     payoffs: str | None = None,
     games: int | None = None,
@@ -81,13 +82,13 @@ def export(
 
 
 def _table(
-    game: Game, entries: list[list[Entry]], how: sources.Payoffs | round_robin.Sampling
+    game: Game, entries: list[list[Entry]], how: Payoffs | round_robin.Sampling
 ) -> PayoffTable:
     if (most := max(map(len, entries))) > MOST_ACTIONS:
         raise InputError(
             f"{most:,} entrants are too many for a .nfg: enter at most {MOST_ACTIONS:,}"
         )
-    entrants = game.seated([batch([entry.strategy for entry in role]) for role in entries])
+    entrants = game.seated(list(map(batch_of, entries)))
     ours = round_robin.play(game, 0, entrants, how)
     if game.symmetric:
         theirs = ours

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 import numpy as np
 
 from evo.devices.choice import announce, running_on
-from evo.inputs.entries import read_entry
+from evo.inputs.entries import StrategySpec, read_entry
 from evo.inputs.loading import GameSpec, load
 from evo.inputs.settings import checked
 from evo.payoffs import bits, sources
@@ -22,8 +22,8 @@ _GAMES = 2**24
 
 def invade(
     game: GameSpec,
-    resident: str | float,
-    mutant: str | float,
+    resident: StrategySpec,
+    mutant: StrategySpec,
     *,
     rules: Mapping[str, RuleValue] | None = None,
     individuals: int = 100,
@@ -49,7 +49,7 @@ def invade(
                 f"{played.name} is no symmetric game of two, so one population cannot play it: "
                 "choose such a game, or give a table --rule symmetric=true"
             )
-        entries = [read_entry(loaded, str(text), 0) for text in (resident, mutant)]
+        entries = [read_entry(loaded, given, 0) for given in (resident, mutant)]
         exact = None if is_sampled(played, payoffs) else sources.exact(played)
         table_key, trial_key = bits.keys(seed, bits.Purpose.INVASION, count=2)
         announce(device)

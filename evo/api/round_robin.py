@@ -11,7 +11,9 @@ from evo.formats.payoff_csv import payoff_rows
 from evo.formats.payoff_table import PayoffTable
 from evo.formats.spreadsheet import write_rows
 from evo.inputs.describing import game_info
-from evo.inputs.entrants import gather
+from evo.inputs.entrants import Roster, gather
+from evo.inputs.entries import StrategySpec
+from evo.inputs.families import FamilySpec, named_families
 from evo.inputs.loading import GameSpec, Loaded, load
 from evo.inputs.settings import checked
 from evo.listeners import Listener, advancing, silent
@@ -27,10 +29,11 @@ from strategies.errors import InputError
 
 def round_robin(
     game: GameSpec,
-    *strategies: str | float,
+    *strategies: StrategySpec,
+    family: FamilySpec | None = None,
     rules: Mapping[str, RuleValue] | None = None,
     population: int | None = None,
-    roster: str | PathLike[str] | None = None,
+    roster: Roster | None = None,
     payoffs: str = "sampled",
     games: int | None = None,
     independent: bool = False,
@@ -45,10 +48,12 @@ def round_robin(
     """Play every entrant against every other, and rank them.
 
     Args:
-        strategies: Entrants, for every seat or as `SEAT=TEXT` for one. A seat with no entrants
-            gets an even grid of thresholds.
-        population: Also enter an even grid of this many thresholds.
-        roster: A CSV or TSV file of names and strategies to enter.
+        strategies: Entrants in any form that `evaluate` takes. Each plays every seat, unless it
+            is `SEAT=TEXT` or a `Seat`. A seat with no entrants gets a small `population`.
+        family: Read arrays and other pytrees as the parameters of this family.
+        population: Also enter an even grid of this many thresholds, or else this many random
+            members of the `family`.
+        roster: Strategies to enter, by name: a dict, or a CSV or TSV file.
         independent: Give each pairing deals of its own, in place of sharing them.
         top: Keep only the best this many of each seat, in the table too.
         alpha: α-Rank's strength of selection, per unit of payoff. By default, its limit.
@@ -64,7 +69,9 @@ def round_robin(
         sampled = is_sampled(played, payoffs or "sampled")
         if independent and checked("payoffs", payoffs) == "exact":
             raise InputError("--independent deals games, and --payoffs exact does not: drop one")
-        entries = gather(loaded, strategies, population, roster)
+        entries = gather(
+            loaded, strategies, population, roster, named_families(played, family), seed
+        )
         targets = [Path(target) for target in (csv, report) if target is not None]
         for target in targets:
             paths.check_target(target, inputs=[loaded.file, roster])

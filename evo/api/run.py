@@ -9,6 +9,8 @@ from typing import Any
 from evo.devices import peers
 from evo.devices.choice import running_on
 from evo.inputs import settings
+from evo.inputs.entries import StrategySpec
+from evo.inputs.families import FamilySpec
 from evo.inputs.loading import GameSpec, digest, load, split_address
 from evo.listeners import Listener, silent
 from evo.results import Run
@@ -16,6 +18,7 @@ from evo.rules.protocol import RuleValue
 from evo.runs import running
 from evo.runs.conducting import conduct
 from evo.storage import store
+from evo.storage.migrations import read_used
 from strategies.errors import InputError, quoted
 
 
@@ -24,17 +27,21 @@ def run(
     *,
     rules: Mapping[str, RuleValue] | None = None,
     method: str | Sequence[str] | None = None,
-    family: str | None = None,
+    family: FamilySpec | None = None,
     payoffs: str | None = None,
     population: int | None = None,
     games: int | None = None,
     steps: int | None = None,
     tolerance: float | None = None,
     temperature: float | None = None,
-    init: str | float | Sequence[str | float] | None = None,
+    optimizer: Any = None,
+    learning_rate: float | None = None,
+    init: StrategySpec = None,
     individuals: int | None = None,
     intensity: float | None = None,
     mutation: float | None = None,
+    selection: str | None = None,
+    crossover: str | None = None,
     seed: int | None = None,
     seeds: int | None = None,
     device: str | None = None,
@@ -47,7 +54,11 @@ def run(
     The options are those of `evo run`, and None leaves one to `config` or to its default.
 
     Args:
-        game: A built-in game's name, a game file, a payoff table, or a function under `@game`.
+        game: A built-in game's name, a game file, a payoff table's file, a function under
+            `@game`, a matrix of the row's payoffs, or a pair of matrices.
+        family: A built-in family's name, `FILE.py:NAME`, or a `Family`.
+        optimizer: A name, or any optax transformation, which minimises minus each seat's payoff.
+        init: A strategy in any form, or a list with one for each seat.
         out: The folder to save the run in. Without it, nothing is saved.
         progress: Called with what is being done, the share of it that is done, and a remark.
 
@@ -81,11 +92,17 @@ def read_options(
 
 
 def resume(
-    folder: str | PathLike[str], *, device: str | None = None, progress: Listener | None = None
+    folder: str | PathLike[str],
+    *,
+    family: FamilySpec | None = None,
+    optimizer: Any = None,
+    device: str | None = None,
+    progress: Listener | None = None,
 ) -> Run:
     """Finish a saved run, with the same numbers as if it had never stopped.
 
-    This runs the game's file, if it has one. A finished run is returned as it is.
+    This runs the game's file and the family's, if they have any. A `family` or an `optimizer` that
+    was a Python object must be given again. A finished run is returned as it is.
     """
     path = Path(folder)
     manifest = store.read_manifest(path)
@@ -94,7 +111,18 @@ def resume(
     with store.undamaged(path / store.CONFIG):
         if hashlib.sha256((path / store.CONFIG).read_bytes()).hexdigest() != manifest.config_digest:
             raise ValueError("it has changed since the run began")
-    chosen = settings.merged(settings.read_config(path / store.CONFIG), {"device": device})
+    stored, again = (
+        settings.read_config(path / store.CONFIG),
+        {"family": family, "optimizer": optimizer},
+    )
+    for key, given in again.items():
+        began, named = stored.get(key), isinstance(settings.checked(key, given), str)
+        own = began == settings.PYTHON or "." in str(began)
+        if given is not None and given != began and (not own or (named and "." not in str(given))):
+            raise InputError(
+                f"this run began with {key} {began or 'left to its default'}: leave {key} out"
+            )
+    chosen = settings.merged(stored, {"device": device, **again})
     file, _ = split_address(chosen.game)
     if manifest.game_digest is not None and digest(file) != manifest.game_digest:
         raise InputError(
@@ -102,5 +130,5 @@ def resume(
             "restore it, or start a new run"
         )
     with running_on(chosen.device) as kind:
-        job = running.prepare(load(chosen.game, chosen.rules), chosen, kind)
+        job = running.prepare(load(chosen.game, chosen.rules), chosen, kind, read_used(path))
         return conduct(job, path, progress or silent, continues=True)

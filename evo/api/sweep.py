@@ -1,66 +1,82 @@
-"""Run a game over a grid of rules."""
+"""Run a game over a grid of rules and options."""
 
 import math
+import os
+import tomllib
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from itertools import product
 from os import PathLike
 from pathlib import Path
 from typing import Any
 from urllib.parse import quote
 
+import numpy as np
+
 from evo.api.run import read_options
 from evo.devices import peers
 from evo.devices.choice import running_on
 from evo.formats.spreadsheet import write_rows
 from evo.inputs import settings
-from evo.inputs.loading import GameSpec, digest, load
+from evo.inputs.loading import GameSpec, load
 from evo.listeners import Listener, silent
-from evo.results import Run
+from evo.results import Run, amended
 from evo.rules.protocol import RuleValue
 from evo.runs import running
-from evo.runs.conducting import advising, conduct
+from evo.runs.conducting import advising, conduct, game_digest
 from evo.storage import paths, store
-from strategies.errors import InputError, quoted
+from evo.storage.migrations import read_used
+from strategies.errors import InputError, quoted, unknown
 
 MOST_CELLS = 1000
 TABLE, FIGURE = "sweep.csv", "sweep"
+_VARIABLE = [key for key in settings.KEYS if key not in ("game", "rules", "device", "init")]
 
 
 def sweep(
     game: GameSpec | None = None,
     *,
     rules: Mapping[str, RuleValue | Sequence[RuleValue]] | None = None,
+    vary: Mapping[str, Any] | Sequence[str] | None = None,
     out: str | PathLike[str] | None = None,
     config: str | PathLike[str] | None = None,
     progress: Listener | None = None,
     **options: Any,
 ) -> list[Run]:
-    """`run` every combination of the rules' values, each in a folder of its own under `out`.
+    """`run` every combination of the values in `rules` and `vary`, each in a folder under `out`.
 
     Finished runs are kept and interrupted ones resumed. `out`, by default `sweeps/GAME`, also
-    gets a table and a figure of learned against analytic. `options` are those of `run`.
+    gets a table and a figure of learned against analytic. `options` are those of `run`, and `vary`
+    lists several values for any of them, as in {"mutation": [0.05, 0.2]}.
     """
     base, folder = read_options(game, config, out, {**options, "rules": rules})
-    grid = {key: _values(key, values) for key, values in base.rules.items()}
-    if (cells := math.prod(map(len, grid.values()))) > MOST_CELLS:
+    grid = {key: _values(f"rule {key}", key, values) for key, values in base.rules.items()}
+    varied = _varied(vary, options)
+    if (cells := math.prod(map(len, [*grid.values(), *varied.values()]))) > MOST_CELLS:
         raise InputError(f"the sweep has {cells:,} runs: give at most {MOST_CELLS:,} combinations")
     with running_on(base.device) as kind:
-        jobs = [
-            running.prepare(
-                load(game or base.game, dict(zip(grid, values, strict=True))), base, kind
-            )
-            for values in product(*grid.values())
-        ]
-        folder = folder or Path("sweeps") / paths.stem(jobs[0].loaded.game.name)
-        homes = {folder / _cell_name(job, list(grid)): job for job in jobs}
+        homes = {}
+        for setup, changes in product(_combinations(grid), _combinations(varied)):
+            loaded = load(base.game if game is None else game, setup)
+            folder = folder or Path("sweeps") / paths.stem(loaded.game.name)
+            shown = {key: _shown(value) for key, value in changes.items()}
+            home = folder / _cell_name({key: loaded.game.rules[key] for key in grid}, shown)
+            used = read_used(home) if os.path.isfile(home / store.MANIFEST) else None  # noqa: PTH113
+            job = running.prepare(loaded, replace(base, **changes), kind, used)
+            homes[home] = replace(job, varied=shown or None)
+        assert folder is not None
         peers.from_first(lambda: _check_homes(homes))
         with advising("To finish the sweep, run it again."):
             runs = []
             for number, (home, job) in enumerate(homes.items(), 1):
                 listen = _labelled(progress or silent, f"{number}/{len(homes)} {home.name}")
-                runs.append(conduct(job, home, listen, continues=True))
+                runs.append(amended(conduct(job, home, listen, continues=True), varied=job.varied))
             if peers.is_first():
-                _summarise(runs, [key for key, values in grid.items() if len(values) > 1], folder)
+                _summarise(
+                    runs,
+                    [key for key, values in (grid | varied).items() if len(values) > 1],
+                    folder,
+                )
     return runs
 
 
@@ -68,17 +84,52 @@ def _labelled(listen: Listener, label: str) -> Listener:
     return lambda task, share, remark: listen(label, share, task)
 
 
-def _values(key: str, values: Any) -> list[RuleValue]:
+def _values(what: str, key: str, values: Any) -> list[Any]:
     listed = values.split(",") if isinstance(values, str) else values
+    listed = listed.tolist() if isinstance(listed, np.ndarray) else listed
     found = list(listed) if isinstance(listed, list | tuple | range) else [listed]
     if not found:
-        raise InputError(f"rule {key} has no values: list some, as in {key}=1,2")
+        raise InputError(f"{what} has no values: list some, as in {key}=1,2")
     return found
 
 
-def _cell_name(job: running.Job, keys: list[str]) -> str:
-    rules = job.loaded.game.rules
-    return ",".join(f"{key}={quote(str(rules[key]), safe='')}" for key in sorted(keys)) or "default"
+def _varied(vary: Any, options: Mapping[str, Any]) -> dict[str, list[Any]]:
+    """The checked values of each option that is varied."""
+    found = {}
+    for name, values in settings.pairs("vary", vary or {}).items():
+        key = str(name).lower().lstrip("-").replace("-", "_")
+        if key not in _VARIABLE:
+            raise InputError(f"{unknown('option', str(name), _VARIABLE)}; vary a rule with --rule")
+        if options.get(key) is not None:
+            raise InputError(f"{key} is both set and varied: leave out one of them")
+        found[key] = [settings.checked(key, _stripped(x)) for x in _values(key, key, values)]
+        for value in found[key]:
+            if not isinstance(_shown(value), str | int | float):
+                raise InputError(
+                    f"{key} is varied over {quoted(value)}, which cannot name a folder: "
+                    "give names, or call run for each"
+                )
+    return found
+
+
+def _stripped(value: Any) -> Any:
+    """Commas part the values, so the stages of one method are joined by +."""
+    return (
+        value.strip().replace("+", ",") if isinstance(value, str) and value[:1].isalpha() else value
+    )
+
+
+def _shown(value: Any) -> Any:
+    return "+".join(value) if isinstance(value, tuple) and not hasattr(value, "init") else value
+
+
+def _combinations(grid: Mapping[str, list[Any]]) -> list[dict[str, Any]]:
+    return [dict(zip(grid, values, strict=True)) for values in product(*grid.values())]
+
+
+def _cell_name(rules: Mapping[str, Any], options: Mapping[str, Any]) -> str:
+    pairs = [*sorted(rules.items()), *sorted(options.items())]
+    return ",".join(f"{key}={quote(str(value), safe='')}" for key, value in pairs) or "default"
 
 
 def _check_homes(homes: Mapping[Path, running.Job]) -> None:
@@ -90,10 +141,11 @@ def _check_homes(homes: Mapping[Path, running.Job]) -> None:
 
 def _check_same(home: Path, job: running.Job) -> None:
     """A run that is already there may be kept only if it is the run that would be made."""
-    manifest, file = store.read_manifest(home), job.loaded.file
+    manifest = store.read_manifest(home)
     with store.undamaged(home / store.CONFIG):
-        same = (home / store.CONFIG).read_bytes() == settings.to_toml(job.plan.settings).encode()
-    if not same or manifest.game_digest != (file and digest(file)):
+        texts = (home / store.CONFIG).read_text("utf-8"), job.config
+        theirs, ours = (tomllib.loads(text) | {"used": None} for text in texts)
+    if ours != theirs or manifest.game_digest != game_digest(job.loaded):
         raise InputError(
             f"{quoted(home, 200)} was run with other settings or another game file: "
             "choose another --out"
@@ -104,6 +156,7 @@ def _summarise(runs: list[Run], varied: list[str], folder: Path) -> None:
     from evo.report.saving import save_figure  # matplotlib is slow to import
     from evo.report.sweep import sweep_figure
 
+    runs = [replace(run, rules={**run.rules, **(run.varied or {})}) for run in runs]
     rows = [{key: run.rules[key] for key in varied} | _figures(run) for run in runs]
     header = list(dict.fromkeys(key for row in sorted(rows, key=len, reverse=True) for key in row))
     cells = (

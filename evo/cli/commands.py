@@ -1,5 +1,6 @@
 """The commands. Each passes its options to the function of the Python API that does its job."""
 
+import inspect
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager, redirect_stdout
@@ -68,6 +69,7 @@ def _learn(
     context: typer.Context,
     game: o.MaybeGame = None,
     rules: o.Rule = None,
+    vary: o.Vary = None,
     method: o.Method = None,
     family: o.Family = None,
     payoffs: o.Payoffs = None,
@@ -78,7 +80,11 @@ def _learn(
     init: o.Init = None,
     seeds: o.Seeds = None,
     temperature: o.Temperature = None,
+    optimizer: o.Optimizer = None,
+    learning_rate: o.LearningRate = None,
     mutation: o.Mutation = None,
+    selection: o.Selection = None,
+    crossover: o.Crossover = None,
     individuals: o.Individuals = None,
     intensity: o.Intensity = None,
     seed: o.Seed = None,
@@ -112,9 +118,15 @@ def _default_folder(game: str | None, config: Path | None) -> Path:
     )
 
 
-app.command(
-    "run", help="Play a round robin, learn an equilibrium, and compare it with the analytic one."
-)(_learn)
+def _run(**flags: Any) -> int:
+    """Play a round robin, learn an equilibrium, and compare it with the analytic one."""
+    return _learn(**flags)
+
+
+_flags = inspect.signature(_learn).parameters
+_run.__signature__ = inspect.Signature([_flags[key] for key in _flags if key != "vary"])  # type: ignore[attr-defined]
+_run.__annotations__ = {key: _flags[key].annotation for key in _flags if key != "vary"}
+app.command("run")(_run)
 
 
 @app.command()
@@ -124,6 +136,7 @@ def tournament(
     rules: o.Rule = None,
     roster: o.Roster = None,
     population: o.Grid = None,
+    family: o.DrawnFrom = None,
     payoffs: o.Payoffs = None,
     games: o.Games = None,
     independent: o.Independent = False,
@@ -219,7 +232,9 @@ def report(folder: o.Folder, json: o.Json = False) -> None:
     show_json({"report": str(page)}) if json else say(f"Wrote {page}", wrap=False)
 
 
-app.command("sweep", help="Run over a grid of rules, given as --rule KEY=A,B,C.")(_learn)
+app.command("sweep", help="Run over a grid: of rules as --rule KEY=A,B, and of options as --vary.")(
+    _learn
+)
 
 
 @app.command()

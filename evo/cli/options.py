@@ -8,6 +8,8 @@ from typing import Annotated, Any
 
 import typer
 
+from evo.inputs.settings import CHOICES
+
 
 def _option(name: str, value: str, help: str, panel: str | None = None) -> Any:
     return typer.Option(name, metavar=value, help=help, show_default=False, rich_help_panel=panel)
@@ -18,7 +20,9 @@ Game = Annotated[str, typer.Argument(metavar="GAME", help=_GAME_HELP, show_defau
 MaybeGame = Annotated[
     str | None, typer.Argument(metavar="GAME", help=_GAME_HELP, show_default=False)
 ]
-_STRATEGY_HELP = "Such as 0.5, 7/12, mixed:0..1, table:1,0.5,0, golden or paul=threshold:6."
+_STRATEGY_HELP = (
+    "Such as 0.5, 7/12, mixed:0..1, table:1,0.5,0, golden, paul=threshold:6 or a run's folder."
+)
 Strategies = Annotated[
     list[str], typer.Argument(metavar="STRATEGY", help=_STRATEGY_HELP, show_default=False)
 ]
@@ -94,7 +98,35 @@ Method = Annotated[
     ),
 ]
 Family = Annotated[
-    str | None, _option("--family", "NAME", "threshold, mixed, table or intervals.", _LEARNING)
+    str | None,
+    _option(
+        "--family",
+        "NAME",
+        "threshold, mixed, table, intervals, neural, or FILE.py:NAME.",
+        _LEARNING,
+    ),
+]
+Optimizer = Annotated[
+    str | None,
+    _option("--optimizer", "NAME", f"For gradient: {', '.join(CHOICES['optimizer'])}.", _LEARNING),
+]
+LearningRate = Annotated[
+    str | None, _option("--learning-rate", "X", "The optimizer's first step size.", _LEARNING)
+]
+Selection = Annotated[
+    str | None,
+    _option(
+        "--selection", "NAME", "For evolution: truncation, tournament or proportional.", _LEARNING
+    ),
+]
+Crossover = Annotated[
+    str | None, _option("--crossover", "NAME", "For evolution: blend, uniform or none.", _LEARNING)
+]
+Vary = Annotated[
+    list[str] | None, _option("--vary", "OPTION=A,B", "Try each value of an option; repeatable.")
+]
+DrawnFrom = Annotated[
+    str | None, _option("--family", "NAME", "Draw --population at random from this family.")
 ]
 Steps = Annotated[str | None, _option("--steps", "N", "The most steps per stage.", _LEARNING)]
 Init = Annotated[

@@ -32,7 +32,7 @@ def integrals(profile: Profile, seat: int) -> Assessment:
 class HigherLower(Rulebook):
     def _build(self, settings: dict[str, Any]) -> Game:
         plain = super()._build(settings)
-        return replace(plain, closed_form=integrals, monotone=True, verbs={"higher": "says higher"})
+        return replace(plain, closed_form=integrals, verbs={"higher": "says higher"})
 
 
 RULEBOOK = HigherLower(higher_lower, "higher-lower")

@@ -37,7 +37,7 @@ class LeHer(Rulebook):
     def _build(self, settings: dict[str, Any]) -> Game:
         if settings["ranks"] * settings["suits"] < 3:
             raise InputError("rules ranks=2 and suits=1 make two cards: the deck needs three")
-        return replace(super()._build(settings), monotone=True, verbs={"switch": "switches"})
+        return replace(super()._build(settings), verbs={"switch": "switches"})
 
 
 RULEBOOK = LeHer(le_her, "le-her")

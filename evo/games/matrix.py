@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from evo.rules.protocol import Deals, Decision, Game, Seat
-from strategies.arrays import Array, namespace
+from strategies.arrays import Array, fresh, namespace
 from strategies.domain import Domain
 
 
@@ -26,7 +26,7 @@ class Matrix:
 
     def sequence_payoffs(self, outcomes: Array, reaches: Sequence[Array], seat: int) -> Array:
         xp, theirs = namespace(reaches), reaches[1 - seat]
-        table = xp.asarray(self.tables[seat])
+        table = xp.asarray(fresh(self.tables[seat]))
         return xp.concatenate([0 * theirs[:1], table @ theirs[1:]])
 
     def arrivals(self, reaches: Sequence[Array], seat: int) -> Array:

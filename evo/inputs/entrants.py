@@ -1,50 +1,81 @@
 """Gather a round robin's entrants from arguments, rosters and grids."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from os import PathLike
 from pathlib import Path
+from typing import TypeAlias
 
+import numpy as np
+
+from evo import results
 from evo.formats.roster import read_roster
-from evo.inputs.entries import read_entry, split_seat
+from evo.formats.text import printable
+from evo.inputs.entries import StrategySpec, member_entry, read_entry, split_seat
 from evo.inputs.loading import Loaded
 from evo.tournament.entry import Entry, check_size
 from strategies import populations
+from strategies.chances import blaming
 from strategies.domain import Layout
+from strategies.errors import InputError, quoted
+from strategies.families import Family
 from strategies.text import to_text
+
+Roster: TypeAlias = str | PathLike[str] | Mapping[str, StrategySpec]
 
 DEFAULT_POPULATION = 11
 
 
 def gather(
     loaded: Loaded,
-    strategies: Sequence[str | float],
+    strategies: Sequence[StrategySpec],
     population: int | None,
-    roster: str | PathLike[str] | None,
+    roster: Roster | None,
+    families: Sequence[Family] = (),
+    seed: int = 0,
 ) -> list[list[Entry]]:
-    """Each role's entrants."""
+    """Each role's entrants. With `families`, a `population` is drawn from them at random."""
     roles = loaded.game.roles
     entries: list[list[Entry]] = [[] for _ in roles]
 
-    def enter(text: str, name: str | None = None) -> None:
-        seat, text = split_seat(loaded, text)
+    def enter(given: StrategySpec, name: str | None = None) -> None:
+        seat, given = split_seat(loaded, given)
+        if isinstance(given, results.Seat) and given.name in (names := [s.name for s in roles]):
+            seat = names.index(given.name)
         for role in range(len(roles)) if seat is None else [seat % len(roles)]:
-            entry = read_entry(loaded, text, role)
+            entry = read_entry(loaded, given, role, families)
             entries[role].append(entry._replace(name=name or entry.name))
 
-    for text in strategies:
-        enter(str(text))
-    if roster is not None:
+    for given in strategies:
+        enter(given)
+    if isinstance(roster, Mapping):
+        check_size(len(roster), 1)
+        for name, given in roster.items():
+            with blaming(f"entrant {quoted(name)}"):
+                enter(given, printable(str(name)))
+    elif isinstance(roster, str | PathLike):
         read_roster(Path(roster), lambda row: enter(row.strategy, row.name))
-    for seat, role in zip(roles, entries, strict=True):
-        if population or not role:
-            role += grid_entries(seat.layout, population, DEFAULT_POPULATION)
+    elif roster is not None:
+        raise InputError(
+            f"roster is {quoted(roster)}: give a file, or a dict of strategies by name"
+        )
+    rng = np.random.default_rng(seed)
+    for index, (seat, role) in enumerate(zip(roles, entries, strict=True)):
+        if families and families[index].name != "threshold" and (population or not role):
+            role += _random_entries(families[index], population or DEFAULT_POPULATION, rng)
+        elif population or not role:
+            size = population or populations.natural_size(seat.layout, DEFAULT_POPULATION)
+            role += grid_entries(seat.layout, size)
     return entries
 
 
-def grid_entries(layout: Layout, size: int | None, continuous: int) -> list[Entry]:
-    """An even grid of `size` thresholds. By default, every whole one or `continuous` of them."""
-    size = size or populations.natural_size(layout, continuous)
+def grid_entries(layout: Layout, size: int) -> list[Entry]:
+    """An even grid of `size` thresholds, or other simple strategies where there are none."""
     check_size(size, layout.legal.size * 2)
     return [
         Entry(to_text(member, layout), member) for member in populations.population(layout, size)
     ]
+
+
+def _random_entries(family: Family, size: int, rng: np.random.Generator) -> list[Entry]:
+    check_size(size, family.layout.cells().size * family.layout.legal.shape[-1])
+    return [member_entry(family, family.init(rng), f"random {n + 1}") for n in range(size)]

@@ -1,14 +1,36 @@
-"""Read the strategies that a user names: plain text, a named strategy, or either for one seat."""
+"""Read the strategies that a user gives: text, names, numbers, arrays, functions and results."""
 
+import os
 from collections.abc import Sequence
+from contextlib import suppress
+from numbers import Number
+from pathlib import Path
+from typing import Any, TypeAlias
 
+import jax
+import numpy as np
+
+from evo import results
 from evo.analytic.catalogue import Named
 from evo.inputs.loading import Loaded
+from evo.storage import store
 from evo.tournament.entry import Entry
-from strategies import shapes
+from strategies import functions, shapes
+from strategies.curve import Curve
+from strategies.domain import Layout
 from strategies.errors import InputError, quoted, unknown
-from strategies.parse import action_name, parse
+from strategies.families import Family
+from strategies.functions import Functions
+from strategies.parametric import sketched
+from strategies.parse import MOST_ENTRIES, action_name, parse
+from strategies.spelling import from_python
 from strategies.text import to_text
+
+StrategySpec: TypeAlias = Any
+"""Text, a number, an array, a function of the card, a `Seat`, a `Run` or a saved run's folder.
+
+Beside a `family`, an array or any other pytree is that family's parameters.
+"""
 
 
 def names(loaded: Loaded) -> Named:
@@ -25,10 +47,13 @@ def names(loaded: Loaded) -> Named:
     return {**loaded.named, "coin": coin, "equilibrium": equilibrium}
 
 
-def split_seat(loaded: Loaded, text: str) -> tuple[int | None, str]:
+def split_seat(loaded: Loaded, given: StrategySpec) -> tuple[int | None, StrategySpec]:
     """The seat and the rest of `SEAT=TEXT`."""
-    prefix, equals, rest = text.partition("=")
-    return (seat_index(loaded, prefix), rest) if equals else (None, text)
+    # The folders of a sweep have names like players=3.
+    if not isinstance(given, str) or "=" not in given or _is_run(given):
+        return None, given
+    prefix, _, rest = given.partition("=")
+    return seat_index(loaded, prefix), rest
 
 
 def seat_index(loaded: Loaded, name: str) -> int:
@@ -39,7 +64,71 @@ def seat_index(loaded: Loaded, name: str) -> int:
     raise unknown("seat", name, seats)
 
 
-def read_entry(loaded: Loaded, text: str, seat: int) -> Entry:
+def read_entry(
+    loaded: Loaded, given: StrategySpec, seat: int, families: Sequence[Family] = ()
+) -> Entry:
+    """One seat's strategy, in any form. `families` has each role's, if the user named one."""
+    layout = loaded.game.seats[seat].layout
+    family = families[seat % len(families)] if families else None
+    if isinstance(given, str):
+        try:
+            return _from_text(loaded, given, seat)
+        except InputError:
+            if not os.path.isdir(given):  # noqa: PTH112 (`is_dir` raises if it may not look)
+                raise
+    if isinstance(given, str | os.PathLike):
+        found = read_entry(loaded, store.read_run(Path(given)), seat, families)
+        return found._replace(name=Path(given).resolve().name)
+    if isinstance(given, results.Run):
+        given = _seat_in(given, loaded, seat)
+    if isinstance(given, results.Seat):
+        return _from_seat(given, layout, family)
+    if isinstance(given, functions.Family):
+        raise InputError("a Family is many strategies: give its parameters, and it as family=")
+    if isinstance(family, Functions) and _are_parameters(given, family):
+        return member_entry(family, jax.device_get(family.read(given)))
+    if isinstance(given, Number) and family is None:
+        return _from_text(loaded, str(given), seat)
+    curve = from_python(given, layout, family.name if family else None)
+    name = getattr(given, "__name__", "<lambda>")
+    jagged = curve.terms.shape[1] * curve.terms.shape[2] > MOST_ENTRIES  # too long to paste back
+    text = to_text(curve, layout, "table" if jagged else None)
+    return Entry(text, curve, None if name == "<lambda>" else name)
+
+
+def member_entry(family: Family, params: Any, name: str | None = None) -> Entry:
+    strategy = family.apply(params)
+    form = "table" if family.free_form else family.name
+    return Entry(to_text(sketched(strategy), family.layout, form), strategy, name)
+
+
+def read_profile(
+    loaded: Loaded, strategies: Sequence[StrategySpec], families: Sequence[Family] = ()
+) -> list[Entry]:
+    """One entry per seat: `SEAT=…` for that seat, the rest in order, a single one for them all."""
+    seats, given = loaded.game.seats, [split_seat(loaded, one) for one in strategies]
+    chosen = {seat: one for seat, one in given if seat is not None}
+    loose = [one for seat, one in given if seat is None]
+    if len(chosen) + len(loose) < len(given):
+        listed = quoted(" ".join(map(str, strategies)))
+        raise InputError(f"a seat has two strategies in {listed}: give it one")
+    open_seats = [seat for seat in range(len(seats)) if seat not in chosen]
+    if open_seats and not loose:
+        name = seats[open_seats[0]].name
+        raise InputError(f"seat {name} has no strategy: give it one, as in {name}=coin")
+    if len(loose) != len(open_seats) and (len(loose) != 1 or not open_seats):
+        raise InputError(
+            f"{len(given)} strategies do not fill the seats ({', '.join(s.name for s in seats)}): "
+            "give one for each, or a single one for all"
+        )
+    chosen |= zip(open_seats, loose * len(open_seats), strict=False)
+    entries = [read_entry(loaded, chosen[seat], seat, families) for seat in range(len(seats))]
+    if loaded.game.symmetric:  # one object for equal strategies lets the work be shared
+        entries = [next(e for e in entries if e.equals(entry)) for entry in entries]
+    return entries
+
+
+def _from_text(loaded: Loaded, text: str, seat: int) -> Entry:
     text, layout, named = text.strip(), loaded.game.seats[seat].layout, names(loaded)
     actions = layout.domains[0].actions if layout.blind else ()
     if text in actions:
@@ -55,29 +144,50 @@ def read_entry(loaded: Loaded, text: str, seat: int) -> Entry:
         raise InputError(f"{quoted(text)} is a file: enter a list of strategies with --roster")
     if text[:1].isalpha() and ":" not in text and text.lower() not in ("nan", "inf", "infinity"):
         raise InputError(
-            f"{unknown('strategy', text, [*named, *actions])}, or write one like threshold:0.5"
+            f"{unknown('strategy', text, [*named, *actions])}, or write one like threshold:0.5, "
+            "or give a saved run's folder"
         )
     return Entry(text, parse(text, layout))
 
 
-def read_profile(loaded: Loaded, texts: Sequence[str]) -> list[Entry]:
-    """One entry per seat: `SEAT=…` for that seat, the rest in order, a single one for them all."""
-    seats, given = loaded.game.seats, [split_seat(loaded, text) for text in texts]
-    chosen = {seat: text for seat, text in given if seat is not None}
-    loose = [text for seat, text in given if seat is None]
-    if len(chosen) + len(loose) < len(given):
-        raise InputError(f"a seat has two strategies in {quoted(' '.join(texts))}: give it one")
-    open_seats = [seat for seat in range(len(seats)) if seat not in chosen]
-    if open_seats and not loose:
-        name = seats[open_seats[0]].name
-        raise InputError(f"seat {name} has no strategy: give it one, as in {name}=coin")
-    if len(loose) != len(open_seats) and (len(loose) != 1 or not open_seats):
+def _is_run(text: str) -> bool:
+    return os.path.isfile(os.path.join(text, store.MANIFEST))  # noqa: PTH113, PTH118
+
+
+def _are_parameters(given: Any, family: Functions) -> bool:
+    """A model may well be callable, and a plain number may be all that a family has."""
+    with suppress(InputError):
+        family.read(given)
+        return True
+    return not (callable(given) or isinstance(given, Number))
+
+
+def _seat_in(run: results.Run, loaded: Loaded, seat: int) -> results.Seat:
+    if len({one.strategy for one in run.seats}) == 1:
+        return run.seats[0]
+    if len(run.seats) != len(loaded.game.seats):
         raise InputError(
-            f"{len(texts)} strategies do not fill the seats ({', '.join(s.name for s in seats)}): "
-            "give one for each, or a single one for all"
+            f"the run of {run.game} has {len(run.seats)} seats, and this game has "
+            f"{len(loaded.game.seats)}: give one of its seats"
         )
-    chosen |= zip(open_seats, loose * len(open_seats), strict=False)
-    entries = [read_entry(loaded, chosen[seat], seat) for seat in range(len(seats))]
-    if loaded.game.symmetric:  # one object for equal strategies lets the work be shared
-        entries = [next(e for e in entries if e.text == entry.text) for entry in entries]
-    return entries
+    return run.seats[seat]
+
+
+def _from_seat(seat: results.Seat, layout: Layout, family: Family | None) -> Entry:
+    """Its text is only a table if it plays a function. Then the function itself is used."""
+    if seat.strategy is None:
+        raise InputError(f"seat {quoted(seat.name)} has no strategy: give one that has")
+    table, cells = parse(seat.strategy, layout), layout.cells()
+
+    def plays_alike(curve: Curve) -> bool:
+        fits = len(curve.edges) == len(cells) and curve.terms.shape[2] == table.terms.shape[2]
+        return fits and np.allclose(curve.means(cells), table.means(cells), atol=1e-3)
+
+    if isinstance(family, Functions) and seat.params is not None:
+        with suppress(InputError):
+            member = family.apply(jax.device_get(family.read(seat.params)))
+            if plays_alike(sketched(member)):
+                return Entry(seat.strategy, member)
+    exact = results.extras(seat).get("curve")
+    curve = exact and Curve(*exact)
+    return Entry(seat.strategy, curve if curve and plays_alike(curve) else table)

@@ -9,10 +9,12 @@ from dataclasses import dataclass, field
 from functools import cache, lru_cache, partial
 from os import PathLike
 from pathlib import Path
-from typing import TypeAlias
+from typing import Any, TypeAlias, TypeVar
+
+from numpy.typing import ArrayLike
 
 from evo.analytic import catalogue
-from evo.formats.payoff_table import SUFFIXES
+from evo.formats.payoff_table import SUFFIXES, read_payoff_table
 from evo.games import draw_or_stand, higher_lower, le_her
 from evo.inputs import table_games
 from evo.payoffs.checks import check_symmetry
@@ -21,9 +23,12 @@ from evo.rules.mistakes import blaming
 from evo.rules.protocol import Game, RuleValue
 from evo.rules.replay import Script
 from evo.rules.rulebook import Rulebook, Rules
+from evo.storage.store import MATRIX
 from strategies.errors import InputError, quoted, unknown
 
-GameSpec: TypeAlias = str | PathLike[str] | Rules
+T = TypeVar("T")
+
+GameSpec: TypeAlias = str | PathLike[str] | Rules | ArrayLike
 
 BUILT_IN = {m.RULEBOOK.name: m.RULEBOOK for m in (draw_or_stand, higher_lower, le_her)}
 _MOST_GAME_FILE_BYTES = 2**20
@@ -50,9 +55,12 @@ class Loaded:
 def load(spec: GameSpec, rules: Mapping[str, RuleValue] | None = None) -> Loaded:
     rules = rules or {}
     if isinstance(spec, Rules):
-        book = _rulebook(spec)
+        book = _rulebook(spec, spec._function.__name__)
         file = Path(book.file).resolve() if Path(book.file).is_file() else None
         return _written(book, rules, f"{file or book.file}:{book.name}", file)
+    if not isinstance(spec, str | PathLike):
+        game, solve = table_games.table_game(MATRIX, table_games.from_arrays(spec), rules)
+        return Loaded(game, MATRIX, None, solve, game.duel, summary="A payoff table.")
     text = str(spec)
     if text.lower() in BUILT_IN:
         book = BUILT_IN[text.lower()]
@@ -72,14 +80,15 @@ def load(spec: GameSpec, rules: Mapping[str, RuleValue] | None = None) -> Loaded
         )
     file, name = split_address(text)
     if file.suffix.lower() in SUFFIXES:
-        game, solve = table_games.read_game(file, rules)
+        game, solve = table_games.table_game(file.name, read_payoff_table(file), rules)
         file = file.resolve()
         return Loaded(game, str(file), file, solve, game.duel, summary="A payoff table.")
     if file.suffix.lower() != ".py":
         for name in filter(os.path.isfile, (text + suffix for suffix in (".py", *SUFFIXES))):
             raise InputError(f"unknown game {quoted(text)}: did you mean {quoted(name, 200)}?")
         raise InputError(f"{unknown('game', text, BUILT_IN)}, or a .py, .csv, .tsv or .nfg file")
-    book = _from_file(file.resolve(), name, digest(file))
+    found = defined_in(file, name, Rules, "game", "put @game(seats=…, deal=…) on a function")
+    book = _rulebook(found, f"{file.resolve().name}:{name}" if name else file.resolve().name)
     return _written(book, rules, f"{file.resolve()}{f':{name}' if name else ''}", file.resolve())
 
 
@@ -121,24 +130,30 @@ def _written(
 
 
 @lru_cache(maxsize=16)
-def _rulebook(rules: Rules) -> Rulebook:
-    return Rulebook(rules, rules._function.__name__)
+def _rulebook(rules: Rules, name: str) -> Rulebook:
+    return Rulebook(rules, name)
+
+
+def defined_in(file: Path, name: str, kind: type[T], what: str, how: str) -> T:
+    """The object of this `kind` that a Python file calls `name`, or else its only one."""
+    defined = _run_file(file.resolve(), digest(file))
+    found = {key: value for key, value in defined.items() if isinstance(value, kind)}
+    if not found:
+        raise InputError(f"{file.name} has no {what}: {how}")
+    if not name and len(found) > 1:
+        several = "families" if what == "family" else f"{what}s"
+        raise InputError(
+            f"{file.name} has several {several}: choose one, as in {file.name}:{next(iter(found))}"
+        )
+    if name and name not in found:
+        raise unknown(what, name, found)
+    return found[name or next(iter(found))]
 
 
 @lru_cache(maxsize=16)
-def _from_file(file: Path, name: str, digest: str) -> Rulebook:
-    """Run a game file. The `digest` makes an edited file run again."""
+def _run_file(file: Path, digest: str) -> dict[str, Any]:
+    """The `digest` makes an edited file run again."""
     if file.stat().st_size > _MOST_GAME_FILE_BYTES:
-        raise InputError(f"{file.name} is over 1 MiB: a game file holds rules, and no data")
+        raise InputError(f"{file.name} is over 1 MiB: it should hold code, and no data")
     with blaming(str(file)):
-        found = runpy.run_path(str(file), run_name="evo_game")
-    games = {key: value for key, value in found.items() if isinstance(value, Rules)}
-    if not games:
-        raise InputError(f"{file.name} has no game: put @game(seats=…, deal=…) on a function")
-    if not name and len(games) > 1:
-        raise InputError(
-            f"{file.name} has several games: choose one, as in {file.name}:{next(iter(games))}"
-        )
-    if name and name not in games:
-        raise unknown("game", name, games)
-    return Rulebook(games[name or next(iter(games))], f"{file.name}:{name}" if name else file.name)
+        return runpy.run_path(str(file), run_name="evo_game")

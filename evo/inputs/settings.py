@@ -1,12 +1,14 @@
 """A run's settings: the same names as flags, as Python arguments and as TOML keys."""
 
 import json
+import re
 import tomllib
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, fields
 from fractions import Fraction
 from numbers import Real
+from os import PathLike
 from pathlib import Path
 from typing import Any
 
@@ -14,6 +16,13 @@ from evo.formats.text import naming, read_text
 from strategies.errors import InputError, quoted, unknown
 
 _MOST_CONFIG_BYTES = 2**24
+
+PYTHON = "<Python object>"
+"""What a saved configuration has in place of a family or an optimiser that was no text."""
+_OBJECTS = {
+    "family": (("init", "apply", "constrain"), "an evo.Family"),
+    "optimizer": (("init", "update"), "an optax transformation, as in optax.adam(0.02)"),
+}
 
 METHODS = (
     "fictitious-play",
@@ -25,7 +34,13 @@ METHODS = (
     "regret",
 )
 CHOICES = {
-    "family": ("threshold", "mixed", "table", "intervals"),
+    "family": ("threshold", "mixed", "table", "intervals", "neural"),
+    "optimizer": (
+        *("extragradient", "adam", "adamw", "adagrad", "lion"),
+        *("momentum", "optimistic-adam", "rmsprop", "sgd"),
+    ),
+    "selection": ("truncation", "tournament", "proportional"),
+    "crossover": ("blend", "uniform", "none"),
     "payoffs": ("exact", "sampled"),
     "device": ("auto", "cpu", "gpu"),
 }
@@ -45,6 +60,7 @@ AMOUNTS = {
     "intensity": (0.0, 1e12),
     "mutation": (0.0, 1.0),
     "alpha": (0.0, 1e12),
+    "learning_rate": (1e-12, 1e6),
 }
 SCALARS = (*CHOICES, *COUNTS, *AMOUNTS)
 
@@ -55,17 +71,21 @@ class Settings:
 
     game: str = ""
     method: tuple[str, ...] | None = None
-    family: str | None = None
+    family: Any = None
     payoffs: str | None = None
     population: int | None = None
     games: int | None = None
     steps: int | None = None
     tolerance: float | None = None
     temperature: float | None = None
-    init: tuple[str, ...] | None = None
+    optimizer: Any = None
+    learning_rate: float | None = None
+    init: tuple[Any, ...] | None = None
     individuals: int | None = None
     intensity: float | None = None
     mutation: float | None = None
+    selection: str | None = None
+    crossover: str | None = None
     seed: int = 0
     seeds: int = 1
     device: str = "auto"
@@ -79,9 +99,13 @@ def checked(key: str, value: Any) -> Any:
     """One option's value in its proper type, or an error that says what it may be."""
     if value is None:
         return None
+    if key in _OBJECTS and (found := _object(key, value)) is not None:
+        return found
     if key in CHOICES:
         if str(value).lower() not in CHOICES[key]:
-            raise unknown(key, str(value), CHOICES[key])
+            raise InputError(
+                f"{unknown(key, str(value), CHOICES[key])}{', or FILE.py:NAME' * (key == 'family')}"
+            )
         return str(value).lower()
     if key in COUNTS:
         (least, most), number = COUNTS[key], _number(value)
@@ -102,58 +126,92 @@ def checked(key: str, value: Any) -> Any:
                 raise unknown("method", name, METHODS)
         return tuple(stages)
     if key == "rules":
-        return _rules(value)
-    return _texts(value) or None if key == "init" else str(value)
+        return pairs("rule", value)
+    if key == "init":
+        return tuple(value if isinstance(value, list | tuple) else [value]) or None
+    return str(value)
+
+
+def _object(key: str, value: Any) -> Any:
+    """A family or an optimiser that is a user's own, or None if it should be a built-in's name."""
+    parts, wanted = _OBJECTS[key]
+    if isinstance(value, str | PathLike):
+        is_file = key == "family" and re.search(r"\.py(:|$)", str(value), re.IGNORECASE)
+        return str(value) if is_file or value == PYTHON else None
+    if not all(hasattr(value, part) for part in parts) or isinstance(value, type):
+        raise InputError(f"{key} is {quoted(value)}: give a name, or {wanted}")
+    return value
 
 
 def merged(*layers: Mapping[str, Any]) -> Settings:
     """Settings from layers of options, of which later ones win. Rules are merged one by one."""
     given: dict[str, Any] = {"rules": {}}
     for layer in layers:
-        for key, raw in layer.items():
-            if key not in KEYS:
-                raise unknown("setting", key, KEYS)
-            if (value := checked(key, raw)) is not None:
-                given[key] = given[key] | value if key == "rules" else value
+        for key, value in _checked_all(layer).items():
+            given[key] = given[key] | value if key == "rules" else value
+    for key in _OBJECTS:
+        if given.get(key) == PYTHON:
+            raise InputError(
+                f"this run's {key} was a Python object, which is not saved: hand it over again "
+                f"from Python, as in evo.resume(folder, {key}=…)"
+            )
     return Settings(**given)
 
 
+def _checked_all(options: Mapping[str, Any]) -> dict[str, Any]:
+    for key in options:
+        if key not in KEYS:
+            raise unknown("setting", key, KEYS)
+    return {key: checked(key, value) for key, value in options.items() if value is not None}
+
+
 def read_config(path: Path) -> dict[str, Any]:
-    """The options in a TOML file. A game file or `out` is found from the file's own folder."""
+    """The options in a TOML file. A game's or family's file, or `out`, is found from the file's own folder."""
     with naming(path):
         text = read_text(path, _MOST_CONFIG_BYTES)
         try:
             found = tomllib.loads(text)
         except (ValueError, RecursionError) as error:
             raise InputError(f'{error}: write TOML, such as method = "gradient"') from None
-        options = {key.lower(): value for key, value in found.items()}
+        options = {key.lower().replace("-", "_"): value for key, value in found.items()}
         if len(options) < len(found):
             raise InputError("a setting is given twice, in different letter case: keep one")
         for key in ("game", "out"):
             if not isinstance(options.get(key, ""), str):
                 raise InputError(f"{key} is {quoted(options[key])}: write one name, in quotes")
         if "rule" in options:
-            options["rules"] = _rules(options.pop("rule")) | _rules(options.get("rules", {}))
+            options["rules"] = pairs("rule", options.pop("rule")) | pairs(
+                "rule", options.get("rules", {})
+            )
+        options.pop("used", None)  # a record, which only resuming reads
         out = options.pop("out", None)
-        merged(options)
-    if "." in str(options.get("game", "")):
-        options["game"] = str(path.parent / str(options["game"]))
+        _checked_all(options)
+    for key in ("game", "family"):
+        if "." in str(options.get(key, "")):
+            options[key] = str(path.parent / str(options[key]))
     return options if out is None else options | {"out": path.parent / str(out)}
 
 
-def to_toml(settings: Settings) -> str:
-    def line(key: str, value: object) -> str:
-        text = json.dumps(value, ensure_ascii=False).replace("\x7f", "\\u007f")
-        text = repr(float(value)) if isinstance(value, float) else text  # JSON has no inf
-        return f"# {key} is left to its default" if value is None else f"{key} = {text}"
+def to_toml(settings: Settings, used: Mapping[str, Any] | None = None) -> str:
+    """What was asked for, and then what was `used`: a table, with a list of `stages`."""
 
-    lines = [line(key, getattr(settings, key)) for key in KEYS if key != "rules"]
-    plain = (bool, int, float, str, type(None))
-    rules = [
-        line(k if k.isascii() else f'"{k}"', v if isinstance(v, plain) else None)
-        for k, v in settings.rules.items()
-    ]
-    return "\n".join([*lines, "", "[rules]", *rules, ""])
+    def lines(table: Mapping[str, Any]) -> list[str]:
+        return [line(key, value) for key, value in table.items() if value is not None]
+
+    def line(key: str, value: object) -> str:
+        text = json.dumps(PYTHON if hasattr(value, "init") else value, ensure_ascii=False)
+        text = text.replace("\x7f", "\\u007f")
+        text = repr(float(value)) if isinstance(value, float) else text  # JSON has no inf
+        return f"{key} = {text}" if key.isascii() else f'"{key}" = {text}'
+
+    rules = {k: v for k, v in settings.rules.items() if isinstance(v, bool | int | float | str)}
+    text = [*lines(vars(settings) | {"rules": None}), "", "[rules]", *lines(rules), ""]
+    if used is not None:
+        text += ["# What the run really used, defaults included. evo resume keeps to it.", "[used]"]
+        text += [*lines({**used, "stages": None}), ""]
+        for stage in used["stages"]:
+            text += ["[[used.stages]]", *lines(stage), ""]
+    return "\n".join(text)
 
 
 def _number(value: Any) -> Any:
@@ -170,12 +228,12 @@ def _texts(value: Any) -> tuple[str, ...]:
     return tuple(map(str, value if several else [value]))
 
 
-def _rules(value: Any) -> dict[str, Any]:
-    """Rules from a mapping, or from `KEY=VALUE` texts."""
+def pairs(what: str, value: Any) -> dict[str, Any]:
+    """Values by name from a mapping, or from `KEY=VALUE` texts."""
     if isinstance(value, Mapping):
         return dict(value)
-    pairs = [text.partition("=") for text in _texts(value)]
-    for key, equals, _ in pairs:
+    parts = [text.partition("=") for text in _texts(value)]
+    for key, equals, _ in parts:
         if not equals:
-            raise InputError(f"rule {quoted(key)} has no value: write it as KEY=VALUE")
-    return {key.strip(): text.strip() for key, _, text in pairs}
+            raise InputError(f"{what} {quoted(key)} has no value: write it as KEY=VALUE")
+    return {key.strip(): text.strip() for key, _, text in parts}

@@ -1,53 +1,82 @@
-"""Make a game of a payoff table's file, with its known answer."""
+"""Make a game of a payoff table, with its known answer."""
 
 from collections.abc import Callable, Mapping
 from dataclasses import replace
 from fractions import Fraction
 from functools import cache
-from pathlib import Path
+from typing import Any
 
 import numpy as np
 
 from evo.analytic import table
-from evo.formats.payoff_table import read_payoff_table
+from evo.formats.nfg import format_nfg
+from evo.formats.table import PayoffTable, check_actions, distinct_labels
 from evo.games import matrix
 from evo.rules.known import Known
 from evo.rules.protocol import Game, RuleValue
 from evo.rules.rulebook import read_truth
 from strategies.domain import Domain
-from strategies.errors import InputError, unknown
+from strategies.errors import InputError, quoted, unknown
 from strategies.parse import action_name
 
 _LARGEST_PAYOFF = 1e30
 
 
-def read_game(
-    file: Path, rules: Mapping[str, RuleValue]
+def from_arrays(given: Any) -> PayoffTable:
+    """The row's payoffs as a matrix, or a pair of matrices. A data frame lends its labels."""
+    try:
+        payoffs = np.asarray(given)
+        payoffs = payoffs.astype(float) if payoffs.dtype.kind in "biufO" else np.zeros(())
+    except (TypeError, ValueError):
+        payoffs = np.zeros(())
+    if payoffs.ndim != 2 and (payoffs.ndim != 3 or len(payoffs) != 2):
+        found = f"an array of shape {payoffs.shape}" if payoffs.ndim else quoted(given)
+        raise InputError(
+            f"the game is {found}: give a name, a file, a function under @game, a matrix of the "
+            "row's payoffs, or a pair of matrices of one shape"
+        )
+    first, labels = given if payoffs.ndim == 2 else given[0], []
+    for count, side, frame in zip(
+        payoffs.shape[-2:], ("rows", "columns"), ("index", "columns"), strict=True
+    ):
+        check_actions(count, side)
+        named = getattr(first, frame) if hasattr(first, "columns") else [""] * count
+        labels.append(distinct_labels(list(map(str, named))))
+    if not np.isfinite(payoffs).all():
+        *_, row, column = np.argwhere(~np.isfinite(payoffs))[0] + 1
+        raise InputError(f"the payoff in row {row}, column {column} is not finite: give a number")
+    return PayoffTable(labels[0], labels[1], *payoffs.reshape(-1, *payoffs.shape[-2:]))
+
+
+def as_nfg(game: Game) -> bytes:
+    """A table's game as a file that reads back as it, to the last bit."""
+    assert isinstance(game.play, matrix.Matrix)
+    (rows, columns), (ours, theirs) = (s.layout.domains[0] for s in game.seats), game.play.tables
+    return format_nfg(PayoffTable(rows.actions, columns.actions, ours, theirs.T), "matrix").encode()
+
+
+def table_game(
+    name: str, found: PayoffTable, rules: Mapping[str, RuleValue]
 ) -> tuple[Game, Callable[[], Known | None]]:
     """The game, and a function that solves it."""
     for key in rules.keys() - {"symmetric"}:
         raise unknown("rule", key, ["symmetric"])
     symmetric = read_truth("symmetric", rules.get("symmetric", False))
-    found = read_payoff_table(file)
     ours, theirs, columns = found.payoffs, found.column_payoffs, found.columns
     if max(np.abs(ours).max(), 0 if theirs is None else np.abs(theirs).max()) > _LARGEST_PAYOFF:
-        raise InputError(
-            f"{file.name} has a payoff beyond ±{_LARGEST_PAYOFF:g}: scale the table down"
-        )
+        raise InputError(f"{name} has a payoff beyond ±{_LARGEST_PAYOFF:g}: scale the table down")
     if symmetric:
         if len(found.rows) != len(columns):
             shape = f"{len(found.rows)} rows and {len(columns)} columns"
-            raise InputError(f"{file.name} has {shape}: symmetric=true needs a square table")
+            raise InputError(f"{name} has {shape}: symmetric=true needs a square table")
         if set(found.rows) == set(columns):  # the same actions, perhaps in another order
             order = [columns.index(label) for label in found.rows]
             ours, theirs = ours[:, order], None if theirs is None else theirs[:, order]
         if theirs is not None and not np.allclose(theirs, ours.T, rtol=1e-12, atol=0):
-            raise InputError(
-                f"{file.name} pays the two players differently: leave out symmetric=true"
-            )
+            raise InputError(f"{name} pays the two players differently: leave out symmetric=true")
         theirs, columns = ours.T, found.rows
     payoffs = ours, -ours if theirs is None else theirs
-    game = matrix.build(file.name, (found.rows, columns), payoffs, symmetric=symmetric)
+    game = matrix.build(name, (found.rows, columns), payoffs, symmetric=symmetric)
     game = replace(game, rules={"symmetric": symmetric})
     return game, cache(lambda: _solved(game, ours))
 

@@ -10,14 +10,13 @@ from typing import ClassVar, NamedTuple, Self
 import jax
 import numpy as np
 
-from evo.learners.protocol import Learner, Population, Strategies, Task, Tick
+from evo.learners.protocol import Learner, Options, Population, Start, Task, Tick
 from evo.payoffs.best_response import best_response, swapped
 from evo.payoffs.bits import Draw
 from evo.payoffs.compiling import power_of_two
-from evo.payoffs.estimates import assess_compiled
-from evo.payoffs.sources import Drawn, Integrals, Payoffs
-from evo.payoffs.tables import table_compiled
-from evo.rules.protocol import Assessment, Game, Profile
+from evo.payoffs.protocol import Payoffs
+from evo.payoffs.sources import assess_compiled, table_compiled
+from evo.rules.protocol import Assessment, Profile
 from evo.solvers.minimax import solve_zero_sum
 from strategies import populations, shapes
 from strategies.arrays import Array, pick
@@ -29,7 +28,7 @@ from strategies.families import Intervals, Table
 class State(NamedTuple):
     pools: tuple[Curve, ...]
     weights: tuple[Array, ...]
-    answer: Strategies
+    answer: Profile
     grew: Array
 
 
@@ -44,22 +43,21 @@ class DoubleOracle(Learner):
     compiled: ClassVar[bool] = False
 
     @classmethod
-    def check(cls, game: Game, population: int | None) -> None:
-        if len(game.seats) > 1 and not game.duel:
+    def settled(cls, task: Task, options: Options) -> Options:
+        if len(task.game.seats) > 1 and not task.game.duel:
             raise InputError(
                 "method double-oracle needs two seats, one of which wins what the other loses: "
                 "use regret or gradient"
             )
+        return Options(options.steps or (24 if task.payoffs.noisy else 200))
 
     @classmethod
-    def create(cls, task: Task) -> Self:
-        if isinstance(task.payoffs, Drawn):
-            return cls(task.payoffs.times(64), task.steps or 24)
-        return cls(task.payoffs, task.steps or 200)
+    def build(cls, task: Task, options: Options) -> Self:
+        return cls(task.payoffs.times(64), options.steps)
 
-    def init(self, start: Strategies | None, key: Array) -> State:
+    def init(self, start: Start | None, key: Array) -> State:
         rng, layouts = np.random.default_rng(key), [role.layout for role in self.payoffs.game.roles]
-        start = start or tuple(Intervals(layout).random(rng) for layout in layouts)
+        start = start or tuple(f.apply(f.init(rng)) for f in map(Intervals, layouts))
         pools = []
         for role, (layout, first) in enumerate(zip(layouts, start, strict=True)):
             # A payoff table has few enough pure strategies to enter them all at once.
@@ -121,10 +119,9 @@ class DoubleOracle(Learner):
     def _stored(self, role: int, strategy: Curve) -> Curve:
         """Integrals tell any two strategies apart. Deals need only a table, which has one shape."""
         layout = self.payoffs.game.roles[role].layout
-        exact = isinstance(self.payoffs, Integrals) and not layout.whole.all()
-        return strategy if exact else Table(layout).project(strategy)
+        return Table(layout).project(strategy) if self.payoffs.cell_for_cell(role) else strategy
 
-    def strategies(self, state: State) -> Strategies:
+    def strategies(self, state: State) -> Profile:
         return state.answer
 
     def residual(self, state: State) -> float | None:

@@ -13,19 +13,19 @@ from strategies.arrays import Array, pick, stack_trees
 
 
 def drive(
-    learner: Learner, states: list[Any], keys: Array, step: int = 0
+    learner: Learner, states: list[Any], keys: Array, step: int = 0, each: int = 0
 ) -> Iterator[tuple[int, list[Any]]]:
     """Yield the step count and each replica's state, often at first and then every `stride`.
 
-    The stops depend on nothing but `step`, so a resumed run makes the same ones.
+    It stops at `each` of that many first steps. The stops do not depend on where it was started,
+    so a resumed run makes the same ones.
     """
     mesh = mesh_for(len(keys))
     everywhere = mesh and NamedSharding(mesh, PartitionSpec())
     on_device = jax.device_put(learner, everywhere) if learner.compiled else learner
     while step < learner.steps:
-        until = min(
-            step + int(np.clip(step * learner.growth, 1, max(1, learner.stride))), learner.steps
-        )
+        longest = 1 if step < each else max(1, learner.stride)
+        until = min(step + int(np.clip(step * learner.growth, 1, longest)), learner.steps)
         if learner.compiled:
             batch = jax.device_get(advance(on_device, stack_trees(states), keys, step, until, mesh))
             states = [pick(batch, replica) for replica in range(len(keys))]

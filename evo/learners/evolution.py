@@ -8,159 +8,232 @@ On sampled payoffs the worst result is mostly bad luck. There each generation me
 drawn from the populations, and the answer is the parents' mean over time.
 """
 
+from dataclasses import dataclass, replace
 from typing import ClassVar, NamedTuple, Self
 
 import jax
 import jax.numpy as jnp
 import numpy as np
 
-from evo.learners.protocol import Learner, Population, Strategies, Task, Tick, affordable
-from evo.payoffs.sources import Payoffs
-from evo.payoffs.tables import table
-from evo.rules.protocol import Game
-from strategies.arrays import Array, pick
-from strategies.curve import Curve, batch
+from evo.learners import breeding, protocol
+from evo.learners.protocol import (
+    Generation,
+    Learner,
+    Population,
+    Start,
+    Strategies,
+    Task,
+    Tick,
+    affordable,
+)
+from evo.payoffs.protocol import Payoffs
+from strategies.arrays import Array, pick, stack_trees
 from strategies.errors import InputError
 from strategies.families import Family
-from strategies.pytree import Static, pytree
+from strategies.parametric import Params, Strategy, sketched, traced
+from strategies.pytree import Static, combine, partition, pytree
 
 _CHAMPIONS = 32
 _OPPONENTS = 8
 """Opposing profiles drawn from the populations each generation, with three seats or more."""
-_FIRST_MUTATION, _LAST_MUTATION, _LAST_SAMPLED_MUTATION = 0.2, 1e-9, 0.0015
+_LAST_MUTATION, _LAST_SAMPLED_MUTATION, _LAST_FREE_MUTATION = 1e-9, 0.0015, 1e-4
+
+
+@dataclass(frozen=True)
+class Options(protocol.Options):
+    population: int = 64
+    mutation: float = 0.2
+    """Its size in the first generation."""
+    selection: str = "truncation"
+    crossover: str = "blend"
 
 
 class Role(NamedTuple):
-    like: Curve
-    """A member, for whatever the family's parameters leave fixed."""
-    population: Array  # (P, ...)
-    champions: Array  # (32, ...), the latest first
-    answer: Array
+    fixed: Params
+    """The parameters that are not learned, which all members share."""
+    population: Params  # (P, ...)
+    champions: Params  # (32, ...), the latest first
+    answer: Params
+    last: Generation
+    """Of the generation that was played last."""
+    positions: Array  # (P,): its members, as in `Population`
 
 
 @pytree
 class Evolution(Learner):
     payoffs: Payoffs
     families: Static[tuple[Family, ...]]
-    size: Static[int]
-    mutation: Static[float]
+    options: Static[Options]
     steps: Static[int]
     stride: Static[int]
     name: ClassVar[str] = "evolution"
+    options_type: ClassVar[type[Options]] = Options
+    state_format: ClassVar[int] = 2
     tolerance: ClassVar[float] = 1e-6
-    population_size: ClassVar[int] = 64
+    population_size: ClassVar[int] = Options.population
     deals: ClassVar[int] = 2**18
     uses_family: ClassVar[bool] = True
+    generational: ClassVar[bool] = True
 
     @classmethod
-    def check(cls, game: Game, population: int | None) -> None:
-        if population is not None and population < 4:
-            raise InputError(f"population {population} is too small to breed: use 4 or more")
+    def settled(cls, task: Task, options: Options) -> Options:
+        if options.population < 4:
+            raise InputError(
+                f"population {options.population} is too small to breed: use 4 or more"
+            )
+        return replace(options, steps=options.steps or cls._default_steps(task, options))
 
     @classmethod
-    def create(cls, task: Task) -> Self:
-        size = task.population or cls.population_size
-        cost = task.payoffs.cost * (task.replicas if task.payoffs.noisy else size / 2)
-        steps = affordable(400, 3e10, cost)
-        mutation = _FIRST_MUTATION if task.mutation is None else task.mutation
-        return cls(
-            task.payoffs, task.families, size, mutation, task.steps or steps, max(1, steps // 64)
-        )
+    def _default_steps(cls, task: Task, options: Options) -> int:
+        cost = task.payoffs.cost * (task.replicas if task.payoffs.noisy else options.population / 2)
+        return affordable(400, 3e10, cost)
 
-    def init(self, start: Strategies | None, key: Array) -> tuple[Role, ...]:
-        rng = np.random.default_rng(key)
+    @classmethod
+    def build(cls, task: Task, options: Options) -> Self:
+        stride = max(1, cls._default_steps(task, options) // 64)
+        return cls(task.payoffs, task.families, options, options.steps, stride)
 
-        def role(family: Family, seed: Curve | None) -> Role:
-            members = [seed or family.random(rng) for _ in range(self.size)]
-            population = np.stack([family.parameters(member) for member in members])
-            champions = population[np.arange(_CHAMPIONS) % self.size]
-            return Role(members[0], population, champions, population[0])
+    @property
+    def wanders(self) -> bool:
+        return self.families[0].free_form and not self.payoffs.noisy
 
-        return tuple(map(role, self.families, start or [None] * len(self.families)))
+    def init(self, start: Start | None, key: Array) -> tuple[Role, ...]:
+        rng, size = np.random.default_rng(key), self.options.population
+
+        def role(index: int, family: Family) -> Role:
+            members = [start[index] if start else family.init(rng) for _ in range(size)]
+            first, fixed = partition(members[0])
+            population = stack_trees([partition(member)[0] for member in members])
+            champions = pick(population, np.arange(_CHAMPIONS) % size)
+            return Role(
+                fixed, population, champions, first, Generation(*np.zeros(3)), np.zeros(size)
+            )
+
+        return tuple(role(index, family) for index, family in enumerate(self.families))
 
     def step(self, state: tuple[Role, ...], tick: Tick) -> tuple[Role, ...]:
         keys = jax.random.split(jax.random.fold_in(tick.key, tick.step), (len(state), 3))
-        last = _LAST_SAMPLED_MUTATION if self.payoffs.noisy else _LAST_MUTATION
-        progress = jnp.minimum(tick.step / self.steps * (3 if self.payoffs.noisy else 1), 1)
-        mutation = self.mutation ** (1 - progress) * min(last, self.mutation) ** progress
-        overshoot = 0.0 if self.payoffs.noisy else 0.5  # weak selection could not rein it in
         roles = []
         for index, (family, role) in enumerate(zip(self.families, state, strict=True)):
             fitness = self._fitness(index, state, keys[index, 0], tick)
-            parents = role.population[jnp.argsort(-fitness)[: self.size // 4]]
-            children = _cross(parents, self.size - len(parents), overshoot, keys[index, 1])
-            children += _mutations(children.shape, mutation, keys[index, 2])
-            if self.payoffs.noisy:  # one generation's winner is mostly luck
+            parents = pick(role.population, self._select(keys[index, 0], fitness))
+            children = self._breed(family, role, parents, keys[index, 1:], tick)
+            answer = pick(parents, 0)
+            if self.payoffs.noisy and not family.free_form:  # a generation's winner is mostly luck
                 averaged = jnp.maximum(tick.step + 1 - self.steps // 3, 1)
-                answer = role.answer + (parents.mean(axis=0) - role.answer) / averaged
-            else:
-                answer = parents[0]
-            population = jnp.concatenate([parents, jax.vmap(family.clip)(children)])
-            champions = jnp.concatenate([parents[:1], role.champions[:-1]])
-            roles.append(Role(role.like, population, champions, answer))
+                answer = jax.tree.map(
+                    lambda mean, new, n=averaged: mean + (new.mean(axis=0) - mean) / n,
+                    role.answer,
+                    parents,
+                )
+            champions = _joined(pick(parents, slice(1)), pick(role.champions, slice(-1)))
+            # If a member is at fault, it is kept for the host to name.
+            sound = jnp.isfinite(fitness).all()
+            population = jax.tree.map(
+                lambda new, old, sound=sound: jnp.where(sound, new, old),
+                _joined(parents, children),
+                role.population,
+            )
+            last = Generation(fitness.max(), fitness.mean(), _diversity(role.population))
+            members = jax.vmap(traced)(self._members(index, role.population, role.fixed))
+            positions = Population.places(members)
+            roles.append(Role(role.fixed, population, champions, answer, last, positions))
         return tuple(roles)
 
+    def _select(self, key: Array, fitness: Array) -> Array:
+        """A quarter of the population, as parents. The fittest is always one, and comes first."""
+        select = breeding.SELECTIONS[self.options.selection]
+        chosen = select(
+            jax.random.fold_in(key, len(self.payoffs.game.seats)), fitness, len(fitness) // 4
+        )
+        return chosen.at[0].set(fitness.argmax())
+
+    def _breed(
+        self, family: Family, role: Role, parents: Params, keys: Array, tick: Tick
+    ) -> Params:
+        """Children, to bring the parents back up to a whole population."""
+        cross, mutate = breeding.CROSSOVERS[self.options.crossover], breeding.mutation_for(family)
+        overshoot = 0.0 if self.payoffs.noisy else 0.5  # weak selection could not rein it in
+        size, (pair_key, cross_key) = self.options.population, jax.random.split(keys[0])
+        pairs = jax.random.randint(pair_key, (2, size - size // 4), 0, size // 4)
+        leaves, shape = jax.tree.flatten(parents)
+
+        def children(index: int, leaf: Array) -> Array:
+            own = [jax.random.fold_in(key, index) if index else key for key in (cross_key, keys[1])]
+            return mutate(
+                own[1],
+                cross(own[0], leaf[pairs[0]], leaf[pairs[1]], overshoot),
+                self._mutation(tick.step),
+            )
+
+        bred = jax.tree.unflatten(
+            shape, [children(index, leaf) for index, leaf in enumerate(leaves)]
+        )
+        return jax.vmap(lambda own: partition(family.constrain(combine(own, role.fixed)))[0])(bred)
+
+    def _mutation(self, step: Array) -> Array:
+        """Its size shrinks by the same factor every generation."""
+        first, noisy = self.options.mutation, self.payoffs.noisy
+        last = _LAST_FREE_MUTATION if self.families[0].free_form else _LAST_MUTATION
+        progress = jnp.minimum(step / self.steps * (3 if noisy else 1), 1)
+        return (
+            first ** (1 - progress)
+            * min(_LAST_SAMPLED_MUTATION if noisy else last, first) ** progress
+        )
+
+    def _members(self, role: int, population: Params, fixed: Params) -> Strategy:
+        return jax.vmap(lambda own: self.families[role].apply(combine(own, fixed)))(population)
+
     def _fitness(self, seat: int, state: tuple[Role, ...], key: Array, tick: Tick) -> Array:
-        game = self.payoffs.game
+        payoffs, game = self.payoffs, self.payoffs.game
 
-        def members(role: int, parameters: Array) -> Curve:
-            build = self.families[role].build
-            return jax.vmap(lambda own: build(own, state[role].like))(parameters)
+        def members(role: int, population: Params) -> Strategy:
+            found = self._members(role, population, state[role].fixed)
+            return jax.vmap(payoffs.as_curve)(found) if payoffs.cell_for_cell(role) else found
 
-        def drawn(other: int, shape: tuple[int, ...]) -> Curve:
+        def drawn(other: int, shape: tuple[int, ...]) -> Strategy:
             role, choice = other % len(state), jax.random.fold_in(key, other)
-            chosen = jax.random.randint(choice, shape, 0, self.size)
+            chosen = jax.random.randint(choice, shape, 0, self.options.population)
             return pick(members(role, state[role].population), chosen)
 
-        def met(other: int) -> Curve:
+        def met(other: int) -> Strategy:
             if len(game.seats) > 2:
                 return drawn(other, (_OPPONENTS,))
-            _, population, champions, _ = state[role := other % len(state)]
+            own = state[role := other % len(state)]
             return members(
-                role, jnp.concatenate([population, champions]) if game.duel else population
+                role, _joined(own.population, own.champions) if game.duel else own.population
             )
 
         entrants = members(seat, state[seat].population)
-        if self.payoffs.noisy:  # the games are tallied by card once, and serve every member
-            rivals = tuple(drawn(s, ()) for s in range(len(game.seats)))
-            worth = self.payoffs.assess(rivals, seat, tick.draw).actions
-            return jax.vmap(lambda member: member.score(worth).sum())(entrants)
+        if payoffs.noisy:  # the games are tallied by card once, and serve every member
+            rivals = tuple(traced(drawn(s, ())) for s in range(len(game.seats)))
+            found = payoffs.assess(rivals, seat, tick.draw)
+            scores = jax.vmap(lambda member: member.score(found.actions).sum())(entrants)
+            return scores + (found.value - rivals[seat].score(found.actions).sum())
         opponents = [None if s == seat else met(s) for s in range(len(game.seats))]
-        results = table(self.payoffs, seat, entrants, opponents)
+        results = payoffs.table(seat, entrants, opponents)
         return results.min(axis=1) if game.duel else results.mean(axis=1)
 
     def strategies(self, state: tuple[Role, ...]) -> Strategies:
-        return tuple(f.build(r.answer, r.like) for f, r in zip(self.families, state, strict=True))
+        for family, role in zip(self.families, state, strict=True):
+            for index in range(0 if np.isfinite(role.last.mean) else self.options.population):
+                sketched(family.apply(combine(pick(role.population, index), role.fixed)))
+        each = zip(self.families, state, strict=True)
+        return tuple(family.apply(combine(role.answer, role.fixed)) for family, role in each)
 
     def populations(self, state: tuple[Role, ...]) -> tuple[Population, ...]:
-        def population(family: Family, role: Role) -> Population:
-            members = batch([family.build(x, role.like) for x in role.population])
-            return Population.of(members, np.ones(self.size))
+        shares = np.full(self.options.population, 1 / self.options.population)
+        return tuple(Population(role.positions, shares) for role in state)
 
-        return tuple(map(population, self.families, state))
-
-
-def _cross(parents: Array, count: int, overshoot: float, key: Array) -> Array:
-    """`count` children, each a blend of two parents that may `overshoot` either."""
-    pair_key, blend_key = jax.random.split(key)
-    mothers, fathers = parents[jax.random.randint(pair_key, (2, count), 0, len(parents))]
-    blend = jax.random.uniform(blend_key, mothers.shape, "float64", -overshoot, 1 + overshoot)
-    return mothers + blend * (fathers - mothers)
+    def generations(self, state: tuple[Role, ...]) -> tuple[Generation, ...]:
+        return tuple(role.last for role in state)
 
 
-def _mutations(shape: tuple[int, ...], size: Array, key: Array) -> Array:
-    """Gaussian noise on boundaries (children, D, K), or on tables (children, D, C, A).
+def _joined(first: Params, second: Params) -> Params:
+    return jax.tree.map(lambda *leaves: jnp.concatenate(leaves), first, second)
 
-    Most of a good table is sure of its action, and noise on every card would only spoil that.
-    So a table's mutation moves one run of cards, by anything from `size` up to all the way.
-    """
-    noise_key, place_key = jax.random.split(key)
-    if len(shape) == 3 or shape[2] == 1:
-        return size * jax.random.normal(noise_key, shape, "float64")
-    children, decisions, cards, actions = shape
-    which, where, length, scale = jax.random.uniform(place_key, (4, children, 1, 1), "float64")
-    chosen = (jnp.floor(which * decisions) == np.arange(decisions)[:, None]) & (
-        jnp.abs(np.arange(cards) + 0.5 - where * cards) <= cards ** (length**2) / 2
-    )
-    push = 2 * jax.random.normal(noise_key, (children, 1, 1, actions), "float64")
-    return (chosen * size ** (scale**2))[..., None] * push
+
+def _diversity(population: Params) -> Array:
+    """The root mean square of the members' distances from their mean, per parameter."""
+    variances = [leaf.var(axis=0).ravel() for leaf in jax.tree.leaves(population)]
+    return jnp.sqrt(jnp.concatenate([*variances]).mean()) if variances[0].size else jnp.zeros(())

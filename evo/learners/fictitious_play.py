@@ -1,15 +1,23 @@
 """Fictitious play (Brown, 1951): each role in turn plays its best member against the history."""
 
+from dataclasses import dataclass, replace
 from typing import ClassVar, NamedTuple, Self
 
 import jax
 import jax.numpy as jnp
 import numpy as np
 
-from evo.learners.field import Field, normalised
-from evo.learners.protocol import Learner, Population, Strategies, Task, Tick, affordable
+from evo.learners import protocol
+from evo.learners.field import Field, common_size, has_table, members_of, normalised
+from evo.learners.protocol import Learner, Population, Start, Task, Tick, affordable
+from evo.rules.protocol import Profile
 from strategies.arrays import Array
 from strategies.pytree import Static, pytree
+
+
+@dataclass(frozen=True)
+class Options(protocol.Options):
+    population: int = 0
 
 
 class State(NamedTuple):
@@ -25,23 +33,32 @@ class FictitiousPlay(Learner):
     steps: Static[int]
     stride: Static[int]
     name: ClassVar[str] = "fictitious-play"
+    options_type: ClassVar[type[Options]] = Options
     tolerance: ClassVar[float] = 1e-5
     worst_tolerance: ClassVar[float] = 2e-3
     population_size: ClassVar[int] = 257
     growth: ClassVar[float] = 1.0
 
     @classmethod
-    def create(cls, task: Task) -> Self:
-        field = Field.of(task, cls.population_size)
-        replicas = task.replicas
-        if field.tables is None:
-            steps = affordable(2**12 if task.final else 2**10, 3e9, field.cost * replicas)
-        else:
+    def settled(cls, task: Task, options: Options) -> Options:
+        members = members_of(task, options.population, cls.population_size)
+        if has_table(task.game, members):
             most = 2**18 if task.final and not task.payoffs.noisy else 2**13
-            steps = affordable(most, 2e9, replicas * sum(kind.size for kind in field.members))
-        return cls(field, task.steps or steps, stride=steps // 2)
+            steps = affordable(most, 2e9, task.replicas * sum(kind.size for kind in members))
+        else:
+            steps = affordable(
+                2**12 if task.final else 2**10, 3e9, task.payoffs.cost * task.replicas
+            )
+        return Options(
+            options.steps or steps, options.population or common_size(kind.size for kind in members)
+        )
 
-    def init(self, start: Strategies | None, key: Array) -> State:
+    @classmethod
+    def build(cls, task: Task, options: Options) -> Self:
+        field = Field.of(task, members_of(task, options.population, cls.population_size))
+        return cls(field, options.steps, cls.settled(task, replace(options, steps=0)).steps // 2)
+
+    def init(self, start: Start | None, key: Array) -> State:
         rng, members = np.random.default_rng(key), self.field.members
         if start is None:
             picks = [
@@ -79,7 +96,7 @@ class FictitiousPlay(Learner):
             scores[-1 - role] += table[tick.replica % len(table), 0 if solo else best]
         return State(tuple(counts), tuple(scores))
 
-    def strategies(self, state: State) -> Strategies:
+    def strategies(self, state: State) -> Profile:
         return self.field.strategies(tuple(map(normalised, state.counts)))
 
     def populations(self, state: State) -> tuple[Population, ...]:

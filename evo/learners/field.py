@@ -6,15 +6,17 @@ and otherwise its actions, separately for each card. Shares have their members o
 
 from __future__ import annotations
 
+from collections.abc import Iterable
 from dataclasses import dataclass
+from typing import TypeAlias
 
 import jax.numpy as jnp
 import numpy as np
 
 from evo.learners.protocol import Population, Task, Tick
 from evo.payoffs.bits import Draw
-from evo.payoffs.sources import Drawn, Payoffs
-from evo.payoffs.tables import table_compiled
+from evo.payoffs.protocol import Payoffs
+from evo.payoffs.sources import table_compiled
 from evo.rules.protocol import Game
 from strategies import populations, shapes
 from strategies.arrays import Array, namespace, ratio
@@ -81,25 +83,49 @@ class Actions:
         return None
 
 
+Members: TypeAlias = tuple[Thresholds | Actions, ...]
+
+
+def members_of(task: Task, population: int, default: int) -> Members:
+    """Each role's population. A grid has `population` thresholds, or else its natural number."""
+    return tuple(
+        Thresholds(layout, population or populations.natural_size(layout, default))
+        if populations.has_thresholds(layout := family.layout)
+        and (task.monotone or family.name in ("threshold", "mixed"))
+        else Actions(layout)
+        for family in task.families
+    )
+
+
+def common_size(sizes: Iterable[int]) -> int:
+    """The size of every role's population, or 0 if they differ."""
+    first, *others = set(sizes)
+    return 0 if others else first
+
+
+def has_table(game: Game, members: Members) -> bool:
+    return len(game.seats) <= 2 and all(kind.legal.size == kind.size for kind in members)
+
+
+def cost_of_fitness(task: Task, members: Members) -> float:
+    """Roughly the nanoseconds that one `Field.fitness` of every role takes."""
+    if not has_table(task.game, members):
+        return task.payoffs.cost
+    cells = members[0].size * (members[-1].size if len(task.game.seats) == 2 else 1)
+    return 500 + len(members) * cells * (len(task.keys) if task.payoffs.noisy else 1) / 8
+
+
 @pytree
 class Field:
     payoffs: Payoffs
-    members: Static[tuple[Thresholds | Actions, ...]]
+    members: Static[Members]
     tables: tuple[Array, ...] | None
     """With one decision each and at most two seats: per role, the tournament table, as
     (replicas or 1, the opponent's members, its own), in units of the payoff range."""
 
     @staticmethod
-    def of(task: Task, default_size: int) -> Field:
-        game = task.game
-        members = tuple(
-            Thresholds(layout, task.population or populations.natural_size(layout, default_size))
-            if populations.has_thresholds(layout := family.layout)
-            and (game.monotone or family.name in ("threshold", "mixed"))
-            else Actions(layout)
-            for family in task.families
-        )
-        if len(game.seats) > 2 or any(kind.legal.size > kind.size for kind in members):
+    def of(task: Task, members: Members) -> Field:
+        if not has_table(task.game, members):
             return Field(task.payoffs, members, None)
         entrants = [populations.population(kind.layout, kind.size) for kind in members]
         return Field(task.payoffs, members, meetings(task, entrants))
@@ -107,13 +133,6 @@ class Field:
     @property
     def game(self) -> Game:
         return self.payoffs.game
-
-    @property
-    def cost(self) -> float:
-        """Roughly the nanoseconds that one `fitness` of every role takes."""
-        if self.tables is not None:
-            return 500 + sum(table.size for table in self.tables) / 8
-        return self.payoffs.cost
 
     def fitness(self, role: int, shares: tuple[Array, ...], tick: Tick) -> Array:
         """Each member's payoff against independent draws from the populations, up to a constant."""
@@ -134,9 +153,7 @@ class Field:
 
 def meetings(task: Task, entrants: list[list[Curve]]) -> tuple[Array, ...]:
     """The round robin of a game with one or two seats, in the form of `Field.tables`."""
-    game, payoffs, batches = task.game, task.payoffs, list(map(batch, entrants))
-    if isinstance(payoffs, Drawn):
-        payoffs = payoffs.times(_TABLE_LOTS)
+    game, payoffs, batches = task.game, task.payoffs.times(_TABLE_LOTS), list(map(batch, entrants))
 
     def played(role: int) -> Array:
         opponents = [None if s == role else batches[-1 - role] for s in range(len(game.seats))]

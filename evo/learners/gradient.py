@@ -1,148 +1,194 @@
-"""Projected extragradient (Korpelevich, 1976) on smoothed payoffs, cooled to zero temperature.
+"""Gradient play: every role climbs its own payoff at once, on smoothed payoffs that cool to sharp.
 
-Plain gradient play circles a mixed equilibrium. This looks one step ahead and moves by the
-gradient g found there: y = clip(x + s·g(x)), then x ← clip(x + s·g(y)). No step size s suits
-every game, so it follows the curvature met along the move.
-
-On sampled payoffs both gradients use the same fresh deals, steps shrink, and the answer is the
-mean of the later iterates.
+On sampled payoffs every gradient of one step uses the same fresh deals, steps shrink, and the
+answer is the mean of the later iterates.
 """
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
 from math import ceil, log
-from typing import ClassVar, NamedTuple, Self
+from typing import Any, ClassVar, NamedTuple, Self
 
 import jax
 import jax.numpy as jnp
 import numpy as np
 import optax
 
-from evo.learners.protocol import Learner, Strategies, Task, Tick, affordable
+from evo.learners import optimizers, protocol
+from evo.learners.optimizers import Dynamics, Extragradient, Optimizer, Point, Transformation
+from evo.learners.protocol import Learner, Start, Strategies, Task, Tick, affordable
 from evo.payoffs import smoothing
 from evo.payoffs.bits import Draw
 from evo.payoffs.discontinuities import pin_to_jumps
-from evo.payoffs.sources import Drawn, Payoffs
-from strategies.arrays import Array, ratio
-from strategies.curve import Curve
+from evo.payoffs.protocol import Payoffs
+from strategies.arrays import Array
+from strategies.errors import InputError
 from strategies.families import Family
-from strategies.pytree import Static, pytree
+from strategies.parametric import Params, sketched
+from strategies.pytree import Static, combine, partition, pytree
 
 _COLD_START, _WARM_START, _COOLING = 0.05, 0.002, 0.8
 _COLDEST_SAMPLED = 0.003
 """Colder ramps hold too few sampled cards, so from here the temperature drops to zero."""
-_TARGET, _TOO_FAR = 0.7, 0.9
-"""Step size times curvature: what the step size aims for, and what makes it retake a step."""
-_GROWTH, _LARGEST_STEP = 1.2, 1e7
 _FULL_STEPS, _DAMPING = 20, 12
 """On random deals, steps shrink as 1/(1 + t/12) once 20 are taken at the last temperature."""
 _SOBOL_DAMPING = 1 / 8
 """On Sobol points, a boundary's steps shrink once, before averaging: large ones bias the mean."""
-_CLEAR_MOVE = 1e-3
-"""On sampled payoffs, the bend across a shorter move than this is mostly noise."""
-_RANDOM_WINDOW, _SOBOL_WINDOW = 0.0125, 0.01
+_OPTAX_TOLERANCE = 1e-4
 
-Parameters = tuple[Array, ...]
+
+@dataclass(frozen=True)
+class Options(protocol.Options):
+    temperature: float | None = None
+    """Held fixed if given. Otherwise it cools to zero."""
+    optimizer: Any = None
+    """A name, or an optax transformation."""
+    learning_rate: float | None = None
 
 
 class State(NamedTuple):
-    members: Strategies
-    free: Parameters
+    point: Point
+    fixed: Point
+    """The rest of each role's parameters, which are not learned."""
+    free: Point
     """1 for a parameter that may move, 0 for a boundary pinned to a jump."""
-    step_size: Array
+    optimizer: Any
     residual: Array
-    mean: Parameters
+    mean: Point
+    failed: Array
+    """Whether the gradient at `point` is not a number."""
 
 
 @pytree
 class Gradient(Learner):
     payoffs: Payoffs
     families: Static[tuple[Family, ...]]
+    optimizer: Static[Optimizer]
     hottest: Static[float]
     cooling: Static[bool]
     steps: Static[int]
     stride: Static[int]
     name: ClassVar[str] = "gradient"
+    options_type: ClassVar[type[Options]] = Options
+    state_format: ClassVar[int] = 2
     tolerance: ClassVar[float] = 1e-9
-    deals: ClassVar[int] = 2**16
     uses_family: ClassVar[bool] = True
 
     @classmethod
-    def create(cls, task: Task) -> Self:
-        payoffs, hottest = task.payoffs, _WARM_START if task.warm else _COLD_START
-        hottest *= 5 if task.warm and payoffs.noisy else 1
-        if not isinstance(payoffs, Drawn):
-            steps = affordable(20_000, 2.5e10, 2 * payoffs.cost)
-        elif not task.families[0].moves_edges:
-            steps = 400
-        elif payoffs.quasi and task.warm:  # Sobol points do best in few, large lots
-            payoffs, steps, hottest = payoffs.times(16), 160, 0.0
-        else:  # only the cards near a boundary tell where it belongs
-            payoffs, steps = payoffs.times(4), 512
-        cooling = task.temperature is None and hottest > 0
-        hottest = hottest if task.temperature is None else task.temperature
-        return cls(payoffs, task.families, hottest, cooling, task.steps or steps, steps // 32)
+    def settled(cls, task: Task, options: Options) -> Options:
+        family, rule, rate = task.families[0], options.optimizer, options.learning_rate
+        if options.temperature and (family.free_form or options.temperature < smoothing.COLDEST):
+            hot = f", or {smoothing.COLDEST:g} or more" * (not family.free_form)
+            raise InputError(
+                f"temperature is {options.temperature:g} for family {family.name}: use 0{hot}"
+            )
+        for each in task.families:
+            each.check_gradient()
+        rule = rule or ("optimistic-adam" if family.free_form else "extragradient")
+        if isinstance(rule, str):
+            rate = rate or (1.0 if rule == "extragradient" else optimizers.NAMED[rule][1])
+        elif rate is not None:
+            raise InputError(
+                f"learning_rate is {rate:g}, but an optax optimizer has its own: set it there"
+            )
+        options = replace(options, optimizer=rule, learning_rate=rate)
+        return replace(options, steps=options.steps or cls._default_steps(task, options))
 
-    def init(self, start: Strategies | None, key: Array) -> State:
+    @classmethod
+    def least_tolerance(cls, task: Task, options: Options) -> float:
+        return cls.tolerance if options.optimizer == "extragradient" else _OPTAX_TOLERANCE
+
+    @classmethod
+    def _default_steps(cls, task: Task, options: Options) -> int:
+        payoffs, family = task.payoffs, task.families[0]
+        if family.free_form:
+            decisions = sum(len(each.layout.domains) for each in task.families)
+            return affordable(
+                4000 if payoffs.noisy else 40_000, 1.5e10, payoffs.cost + 1e5 * decisions
+            )
+        if not payoffs.noisy:
+            return affordable(20_000, 2.5e10, 2 * payoffs.cost)
+        return 400 if not family.moves_edges else 160 if payoffs.quasi and task.warm else 512
+
+    @classmethod
+    def build(cls, task: Task, options: Options) -> Self:
+        payoffs, family = task.payoffs, task.families[0]
+        hottest = (_WARM_START * (5 if payoffs.noisy else 1)) if task.warm else _COLD_START
+        if family.free_form:  # it is as smooth as its author made it
+            hottest = 0.0
+        elif family.moves_edges and payoffs.quasi and task.warm:
+            hottest, payoffs = 0.0, payoffs.times(16)  # Sobol points do best in few, large lots
+        elif family.moves_edges:  # only the cards near a boundary tell where it belongs
+            payoffs = payoffs.times(4)
+        cooling = options.temperature is None and hottest > 0
+        hottest = hottest if options.temperature is None else options.temperature
+        rate = options.learning_rate or 0.0
+        optimizer: Optimizer = Extragradient(rate, payoffs.noisy)
+        if options.optimizer != "extragradient":
+            optimizer = Transformation(options.optimizer, rate, options.steps)
+        learner = cls(payoffs, task.families, optimizer, hottest, cooling, options.steps, 1)
+        stops = 128 if learner.wanders else 32
+        return replace(learner, stride=cls._default_steps(task, options) // stops)
+
+    @property
+    def wanders(self) -> bool:
+        steady = isinstance(self.optimizer, Extragradient) and not self.families[0].free_form
+        return not (steady or self.payoffs.noisy or (self.hottest and not self.cooling))
+
+    def init(self, start: Start | None, key: Array) -> State:
         rng = np.random.default_rng(key)
-        members = start or tuple(family.random(rng) for family in self.families)
-        free = jax.tree.map(np.ones_like, self._parameters(members))
+        point, fixed = partition(start or tuple(family.init(rng) for family in self.families))
         # Between whole cards there is no finer place to find, so a start may be the answer already.
         whole = start and self.cooling and all(f.layout.whole.all() for f in self.families)
         residual = np.float64(np.nan if whole else np.inf)
-        return State(members, free, np.float64(1), residual, self._parameters(members))
+        free = jax.tree.map(np.ones_like, point)
+        return State(point, fixed, free, self.optimizer.init(point), residual, point, np.False_)
 
-    def init_replicas(self, starts: Sequence[Strategies | None], keys: Array) -> list[State]:
+    def init_replicas(self, starts: Sequence[Start | None], keys: Array) -> list[State]:
         states = list(map(self.init, starts, keys))
-        if not (starts[0] and self._sobol and self.families[0].moves_edges):
+        if not (starts[0] and self.payoffs.quasi and self.families[0].moves_edges):
             return states
-        distinct = {id(start): start for start in starts if start}
-        pinned = {key: pin_to_jumps(self.payoffs.game, start) for key, start in distinct.items()}
-        return [
-            state._replace(members=members, free=free, mean=self._parameters(members))
-            for state, (members, free) in zip(states, (pinned[id(s)] for s in starts), strict=True)
-        ]
+
+        def pinned(state: State) -> State:
+            curves = tuple(map(sketched, self.strategies(state)))
+            shape = jax.tree.structure(state.point)  # one array of boundaries for each role
+            point, free = (
+                jax.tree.unflatten(shape, x) for x in pin_to_jumps(self.payoffs.game, curves)
+            )
+            return state._replace(point=point, free=free, mean=point)
+
+        distinct = {id(start): state for start, state in zip(starts, states, strict=True)}
+        done = {key: pinned(state) for key, state in distinct.items()}
+        return [done[id(start)] for start in starts]
 
     def step(self, state: State, tick: Tick) -> State:
         temperature, noisy = self._schedule(tick.step), self.payoffs.noisy
-        late = jnp.maximum(tick.step - self._cooled - _FULL_STEPS, 0) if noisy else 0
-        damping = 1 / (1 + late / _DAMPING)
-        if self._sobol:
-            calm = self.families[0].moves_edges & (4 * tick.step >= 3 * self._settled)
-            damping = jnp.where(calm, _SOBOL_DAMPING, 1)
-        here, ascent = self._parameters(state.members), optax.scale(state.step_size * damping)
-
-        def move(point: Parameters, _: None) -> tuple[Parameters, Parameters]:
-            gradients = self._gradients(self._members(point, state.members), temperature, tick.draw)
-            updates, _ = ascent.update(optax.tree.mul(gradients, state.free), ascent.init(here))
-            moved = optax.apply_updates(here, updates)
-            clipped = tuple(f.clip(x) for f, x in zip(self.families, moved, strict=True))
-            return clipped, clipped
-
-        there, both = jax.lax.scan(move, here, length=2)
-        ahead = tuple(points[0] for points in both)
-        distance = optax.tree.norm(optax.tree.sub(ahead, here))
-        bend = ratio(optax.tree.norm(optax.tree.sub(there, ahead)), distance)
-        growth = jnp.clip(ratio(_TARGET, bend, _GROWTH), 0.5 if noisy else 0.1, _GROWTH)
-        too_far = bend > _TOO_FAR
-        if noisy:
-            too_far &= distance > _CLEAR_MOVE
-            adapting = (late == 0) & ((distance > _CLEAR_MOVE) | (growth > 1))
-            growth = jnp.where(too_far | adapting, growth, 1)
-        there = optax.tree.where(too_far, here, there)
+        dynamics = self._dynamics(state, temperature, tick)
+        there, optimizer, distance = self.optimizer.step(state.point, state.optimizer, dynamics)
+        failed = state.failed | ~jnp.isfinite(distance)
+        there = optax.tree.where(failed, state.point, there)
         averaged = jnp.maximum(tick.step + 1 - self._settled, 1) if noisy else 1
-        return State(
-            self._members(there, state.members),
-            state.free,
-            jnp.minimum(state.step_size * growth, _LARGEST_STEP),
-            jnp.where(self.cooling & (temperature > 0), jnp.inf, distance),
-            optax.incremental_update(there, state.mean, 1 / averaged),
+        return state._replace(
+            point=there,
+            optimizer=optimizer,
+            residual=jnp.where(self.cooling & (temperature > 0), jnp.inf, distance),
+            mean=optax.incremental_update(there, state.mean, 1 / averaged),
+            failed=failed,
         )
 
     def strategies(self, state: State) -> Strategies:
-        return self._members(state.mean, state.members)
+        if state.failed:
+            for strategy in self._played(state.point, state.fixed):
+                sketched(strategy)  # names the card, if the family returned no probability there
+            raise InputError(
+                f"the gradient of family {self.families[0].name}, or the optimizer's step, is nan "
+                "or infinite: check divisions, logs and roots, or lower the learning rate"
+            )
+        return self._played(state.mean, state.fixed)
 
     def residual(self, state: State) -> float | None:
-        return None if np.isnan(state.residual) else float(state.residual)
+        # A function may go on sharpening for ever, and a schedule may begin with no steps at all.
+        return None if self.wanders or np.isnan(state.residual) else float(state.residual)
 
     def temperature(self, step: int) -> float:
         return float(self._schedule(np.float64(step)))
@@ -151,43 +197,59 @@ class Gradient(Learner):
         temperature = self.hottest * (_COOLING if self.cooling else 1.0) ** step
         return temperature * (temperature >= (self._coldest if self.cooling else 0))
 
-    def _gradients(self, members: Strategies, temperature: Array, draw: Draw) -> Parameters:
-        """Each role's gradient of its own payoff, in units of the payoff range."""
-        game = self.payoffs.game
+    def _dynamics(self, state: State, temperature: Array, tick: Tick) -> Dynamics:
+        def objectives(point: Point, hot: bool = False) -> list[Callable[[Params], Array]]:
+            return self._objectives(point, state.fixed, temperature if hot else None, tick.draw)
 
-        def values(played: Strategies) -> list[Curve]:
-            profile = game.seated(played)
-            return [self.payoffs.assess(profile, r, draw).actions for r in range(len(played))]
+        def gradient(point: Point) -> Point:
+            def at(hot: bool) -> Point:
+                each = zip(objectives(point, hot), point, strict=True)
+                return tuple(jax.grad(objective)(own) for objective, own in each)
 
-        def smooth() -> Parameters:
-            layouts = [family.layout for family in self.families]
-            played = tuple(
-                smoothing.smoothed(m, layout, temperature)
-                for m, layout in zip(members, layouts, strict=True)
-            )
-            blurs = [smoothing.blur(layout, temperature) for layout in layouts]
-            return tuple(map(smoothing.gradient, self.families, members, values(played), blurs))
+            if self.cooling:
+                found = jax.lax.cond(temperature > 0, lambda: at(True), lambda: at(False))
+            else:
+                found = at(self.hottest > 0)
+            return optax.tree.mul(found, state.free)  # type: ignore[no-any-return]
 
-        def sharp() -> Parameters:
-            if not (isinstance(self.payoffs, Drawn) and self.families[0].moves_edges):
-                return tuple(map(smoothing.gradient, self.families, members, values(members)))
-            profile, slopes = game.seated(members), self.payoffs.slopes
-            return tuple(
-                family.layout.span * slopes(profile, r, draw, self._window(family, members[r]))
-                for r, family in enumerate(self.families)
-            )
+        def constrain(point: Point) -> Point:
+            each = zip(self.families, combine(point, state.fixed), strict=True)
+            return partition(tuple(family.constrain(own) for family, own in each))[0]  # type: ignore[no-any-return]
 
-        if self.cooling:
-            gradients = jax.lax.cond(temperature > 0, smooth, sharp)
-        else:
-            gradients = smooth() if self.hottest else sharp()
-        return optax.tree.scale(1 / game.payoff_range, gradients)  # type: ignore[no-any-return]
+        late = jnp.maximum(tick.step - self._cooled - _FULL_STEPS, 0) if self.payoffs.noisy else 0
+        damping = 1 / (1 + late / _DAMPING)
+        if self.payoffs.quasi:
+            calm = self.families[0].moves_edges & (4 * tick.step >= 3 * self._settled)
+            damping = jnp.where(calm, _SOBOL_DAMPING, 1)
+        return Dynamics(objectives, gradient, constrain, damping, late == 0)
 
-    def _window(self, family: Family, member: Curve) -> Array:
-        """How far from each boundary sampled cards count toward it: less near the axis's ends."""
-        places = family.parameters(member)
-        widest = _SOBOL_WINDOW if self._sobol else _RANDOM_WINDOW
-        return jnp.clip(jnp.minimum(places, 1 - places) / 4, 2e-4, widest) * family.layout.span
+    def _objectives(
+        self, point: Point, fixed: Point, temperature: Array | None, draw: Draw
+    ) -> list[Callable[[Params], Array]]:
+        """Each role's payoff as a function of its own parameters, in units of the payoff range."""
+        payoffs, game = self.payoffs, self.payoffs.game
+        curves = list(map(payoffs.as_curve, self._played(point, fixed)))
+        if temperature is not None:
+            each = zip(curves, self.families, strict=True)
+            curves = [smoothing.smoothed(curve, f.layout, temperature) for curve, f in each]
+
+        def of_role(role: int, family: Family) -> Callable[[Params], Array]:
+            if temperature is None:
+                objective = payoffs.objective(game.seated(curves), role, draw)
+            else:
+                values = payoffs.assess(game.seated(curves), role, draw).actions
+                objective = smoothing.objective(values, family.layout, temperature)
+
+            def payoff(own: Params) -> Array:
+                strategy = family.apply(combine(own, fixed[role]))
+                return objective(payoffs.as_curve(strategy)) / game.payoff_range
+
+            return payoff
+
+        return [of_role(role, family) for role, family in enumerate(self.families)]
+
+    def _played(self, point: Point, fixed: Point) -> Strategies:
+        return tuple(f.apply(x) for f, x in zip(self.families, combine(point, fixed), strict=True))
 
     @property
     def _coldest(self) -> float:
@@ -201,14 +263,8 @@ class Gradient(Learner):
     @property
     def _settled(self) -> int:
         """The step from which sampled iterates are averaged."""
-        return self.steps // 2 if self._sobol else self._cooled + _FULL_STEPS + _DAMPING
-
-    @property
-    def _sobol(self) -> bool:
-        return isinstance(self.payoffs, Drawn) and self.payoffs.quasi
-
-    def _parameters(self, members: Strategies) -> Parameters:
-        return tuple(f.parameters(m) for f, m in zip(self.families, members, strict=True))
-
-    def _members(self, parameters: Parameters, like: Strategies) -> Strategies:
-        return tuple(f.build(x, m) for f, x, m in zip(self.families, parameters, like, strict=True))
+        if self.families[0].free_form:  # only nearby parameters can be averaged
+            return self.steps * 7 // 8
+        if self.payoffs.quasi or not isinstance(self.optimizer, Extragradient):
+            return self.steps // 2
+        return self._cooled + _FULL_STEPS + _DAMPING

@@ -7,6 +7,7 @@ individual, and the answer is the mean population over chains and time.
 """
 
 import math
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any, ClassVar, NamedTuple, Self
 
@@ -14,23 +15,30 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
-from evo.learners.field import meetings, replica_of
-from evo.learners.protocol import Learner, Population, Strategies, Task, Tick, affordable
+from evo.learners import protocol
+from evo.learners.field import common_size, meetings, replica_of
+from evo.learners.protocol import Learner, Population, Start, Task, Tick, affordable
 from evo.payoffs import bits
 from evo.rules import chance
-from evo.rules.protocol import Game
+from evo.rules.protocol import Game, Profile
 from strategies import populations, shapes
 from strategies.arrays import Array, pick
 from strategies.curve import Curve, batch
 from strategies.errors import InputError
 from strategies.pytree import Static, pytree
 
-INDIVIDUALS = 100
 _CHAINS = 64
 _INTENSITY = 1000
 """The default, per unit of the payoff range. Near equilibrium, payoffs differ by about 1e-3."""
-_MUTATION = 0.005
 _UNCHECKED: dict[str, Any] = {"mode": "promise_in_bounds", "wrap_negative_indices": False}
+
+
+@dataclass(frozen=True)
+class Options(protocol.Options):
+    population: int = 0
+    individuals: int = 100
+    intensity: float | None = None
+    mutation: float = 0.005
 
 
 class Role(NamedTuple):
@@ -61,47 +69,53 @@ class Moran(Learner):
     steps: Static[int]
     stride: Static[int]
     name: ClassVar[str] = "moran"
+    options_type: ClassVar[type[Options]] = Options
     tolerance: ClassVar[float] = 2e-3
     worst_tolerance: ClassVar[float] = 1e-2
     population_size: ClassVar[int] = 101
 
     @classmethod
-    def check(cls, game: Game, population: int | None) -> None:
-        if len(game.seats) > 2:
+    def settled(cls, task: Task, options: Options) -> Options:
+        if (seats := len(task.game.seats)) > 2:
             raise InputError(
-                f"method moran meets in pairs, and this game has {len(game.seats)} seats: "
+                f"method moran meets in pairs, and this game has {seats} seats: "
                 "use replicator or evolution"
             )
-
-    @classmethod
-    def create(cls, task: Task) -> Self:
-        game = task.game
-        sizes = [
-            task.population or populations.natural_size(f.layout, cls.population_size)
-            for f in task.families
-        ]
-        entrants = [
-            populations.population(f.layout, n) for f, n in zip(task.families, sizes, strict=True)
-        ]
-        intensity = _INTENSITY if task.intensity is None else task.intensity * game.payoff_range
-        tables = [(intensity * t).astype("float32") for t in meetings(task, entrants)]
-        individuals = task.individuals or INDIVIDUALS
-        chains = _CHAINS // (8 if task.payoffs.noisy else 1)
-        steps = affordable(4000, 1e10, individuals * chains * (20 + sum(sizes)))
-        mutation = _MUTATION if task.mutation is None else task.mutation
-        members = tuple(map(batch, entrants))
-        return cls(
-            game,
-            members,
-            tuple(tables),
-            individuals,
-            mutation,
-            chains,
-            task.steps or steps,
-            max(1, steps // 64),
+        sizes, usual = cls._sizes(task, options), _INTENSITY / task.game.payoff_range
+        cost = options.individuals * cls._chains(task) * (20 + sum(sizes))
+        return replace(
+            options,
+            steps=options.steps or affordable(4000, 1e10, cost),
+            population=common_size(sizes),
+            intensity=usual if options.intensity is None else options.intensity,
         )
 
-    def init(self, start: Strategies | None, key: Array) -> tuple[Role, ...]:
+    @classmethod
+    def build(cls, task: Task, options: Options) -> Self:
+        layouts = (family.layout for family in task.families)
+        entrants = list(map(populations.population, layouts, cls._sizes(task, options)))
+        intensity = (options.intensity or 0) * task.game.payoff_range
+        return cls(
+            task.game,
+            tuple(map(batch, entrants)),
+            tuple((intensity * table).astype("float32") for table in meetings(task, entrants)),
+            options.individuals,
+            options.mutation,
+            cls._chains(task),
+            options.steps,
+            max(1, cls.settled(task, replace(options, steps=0)).steps // 64),
+        )
+
+    @classmethod
+    def _sizes(cls, task: Task, options: Options) -> list[int]:
+        natural = (populations.natural_size(f.layout, cls.population_size) for f in task.families)
+        return [options.population or size for size in natural]
+
+    @staticmethod
+    def _chains(task: Task) -> int:
+        return _CHAINS // (8 if task.payoffs.noisy else 1)
+
+    def init(self, start: Start | None, key: Array) -> tuple[Role, ...]:
         rng = np.random.default_rng(key)
 
         def role(index: int) -> Role:
@@ -170,7 +184,7 @@ class Moran(Learner):
             jnp.where(luck < self.mutation, chance.below(whom, kinds), -1),
         )
 
-    def strategies(self, state: tuple[Role, ...]) -> Strategies:
+    def strategies(self, state: tuple[Role, ...]) -> Profile:
         return tuple(
             shapes.mix([pick(members, i) for i in range(len(role.total))], role.total)
             for members, role in zip(self.members, state, strict=True)

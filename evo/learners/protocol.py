@@ -9,54 +9,50 @@ from typing import Any, ClassVar, NamedTuple, Self, TypeAlias
 import numpy as np
 
 from evo.payoffs.bits import Draw
-from evo.payoffs.sources import Payoffs
+from evo.payoffs.protocol import Payoffs
 from evo.rules.protocol import Game
 from strategies.arrays import Array
 from strategies.curve import Curve
 from strategies.families import Family
+from strategies.parametric import Strategy
 
 REPLICAS = 16
-"""Independent replicas of a learner on sampled payoffs. Their spread gives the error bars."""
+"""Independent copies of a learner on sampled payoffs. Their spread gives the error bars."""
 
-Strategies: TypeAlias = tuple[Curve, ...]
+Strategies: TypeAlias = tuple[Strategy, ...]
 """One strategy per role: a single one in a symmetric game."""
+
+Start: TypeAlias = tuple[Any, ...]
+"""Per role, the parameters of its family if the method `uses_family`, and otherwise a curve."""
 
 
 @dataclass(frozen=True)
 class Task:
-    """All that a learner knows: payoffs, a family per role, and the user's options."""
+    """All that a learner knows of the game and of the run."""
 
     payoffs: Payoffs
     families: tuple[Family, ...]
     keys: Array
-    """(replicas, 2): a key for each independent copy of the learner."""
+    """(replicas of all repeats, 2): a key for each independent copy of the learner."""
+    replicas: int = 1
+    """Per repeat. Defaults may depend on this, but not on the number of repeats."""
+    monotone: bool = False
+    """Whether best responses were found to be thresholds."""
     warm: bool = False
     """Whether it starts from an earlier stage's result."""
     final: bool = True
     """Whether its result is the run's answer, and not just the next stage's start."""
-    steps: int | None = None
-    population: int | None = None
-    temperature: float | None = None
-    individuals: int | None = None
-    intensity: float | None = None
-    mutation: float | None = None
-    OPTIONS: ClassVar = (
-        "steps",
-        "population",
-        "temperature",
-        "individuals",
-        "intensity",
-        "mutation",
-    )
-
-    @property
-    def replicas(self) -> int:
-        """Replicas per repeat. Defaults may depend on this, but not on the number of repeats."""
-        return REPLICAS if self.payoffs.noisy else 1
 
     @property
     def game(self) -> Game:
         return self.payoffs.game
+
+
+@dataclass(frozen=True)
+class Options:
+    """What a user may set, which each method extends. A count of 0 is left to `settled`."""
+
+    steps: int = 0
 
 
 class Tick(NamedTuple):
@@ -79,25 +75,42 @@ class Population(NamedTuple):
 
     @staticmethod
     def of(members: Curve, shares: Array) -> Population:
-        """From a batch of step curves."""
-        firsts = (members.heights[:, 0, :, 0] * members.widths[:, 0]).sum(axis=1)
-        return Population(members.edges[:, 0, 0] + firsts, shares / shares.sum())
+        return Population(Population.places(members), shares / shares.sum())
+
+    @staticmethod
+    def places(members: Curve) -> Array:
+        """The `positions` of a batch of curves."""
+        first = Curve(members.edges[:, 0], members.terms[:, 0])
+        return first.edges[:, 0] + first.total()[:, 0]
+
+
+class Generation(NamedTuple):
+    """How one role's members fared, in the game's payoffs, and how much their parameters differ."""
+
+    best: Array
+    mean: Array
+    diversity: Array
 
 
 class Learner:
     """An init/step pair. Subclasses are frozen dataclasses and pytrees, so a step compiles once."""
 
     name: ClassVar[str]
+    options_type: ClassVar[type[Options]] = Options
+    state_format: ClassVar[int] = 1
+    """Raise this when the state changes shape. An older checkpoint then redoes its stage."""
     tolerance: ClassVar[float]
     """The exploitability, as a share of the payoff range, that a healthy run gets under."""
     worst_tolerance: ClassVar[float] = 0.0
-    """A looser one, for a method that is slow on games without a threshold's structure."""
+    """A looser one, for a method that is slow on games that are not monotone."""
     population_size: ClassVar[int] = 33
     """Members per role on a continuous card, in its population and the opening round robin."""
     deals: ClassVar[int] = 2**16
     """On sampled payoffs, the deals × paths that a replica plays for one step."""
     uses_family: ClassVar[bool] = False
     """Whether it searches the task's families. If not, its answer is projected onto them."""
+    generational: ClassVar[bool] = False
+    """Whether each step plays a generation, which has its place in the history."""
     growth: ClassVar[float] = 0.25
     """The driver returns to the host each time the steps have grown by this share."""
     compiled: ClassVar[bool] = True
@@ -107,18 +120,34 @@ class Learner:
     """Steps that take a moment: the driver returns to the host at least this often."""
 
     @classmethod
-    def check(cls, game: Game, population: int | None) -> None:
-        """Raise `InputError` if the method is not defined for this game."""
+    def create(cls, task: Task, **given: Any) -> Self:
+        """The learner with the options that are `given`, and the rest left to their defaults."""
+        return cls.build(task, cls.settled(task, cls.options_type(**given)))
 
     @classmethod
-    def create(cls, task: Task) -> Self:
+    def settled(cls, task: Task, options: Any) -> Any:
+        """The options with every default filled in. Raises `InputError` if they do not fit."""
         raise NotImplementedError
 
-    def init(self, start: Strategies | None, key: Array) -> Any:
+    @classmethod
+    def least_tolerance(cls, task: Task, options: Any) -> float:
+        return max(cls.tolerance, 0 if task.monotone else cls.worst_tolerance)
+
+    @classmethod
+    def build(cls, task: Task, options: Any) -> Self:
+        """The learner with these settled options."""
+        raise NotImplementedError
+
+    @property
+    def wanders(self) -> bool:
+        """Whether a later step may well be worse, so that the best one seen should be kept."""
+        return False
+
+    def init(self, start: Start | None, key: Array) -> Any:
         """One replica's state, on the host. With no `start`, it depends on the key alone."""
         raise NotImplementedError
 
-    def init_replicas(self, starts: Sequence[Strategies | None], keys: Array) -> list[Any]:
+    def init_replicas(self, starts: Sequence[Start | None], keys: Array) -> list[Any]:
         return list(map(self.init, starts, keys))
 
     def step(self, state: Any, tick: Tick) -> Any:
@@ -140,6 +169,10 @@ class Learner:
 
     def populations(self, state: Any) -> tuple[Population, ...]:
         """Its populations, if it has any."""
+        return ()
+
+    def generations(self, state: Any) -> tuple[Generation, ...]:
+        """Each role's latest, if it is `generational`."""
         return ()
 
 

@@ -6,9 +6,8 @@ other seats may be able to exploit a coarse cut, so take the simplest one that t
 
 import numpy as np
 
-from evo.learners.protocol import Strategies
-from evo.payoffs.certificate import rough_assess, rough_exploitability
-from evo.rules.protocol import Game
+from evo.payoffs.certificate import rough_exploitability, rough_payoffs
+from evo.rules.protocol import Game, Profile
 from strategies import shapes
 from strategies.curve import Curve, join
 from strategies.families import Table
@@ -20,8 +19,8 @@ _SLACK = 5e-6
 _NOTHING = 1e-3
 
 
-def shaped(game: Game, strategies: Strategies, seed: int) -> Strategies:
-    if all(np.isin(strategy.heights, (0, 1)).all() for strategy in strategies):
+def shaped(game: Game, strategies: Profile, seed: int) -> Profile:
+    if all(map(shapes.is_pure, strategies)):
         return strategies
     rows = [_filled(game, role, strategy, seed) for role, strategy in enumerate(strategies)]
     for role, seat in enumerate(game.roles):
@@ -45,7 +44,7 @@ def _filled(game: Game, role: int, strategy: Curve, seed: int) -> list[Curve]:
     """Each decision's table, with cards on which nothing is ever at stake copying a neighbour."""
     layout = game.roles[role].layout
     everything = game.seated([shapes.constant(seat.layout) for seat in game.roles])
-    worth = rough_assess(game, seed)(everything, role).actions.areas(layout.cells())
+    worth = rough_payoffs(game, seed).assess(everything, role).actions.areas(layout.cells())
     gaps = np.ptp(np.where(layout.legal, worth, worth[..., :1]), axis=-1)
     possible = gaps > _NOTHING * gaps.mean(axis=1, keepdims=True)
     heights = Table(layout).project(strategy).heights

@@ -10,8 +10,9 @@ from typing import ClassVar, NamedTuple, Self
 import jax.numpy as jnp
 import numpy as np
 
-from evo.learners.protocol import Learner, Strategies, Task, Tick, affordable
-from evo.payoffs.sources import Payoffs
+from evo.learners.protocol import Learner, Options, Start, Task, Tick, affordable
+from evo.payoffs.protocol import Payoffs
+from evo.rules.protocol import Profile
 from strategies import shapes
 from strategies.arrays import Array, ratio
 from strategies.curve import Curve
@@ -37,11 +38,14 @@ class Regret(Learner):
     deals: ClassVar[int] = 2**18
 
     @classmethod
-    def create(cls, task: Task) -> Self:
-        steps = affordable(2**16, 8e9, task.payoffs.cost * task.replicas)
-        return cls(task.payoffs, task.steps or steps, stride=steps // 32)
+    def settled(cls, task: Task, options: Options) -> Options:
+        return Options(options.steps or affordable(2**16, 8e9, task.payoffs.cost * task.replicas))
 
-    def init(self, start: Strategies | None, key: Array) -> tuple[Role, ...]:
+    @classmethod
+    def build(cls, task: Task, options: Options) -> Self:
+        return cls(task.payoffs, options.steps, stride=cls.settled(task, Options()).steps // 32)
+
+    def init(self, start: Start | None, key: Array) -> tuple[Role, ...]:
         layouts = [role.layout for role in self.payoffs.game.roles]
         start = start or tuple(map(shapes.constant, layouts))
         tables = (
@@ -70,7 +74,7 @@ class Regret(Learner):
             )
         return tuple(roles)
 
-    def strategies(self, state: tuple[Role, ...]) -> Strategies:
+    def strategies(self, state: tuple[Role, ...]) -> Profile:
         return tuple(
             Curve.table(seat.layout, ratio(total, total.sum(axis=-1, keepdims=True), strategy))
             for seat, (strategy, _, total) in zip(self.payoffs.game.roles, state, strict=True)

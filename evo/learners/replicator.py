@@ -4,19 +4,28 @@ Log shares are integrated, so the state stays on the simplex and an extinct memb
 Orbits circle a mixed equilibrium for ever, so the answer is the time average.
 """
 
+from dataclasses import dataclass, replace
 from typing import ClassVar, NamedTuple, Self
 
 import jax
 import jax.numpy as jnp
 import numpy as np
 
-from evo.learners.field import Field, normalised
-from evo.learners.protocol import Learner, Population, Strategies, Task, Tick, affordable
+from evo.learners import protocol
+from evo.learners.field import Field, common_size, cost_of_fitness, members_of, normalised
+from evo.learners.protocol import Learner, Population, Start, Task, Tick, affordable
+from evo.rules.protocol import Profile
 from strategies.arrays import Array
 from strategies.pytree import Static, pytree
 
 _RUNGE_KUTTA = np.array([(0, 1 / 6), (1 / 2, 1 / 3), (1 / 2, 1 / 3), (1, 1 / 6)])
 """The classical method's four stages: how far each looks ahead, and its weight."""
+
+
+@dataclass(frozen=True)
+class Options(protocol.Options):
+    population: int = 0
+    mutation: float = 0.0
 
 
 class State(NamedTuple):
@@ -33,16 +42,24 @@ class Replicator(Learner):
     dt: Static[float] = 1.0
     """The time step, with payoffs in units of their range."""
     name: ClassVar[str] = "replicator"
+    options_type: ClassVar[type[Options]] = Options
     tolerance: ClassVar[float] = 1e-4
     population_size: ClassVar[int] = 129
 
     @classmethod
-    def create(cls, task: Task) -> Self:
-        field = Field.of(task, cls.population_size)
-        steps = affordable(2**17, 1.5e10, 4 * field.cost * task.replicas)
-        return cls(field, task.mutation or 0.0, task.steps or steps, stride=steps // 64)
+    def settled(cls, task: Task, options: Options) -> Options:
+        members = members_of(task, options.population, cls.population_size)
+        steps = affordable(2**17, 1.5e10, 4 * cost_of_fitness(task, members) * task.replicas)
+        population = options.population or common_size(kind.size for kind in members)
+        return replace(options, steps=options.steps or steps, population=population)
 
-    def init(self, start: Strategies | None, key: Array) -> State:
+    @classmethod
+    def build(cls, task: Task, options: Options) -> Self:
+        field = Field.of(task, members_of(task, options.population, cls.population_size))
+        stride = cls.settled(task, replace(options, steps=0)).steps // 64
+        return cls(field, options.mutation, options.steps, stride)
+
+    def init(self, start: Start | None, key: Array) -> State:
         rng, members = np.random.default_rng(key), self.field.members
         if start is None:  # nearly even: exactly even is a rest point of many games
             shares = [normalised(rng.uniform(0.8, 1.2, m.legal.shape) * m.legal) for m in members]
@@ -76,7 +93,7 @@ class Replicator(Learner):
         share = -np.expm1(-self.mutation * self.dt)
         return jnp.log((1 - share) * jnp.exp(logs) + share * normalised(legal))
 
-    def strategies(self, state: State) -> Strategies:
+    def strategies(self, state: State) -> Profile:
         return self.field.strategies(tuple(map(normalised, state.totals)))
 
     def populations(self, state: State) -> tuple[Population, ...]:

@@ -1,6 +1,7 @@
 """Best responses over all strategies, from action values. Runs on the host."""
 
 from collections.abc import Callable, Sequence
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -11,6 +12,18 @@ from strategies.arrays import Array
 from strategies.curve import Curve, join
 
 Assess = Callable[[Profile, int], Assessment]
+
+
+@dataclass(frozen=True)
+class BestResponse:
+    """One seat's part of a certificate. The error bars are there if it is an estimate."""
+
+    assessment: Assessment
+    """How the seat fares with the strategy that it has."""
+    response: Curve
+    gain: float
+    value_stderr: float | None = None
+    gain_interval: tuple[float, float] | None = None
 
 
 def best_response(assess: Assess, profile: Profile, seat: int, me: Seat) -> Curve:
@@ -29,7 +42,7 @@ def best_response(assess: Assess, profile: Profile, seat: int, me: Seat) -> Curv
     return response
 
 
-def swapped(profile: Sequence[Any], seat: int, strategy: Curve) -> Profile:
+def swapped(profile: Sequence[Any], seat: int, strategy: Any) -> tuple[Any, ...]:
     return (*profile[:seat], strategy, *profile[seat + 1 :])
 
 
@@ -41,7 +54,7 @@ def greedy(values: Curve, actions: int, width: int) -> Curve:
     edges = np.unique(edges)
     worth = np.asarray(values.at((edges[None, 1:] + edges[None, :-1]) / 2))[0, :, :actions]
     best = worth.argmax(axis=-1)
-    # Where nothing is at stake, follow the neighbouring card, so that a threshold stays one.
+    # Where it makes no difference, follow the neighbouring card, so that a threshold stays one.
     matters = np.ptp(worth, axis=-1) > 1e-14 * np.abs(worth).max(axis=-1)
     return shapes.merged(
         Curve.steps(edges[None], np.eye(width)[None, best[shapes.nearest(matters)]])
@@ -49,17 +62,17 @@ def greedy(values: Curve, actions: int, width: int) -> Curve:
 
 
 def _crossings(edges: Array, gaps: Array) -> Array:
-    """The root of each piece's polynomial (K, M), where it changes sign, by bisection."""
+    """The root of each piece's polynomial (K, M), where it changes sign, by cutting it in 64."""
 
     def positive(offsets: Array) -> Array:
-        return np.polynomial.polynomial.polyval(offsets, gaps.T, tensor=False) > 0
+        return np.polynomial.polynomial.polyval(offsets, gaps.T[..., None], tensor=False) > 0
 
-    low, high = np.zeros(len(gaps)), np.diff(edges)
-    crosses = positive(low) != positive(high)
-    gaps, low, high = gaps[crosses], low[crosses], high[crosses]
-    at_start = positive(low)
-    for _ in range(60):
-        middle = (low + high) / 2
-        before = positive(middle) == at_start
-        low, high = np.where(before, middle, low), np.where(before, high, middle)
-    return edges[:-1][crosses] + high
+    at_start, at_end = positive(np.diff(edges)[:, None] * [0, 1]).T
+    crosses = at_start != at_end
+    gaps, at_start, step = gaps[crosses], at_start[crosses, None], np.diff(edges)[crosses]
+    low = np.zeros(len(gaps))
+    for _ in range(10):
+        step = step / 64
+        before = positive(low[:, None] + step[:, None] * np.arange(1, 64)) == at_start
+        low = low + step * before.sum(axis=1)
+    return edges[:-1][crosses] + (low + step)

@@ -92,7 +92,7 @@ def sobol_words(key: Array, first: Array, count: int, words: int) -> list[Array]
 
     `count` is a power of two that divides `first`.
     """
-    directions, first = _directions(words), jnp.asarray(first, "int64")
+    directions, first = _directions(words), jnp.asarray(first, int)
     shifts = random_words(key, first >> _SOBOL_BITS, 1, words, stored=True)
     # A point is the xor of the directions that its number's bits pick.
     picked = directions * ((first >> np.arange(_SOBOL_BITS)) & 1).astype("uint32")
@@ -114,7 +114,7 @@ def _span(directions: Array) -> Array:
 
 def _numbers(first: Array, count: int) -> tuple[Array, Array]:
     """The low and high words of first, first + 1, …, without vectors of 64-bit integers."""
-    first = jnp.asarray(first, "int64")
+    first = jnp.asarray(first, int)
     start = first.astype("uint32")
     low = start + jnp.arange(count, dtype="uint32")
     return low, (first >> 32).astype("uint32") + (low < start)

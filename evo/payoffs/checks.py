@@ -9,7 +9,7 @@ import numpy as np
 from evo.payoffs import bits, sources
 from evo.payoffs.bits import Draw
 from evo.payoffs.compiling import power_of_two
-from evo.payoffs.estimates import assess_compiled
+from evo.payoffs.sources import assess_compiled
 from evo.rules.protocol import Assessment, Game, Profile
 from strategies.arrays import Array, ratio
 from strategies.curve import Curve

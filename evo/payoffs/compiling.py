@@ -39,7 +39,15 @@ def apart(values: Array) -> Array:
     XLA's CPU library would take over the arithmetic beside those too, and run it one operation
     at a time. It stops at a `where`.
     """
-    return namespace(values).where(values != 0, values, 0)
+    return values if namespace(values) is np else _apart(values)
+
+
+@jax.custom_jvp
+def _apart(values: Array) -> Array:
+    return jnp.where(values != 0, values, 0)
+
+
+_apart.defjvps(lambda tangent, *_: tangent)  # that of the `where` is lost on every zero
 
 
 def sum_deals(values: Array) -> Array:
@@ -50,10 +58,11 @@ def sum_over(term: Callable[[Array], T], count: Array) -> T:
     """term(0) + … + term(count − 1) as a compiled loop, for any pytree of arrays."""
     if isinstance(count, int) and count == 1:
         return term(0)
-    term = jax.jit(term)  # traced once, though called twice
+    # Traced once, though called twice. A gradient works each term out again, and stores none.
+    term = jax.jit(jax.checkpoint(term, prevent_cse=False))
     zeros = jax.tree.map(jnp.zeros_like, jax.eval_shape(term, np.int64(0)))
     return jax.lax.fori_loop(  # type: ignore[no-any-return]
-        np.int64(0), count, lambda i, total: jax.tree.map(jnp.add, total, term(i)), zeros
+        0, count, lambda i, total: jax.tree.map(jnp.add, total, term(i)), zeros
     )
 
 

@@ -20,28 +20,25 @@ _NEAR = 4
 """Fine bins on each side that show whether the values jump."""
 
 
-def pin_to_jumps(
-    game: Game, members: tuple[Curve, ...]
-) -> tuple[tuple[Curve, ...], tuple[Array, ...]]:
-    """Move boundaries onto the jumps beside them. Also returns, per boundary, 0 if it was."""
+def pin_to_jumps(game: Game, members: tuple[Curve, ...]) -> tuple[list[Array], list[Array]]:
+    """Each boundary's share of its axis, once moved onto any jump beside it; and 0 if it was."""
     keys = bits.keys(0, bits.Purpose.BINNED, count=8)
     estimator = Estimator.of(game, keys, imperfect_recall=checks.has_imperfect_recall(game))
     moved, free = [], []
     for role, member in enumerate(members):
         found = estimator.assess(game.seated(members), role)
-        values = found.actions
+        values, layout = found.actions, game.seats[role].layout
         edges, actions = member.edges.copy(), member.heights.argmax(axis=-1)
-        between_cards = game.seats[role].layout.whole & (edges[:, 1:-1] % 1 == 0)
+        between_cards = layout.whole & (edges[:, 1:-1] % 1 == 0)
         free.append(1.0 - between_cards)
-        for d, k in zip(
-            *np.nonzero(np.diff(actions) * ~game.seats[role].layout.whole), strict=True
-        ):
+        for d, k in zip(*np.nonzero(np.diff(actions) * ~layout.whole), strict=True):
             lead = values.heights[d, :, actions[d, k]] - values.heights[d, :, actions[d, k + 1]]
             least = _SMALLEST * game.payoff_range * found.arrivals.heights[d].mean()
             if (jump := _jump(values.edges[d], lead, edges[d, k + 1], least)) is not None:
                 edges[d, k + 1], free[-1][d, k] = jump, 0
-        moved.append(Curve(np.maximum.accumulate(edges, axis=1), member.terms))
-    return tuple(moved), tuple(free)
+        inner = np.maximum.accumulate(edges, axis=1)[:, 1:-1]
+        moved.append((inner - layout.start) / layout.span)
+    return moved, free
 
 
 def _jump(cells: Array, lead: Array, boundary: float, least: float) -> float | None:

@@ -5,8 +5,6 @@ reach[f]·gain[f], where the gain depends on the opponents alone. So the table i
 plus one product, Σₛ Σ_f reach[row, f, s]·gain[opposing profile, f, s].
 """
 
-from collections.abc import Sequence
-
 import jax
 import jax.numpy as jnp
 import numpy as np
@@ -14,22 +12,20 @@ import numpy as np
 from evo.payoffs import sequences
 from evo.payoffs.chances import chances
 from evo.payoffs.compiling import apart, sum_deals
+from evo.payoffs.protocol import Opponents
 from evo.rules.protocol import Deals, Game, Seat
 from evo.rules.rows import Rows
 from strategies.arrays import Array
-from strategies.curve import Curve
-
-Opponents = Sequence[Curve | None]
-"""Q strategies for each of the other seats, and None in the row's own place."""
+from strategies.parametric import Strategy, count
 
 
 def product(
-    game: Game, seat: int, rows: Curve, opponents: Opponents, dealt: Deals, weights: Array
+    game: Game, seat: int, rows: Strategy, opponents: Opponents, dealt: Deals, weights: Array
 ) -> Array:
     """(P, Q): the weighted sum over the deals of the payoff to `rows` in `seat`."""
     me = game.seats[seat]
 
-    def reach(index: int, strategy: Curve) -> Array:
+    def reach(index: int, strategy: Strategy) -> Array:
         return sequences.reaches(
             game.seats[index], chances(game.seats[index], index, strategy, dealt)
         )
@@ -40,15 +36,15 @@ def product(
         return sum_deals(base * weights), gain * weights
 
     features = jax.vmap(lambda row: reach(seat, row)[other_actions(me)])(rows)
-    base, gain = jax.vmap(against, axis_size=count(opponents))(opponents)
+    base, gain = jax.vmap(against, axis_size=columns(opponents))(opponents)
     if isinstance(features, Rows):
         return base + sum(map(_times, features, gain))
     return base + _times(features.reshape(len(features), -1), gain.reshape(len(gain), -1))
 
 
-def count(opponents: Opponents) -> int:
+def columns(opponents: Opponents) -> int:
     """Q. A game with one seat has one opposing profile, of nobody."""
-    return next((len(batch.edges) for batch in opponents if batch is not None), 1)
+    return next((count(batch) for batch in opponents if batch is not None), 1)
 
 
 def other_actions(me: Seat) -> Array:

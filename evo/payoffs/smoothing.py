@@ -7,19 +7,19 @@ payoffs stay exact at any temperature.
 
 from collections.abc import Callable
 
-import jax
 import jax.numpy as jnp
 import numpy as np
 
 from strategies.arrays import Array
 from strategies.curve import Curve
 from strategies.domain import Layout
-from strategies.families import Family
+from strategies.parametric import Strategy, traced
 
 HOTTEST = 1.0
 COLDEST = 1e-4
 """Below this temperature the ramps' slopes would cost more in rounding than they smooth."""
 
+_SOFT_BINS = 1024
 _MARGIN = 8 * HOTTEST
 """How far curves are extended past each end of the axis, in spans, to cover the widest blur."""
 
@@ -43,22 +43,13 @@ def smoothed(strategy: Curve, layout: Layout, temperature: Array) -> Curve:
     return Curve(edges, jnp.stack([heights, slopes], axis=-1))
 
 
-def gradient(family: Family, member: Curve, values: Curve, window: Array | None = None) -> Array:
-    """The gradient, in the family's parameters, of what `member` earns from action `values`.
+def objective(values: Curve, layout: Layout, temperature: Array) -> Callable[[Curve], Array]:
+    """What a step curve earns from action `values` q, when it is played at a temperature.
 
-    With Q = ∫q, a step curve earns Σₖ pₖ·(Q(eₖ₊₁) − Q(eₖ)). Misreading the card by up to
-    `window` (D, 1 or K − 1) replaces Q at each inner edge by its mean over that window.
+    With Q = ∫q, it earns Σₖ pₖ·(Q(eₖ₊₁) − Q(eₖ)). Misreading the card replaces Q at each inner
+    edge by its mean over the window.
     """
-    areas = values.areas if window is None else _blurred_areas(values, family.layout, window)
-
-    def earned(parameters: Array) -> Array:
-        strategy = family.build(parameters, member)
-        return (strategy.heights * areas(strategy.edges)).sum()
-
-    return jax.grad(earned)(family.parameters(member))
-
-
-def _blurred_areas(values: Curve, layout: Layout, window: Array) -> Callable[[Array], Array]:
+    window = blur(layout, temperature)
     before, after = _margins(layout)
     wide = Curve(
         jnp.concatenate([before, values.edges, after], axis=1),
@@ -66,11 +57,45 @@ def _blurred_areas(values: Curve, layout: Layout, window: Array) -> Callable[[Ar
     )
     twice, total = wide.integral().integral(), values.total()[:, None]
 
-    def areas(edges: Array) -> Array:
-        inner = _window_mean(twice, edges[:, 1:-1], window)
-        return jnp.diff(jnp.concatenate([0 * total, inner, total], axis=1), axis=1)
+    def earned(strategy: Curve) -> Array:
+        inner = _window_mean(twice, strategy.edges[:, 1:-1], window)
+        areas = jnp.diff(jnp.concatenate([0 * total, inner, total], axis=1), axis=1)
+        return (strategy.heights * areas).sum()
 
-    return areas
+    return earned
+
+
+def soft(strategy: Strategy, layout: Layout, window: float) -> tuple[Strategy, Curve]:
+    """A strategy as it is played on deals, and a table whose derivative stands in for its own.
+
+    On a continuous card the table is the strategy averaged with a tent that reaches `window` of
+    the axis each way: the second difference of its double integral. At an end of the axis the
+    tent folds back, so that a boundary there still moves. Beside a kink in the action values that
+    errs in proportion to the window, so twice the result less that for twice the window is used.
+    Whole cards need no smoothing.
+    """
+    curve = traced(strategy, fine=True)
+    cells = layout.cells(_SOFT_BINS)
+    table = Curve.table(layout, curve.by_cell(cells), _SOFT_BINS)
+    if layout.whole.all():
+        return table, table
+    reach = int(np.ceil(window * _SOFT_BINS))
+    places = (np.arange(-2 * reach, _SOFT_BINS + 2 * reach) + 0.5) / _SOFT_BINS
+    past = np.maximum(places - 1, 0)
+    folded = jnp.asarray(layout.start + layout.span * np.abs(places - 2 * past))
+    twice = curve.integral().integral().at(folded)
+    twice = twice + 2 * (past * layout.span)[..., None] * curve.total()[:, None]
+
+    def averaged(cells: int) -> Array:
+        left, middle, right = (
+            twice[:, 2 * reach + n :][:, :_SOFT_BINS] for n in (-cells, 0, cells)
+        )
+        return (left - 2 * middle + right) / (cells * layout.span[..., None] / _SOFT_BINS) ** 2
+
+    padding = [(0, 0), (0, table.heights.shape[1] - _SOFT_BINS), (0, 0)]
+    heights = jnp.pad(2 * averaged(reach) - averaged(2 * reach), padding)
+    heights = jnp.where(layout.whole[..., None], table.heights, heights)
+    return strategy, Curve.table(layout, heights, _SOFT_BINS)
 
 
 def _window_mean(antiderivative: Curve, at: Array, reach: Array) -> Array:
@@ -79,5 +104,5 @@ def _window_mean(antiderivative: Curve, at: Array, reach: Array) -> Array:
 
 
 def _margins(layout: Layout) -> tuple[Array, Array]:
-    margin = np.float64(_MARGIN) * layout.span
+    margin = _MARGIN * layout.span
     return layout.start - margin, layout.end + margin

@@ -1,39 +1,65 @@
-"""Where payoffs come from: integrals, a list of deals, or fresh deals at every call.
-
-Each is a pytree with the same `assess`, and is all that a learner knows of the payoffs.
-"""
+"""Where payoffs come from: integrals, a list of deals, or fresh deals at every call."""
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import KW_ONLY, replace
-from typing import ClassVar, TypeAlias, TypeVar
+from functools import partial
+from typing import ClassVar, Self, TypeVar
 
 import jax
+import jax.numpy as jnp
 import numpy as np
 
-from evo.payoffs import tallies
+from evo.payoffs import smoothing, tallies
+from evo.payoffs.best_response import swapped
 from evo.payoffs.bits import Draw
-from evo.payoffs.compiling import power_of_two, sum_deals, sum_over
+from evo.payoffs.compiling import compiled, power_of_two, sum_deals, sum_over
 from evo.payoffs.dealing import draw_deals, fuses
+from evo.payoffs.product import columns, product
+from evo.payoffs.protocol import Objective, Opponents, Payoffs
 from evo.rules.protocol import Assessment, Deals, Game, Profile
 from strategies.arrays import Array
 from strategies.curve import Curve
 from strategies.domain import BINS
+from strategies.parametric import Strategy, count, traced
 from strategies.pytree import Static, pytree
 
 T = TypeVar("T")
 
 _BLOCK_NUMBERS = 2**16
 """Deals are played in blocks that hold about this many numbers, to stay within the cache."""
+_NUMBERS_AT_ONCE = 2**22
+"""The same for a table, whose matrix product is worth a larger block."""
+_RANDOM_WINDOW, _SOBOL_WINDOW = 0.0125, 0.01
+"""How far from a boundary a learner's cards count toward it, as a share of the axis."""
 
 
 @pytree
-class Integrals:
+class Integrals(Payoffs):
     """A game's closed form."""
 
-    game: Static[Game]
-    noisy: ClassVar[bool] = False
+    def value(self, profile: Sequence[Strategy], draw: Draw | None = None) -> Array:
+        curves = tuple(traced(strategy, fine=True) for strategy in profile)
+        return jnp.stack([self.assess(curves, seat).value for seat in range(len(curves))])
+
+    def table(
+        self, seat: int, rows: Strategy, opponents: Opponents, draw: Draw | None = None
+    ) -> Array:
+        def column(rivals: Opponents) -> Array:
+            # Converted one by one, so that edges which a family keeps still are not batched.
+            curves = [rival and traced(rival) for rival in rivals]
+            return jax.vmap(
+                lambda row: self.assess(swapped(curves, seat, traced(row)), seat).value
+            )(rows)
+
+        if len(self.game.seats) == 1:
+            return column(opponents)[:, None]
+        numbers = jax.eval_shape(jax.vmap(traced), rows).terms.size
+        at_once = max(1, _NUMBERS_AT_ONCE // 16 // numbers)
+        if columns(opponents) <= at_once:
+            return jax.vmap(column, out_axes=1)(opponents)
+        return jax.lax.map(column, opponents, batch_size=at_once).T
 
     def assess(self, profile: Profile, seat: int, draw: Draw | None = None) -> Assessment:
         assert self.game.closed_form is not None
@@ -41,25 +67,45 @@ class Integrals:
 
     @property
     def cost(self) -> float:
-        """Roughly the nanoseconds that assessing every role takes. Sets default step counts."""
         seats = self.game.seats
         return 1e4 + 30.0 * len(seats) * sum(role.layout.cells().size for role in self.game.roles)
 
 
 @pytree
-class OnDeals:
+class OnDeals(Payoffs):
     """Payoffs as a mean over deals."""
 
-    game: Static[Game]
     _: KW_ONLY
     bins: Static[int] = BINS
     """How finely action values over a continuous card are tallied."""
     imperfect_recall: Static[bool] = False
     """Weigh action values by the seat's own earlier play, as one must if it forgets its cards."""
 
-    def mean(self, total: Callable[[Deals, Array], T], draw: Draw | None) -> T:
-        """The sum over all deals of `total(dealt, weights)`, with weights that add up to one."""
+    def mean(self, total: Callable[[Deals, Array], T], draw: Draw | None, most: int = 2**30) -> T:
+        """The sum of `total(dealt, weights)` over blocks of about `most` deals at most.
+
+        All the weights add up to one.
+        """
         raise NotImplementedError
+
+    def window(self, seat: int) -> float:
+        """The share of the seat's axes over which `value` smooths its derivative."""
+        raise NotImplementedError
+
+    def value(self, profile: Sequence[Strategy], draw: Draw | None = None) -> Array:
+        """No card falls exactly on a boundary, so the derivative comes from `smoothing.soft`."""
+        seats = self.game.seats
+        parts = (smoothing.soft(s, seats[i].layout, self.window(i)) for i, s in enumerate(profile))
+        return _value(self, draw, *zip(*parts, strict=True))
+
+    def table(
+        self, seat: int, rows: Strategy, opponents: Opponents, draw: Draw | None = None
+    ) -> Array:
+        widest = self.game.play.size * max(count(rows), columns(opponents))
+        total = partial(product, self.game, seat, rows, opponents)
+        return self.mean(
+            total, draw, max(1, _NUMBERS_AT_ONCE // widest // (4 if self.noisy else 1))
+        )
 
     def assess(self, profile: Profile, seat: int, draw: Draw | None = None) -> Assessment:
         me = self.game.seats[seat]
@@ -76,10 +122,38 @@ class OnDeals:
         per_card = np.divide(1, widths, out=np.zeros_like(widths), where=widths > 0)
         return Assessment(value, *(Curve.steps(edges, total * per_card) for total in sums))
 
+    def as_curve(self, strategy: Strategy) -> Curve:
+        if isinstance(strategy, Curve):
+            return strategy
+        layout = strategy.family.layout
+        return Curve.table(layout, traced(strategy).by_cell(layout.cells(self.bins)), self.bins)
+
+    def cell_for_cell(self, seat: int) -> bool:
+        return True
+
     def _findings(self, profile: Profile, seat: int, dealt: Deals) -> tallies.Findings:
-        return tallies.findings(
-            self.game, profile, seat, dealt, imperfect_recall=self.imperfect_recall
-        )
+        forgets = self.imperfect_recall
+        return tallies.findings(self.game, profile, seat, dealt, imperfect_recall=forgets)
+
+
+@jax.custom_jvp
+def _value(
+    payoffs: OnDeals, draw: Draw | None, played: Sequence[Strategy], tables: Sequence[Curve]
+) -> Array:
+    """The payoffs of the strategies as `played`, which move as if they were the `tables`."""
+    return payoffs.mean(partial(tallies.values, payoffs.game, played, None), draw)
+
+
+@_value.defjvp
+def _value_derivative(given: tuple[Array, ...], tangents: tuple[Array, ...]) -> tuple[Array, Array]:
+    payoffs, draw, played, tables = given
+
+    def moved(tables: Sequence[Curve]) -> Array:
+        shifts = [replace(t, terms=t.terms - jax.lax.stop_gradient(t.terms)) for t in tables]
+        total = partial(tallies.values, payoffs.game, jax.lax.stop_gradient(played), shifts)
+        return payoffs.mean(total, draw)
+
+    return jax.jvp(moved, (tables,), (tangents[-1],))
 
 
 @pytree
@@ -88,10 +162,26 @@ class Listed(OnDeals):
 
     dealt: Deals
     weights: Array
-    noisy: ClassVar[bool] = False
 
-    def mean(self, total: Callable[[Deals, Array], T], draw: Draw | None) -> T:
-        return total(self.dealt, self.weights)
+    def mean(self, total: Callable[[Deals, Array], T], draw: Draw | None, most: int = 2**30) -> T:
+        if len(self.weights) <= most:
+            return total(self.dealt, self.weights)
+        blocks = -(-len(self.weights) // most)
+
+        def split(array: Array, mode: str = "edge") -> Array:
+            padding = [(0, 0)] * (array.ndim - 1) + [(0, blocks * most - array.shape[-1])]
+            return jnp.pad(array, padding, mode).reshape(*array.shape[:-1], blocks, most)
+
+        parts = jax.tree.map(split, self.dealt), split(self.weights, "constant")
+        return sum_over(lambda b: total(*jax.tree.map(lambda a: a[..., b, :], parts)), blocks)
+
+    def window(self, seat: int) -> float:
+        """Wide enough to hold a card wherever a boundary is, if the cards are a few fractions."""
+        if self.game.listed is None:
+            return 1 / self.bins
+        cards = np.unique(np.vstack(jax.tree.leaves(self.game.listed[0].cards[seat])))
+        gap = np.diff(cards).max(initial=0) / self.game.seats[seat].layout.span.min()
+        return float(np.clip(gap, 1 / self.bins, 0.5))
 
     @property
     def cost(self) -> float:
@@ -106,6 +196,7 @@ class Drawn(OnDeals):
     _: KW_ONLY
     quasi: Static[bool] = False
     bins: Static[int] = 4 * BINS
+    kind: ClassVar[str] = "estimated"
     noisy: ClassVar[bool] = True
 
     def mean(
@@ -116,45 +207,62 @@ class Drawn(OnDeals):
         stored: bool = True,
     ) -> T:
         assert draw is not None
-        block = power_of_two(min(self.deals, max(most, 1), _BLOCK_NUMBERS / self.game.play.size))
+        block = power_of_two(min(self.deals, most, _BLOCK_NUMBERS / self.game.play.size))
         blocks = -(-self.deals // block)
 
         def one(index: Array) -> T:
             first = (draw.index * blocks + index) * block
             dealt = draw_deals(self.game, draw.key, first, block, quasi=self.quasi, stored=stored)
             sums = total(dealt, np.float32(1))
-            return jax.tree.map(lambda x: x.astype("float64") / (blocks * block), sums)  # type: ignore[no-any-return]
+            return jax.tree.map(lambda x: x.astype(float) / (blocks * block), sums)  # type: ignore[no-any-return]
 
         return sum_over(one, blocks)
 
-    def slopes(self, profile: Profile, seat: int, draw: Draw, window: Array) -> Array:
-        """(D, K − 1): the seat's counterfactual gain per unit that each inner edge moves up."""
+    def window(self, seat: int) -> float:
+        """It narrows as deals^(−1/5), which balances a kernel estimate's bias and noise."""
+        return float((0.32 if self.quasi else 0.5) * self.deals**-0.2)
+
+    def objective(self, profile: Profile, seat: int, draw: Draw | None = None) -> Objective:
+        """For boundaries, only the cards near each one are tallied, which is sharper and faster."""
+        if profile[seat].bins:
+            return super().objective(profile, seat, draw)
+        me = self.game.seats[seat]
+        places = (profile[seat].edges[:, 1:-1] - me.layout.start) / me.layout.span
+        widest = _SOBOL_WINDOW if self.quasi else _RANDOM_WINDOW
+        window = jnp.clip(jnp.minimum(places, 1 - places) / 4, 2e-4, widest) * me.layout.span
 
         def total(dealt: Deals, weights: Array) -> Array:
             actions = self._findings(profile, seat, dealt).actions
-            return tallies.by_boundary(
-                self.game.seats[seat], seat, dealt, actions, profile[seat], window
-            )
+            return tallies.by_boundary(me, seat, dealt, actions, profile[seat], window)
 
-        return self.mean(total, draw, stored=not fuses(self.game, profile))
+        slopes = self.mean(total, draw, stored=not fuses(self.game, profile))
+        return lambda strategy: (slopes * strategy.edges[:, 1:-1]).sum()
+
+    def times(self, factor: int) -> Self:
+        return replace(self, deals=self.deals * factor)
 
     @property
     def cost(self) -> float:
         return 2e4 + 3.0 * self.deals * self.game.play.size * len(self.game.roles)
 
-    def times(self, factor: int) -> Drawn:
-        return replace(self, deals=self.deals * factor)
 
-
-Payoffs: TypeAlias = Integrals | Listed | Drawn
-
-
-def exact(game: Game, *, imperfect_recall: bool = False) -> Integrals | Listed | None:
+def exact(game: Game, *, imperfect_recall: bool = False) -> Payoffs | None:
     """The game's exact payoffs, if it has them."""
     if game.closed_form is not None:
         return Integrals(game)
     if game.listed is None:
         return None
-    return Listed(
-        game=game, dealt=game.listed[0], weights=game.listed[1], imperfect_recall=imperfect_recall
-    )
+    dealt, weights = game.listed
+    return Listed(game=game, dealt=dealt, weights=weights, imperfect_recall=imperfect_recall)
+
+
+@compiled("seat")
+def assess_compiled(payoffs: Payoffs, profile: Profile, seat: int, draw: Draw | None) -> Assessment:
+    return payoffs.assess(profile, seat, draw)
+
+
+@compiled("seat")
+def table_compiled(
+    payoffs: Payoffs, seat: int, rows: Strategy, opponents: Opponents, draw: Draw | None = None
+) -> Array:
+    return payoffs.table(seat, rows, opponents, draw)

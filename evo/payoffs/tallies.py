@@ -10,10 +10,11 @@ import numpy as np
 from evo.payoffs import sequences
 from evo.payoffs.chances import cells_of, chances, decisions_at
 from evo.payoffs.compiling import sum_deals
-from evo.rules.protocol import Deals, Game, Profile, Seat
-from evo.rules.rows import Rows, by_node
+from evo.rules.protocol import Deals, Game, Seat
+from evo.rules.rows import Rows, by_node, stacked
 from strategies.arrays import Array, namespace, sum_into
 from strategies.curve import Curve
+from strategies.parametric import Strategy
 
 _FEW_ACTIONS = 6
 
@@ -29,7 +30,12 @@ class Findings(NamedTuple):
 
 
 def findings(
-    game: Game, profile: Profile, seat: int, dealt: Deals, *, imperfect_recall: bool = False
+    game: Game,
+    profile: Sequence[Strategy],
+    seat: int,
+    dealt: Deals,
+    *,
+    imperfect_recall: bool = False,
 ) -> Findings:
     """With `imperfect_recall`, actions are weighed by the seat's own earlier play too."""
     me = game.seats[seat]
@@ -43,6 +49,26 @@ def findings(
     weight = reaches[seat] + 1e-6  # never quite zero, so that unreached decisions still improve
     actions = worth[1:] * weight[sequences.parents(me)[1:]]
     return Findings(worth[0], actions, weight[np.array(me.parents)] * others, own, own * others)
+
+
+def values(
+    game: Game,
+    profile: Sequence[Strategy],
+    shifts: Sequence[Curve] | None,
+    dealt: Deals,
+    weights: Array,
+) -> Array:
+    """(seats,): every seat's weighted total. Any `shifts` are added to the strategies' chances."""
+    played = [chances(game.seats[s], s, strategy, dealt) for s, strategy in enumerate(profile)]
+    for seat, shift in enumerate(shifts or ()):
+        played[seat] = played[seat] + chances(game.seats[seat], seat, shift, dealt, empty=0.0)
+    reaches = list(map(sequences.reaches, game.seats, played))
+
+    def total(seat: int) -> Array:
+        earned = reaches[seat] * game.play.sequence_payoffs(dealt.outcomes, reaches, seat)
+        return sum_deals(stacked(earned).sum(axis=0) * weights)
+
+    return jnp.stack(list(map(total, range(len(game.seats)))))
 
 
 def cells(me: Seat, seat: int, dealt: Deals, edges: Array) -> Array:

@@ -8,7 +8,7 @@ import numpy as np
 from evo.report import style
 from evo.report.chart import Chart
 from evo.report.saved import Saved
-from evo.report.timeline import Timeline
+from evo.report.timeline import Timeline, band_note
 
 _ROUNDING = 1e-16
 """Below this share of the payoff range, exploitability cannot be told from zero."""
@@ -28,11 +28,13 @@ def _exploitability(saved: Saved, timeline: Timeline) -> Chart:
     allowed = run.tolerance * run.payoff_range
     zero = trace.values <= _ROUNDING * run.payoff_range
     # A log scale has no zero, so zeros get a floor of their own, below all else.
-    floor = np.min(trace.values[~zero], initial=allowed or 1) / 10
-    floored = replace(trace, values=np.where(zero, floor, trace.values))
+    every = trace.values if trace.seeds is None else trace.seeds
+    floor = np.min(every[every > _ROUNDING * run.payoff_range], initial=allowed or 1) / 10
+    band = None if trace.seeds is None else np.maximum(every, floor)
+    floored = replace(trace, values=np.where(zero, floor, trace.values), seeds=band)
     figure, axes = timeline.panel("exploitability")
     axes.set_yscale("log")
-    axes.set_ylim(floor / 2, 3 * max(floored.values.max(), allowed))
+    axes.set_ylim(floor / 2, 3 * max(every.max(), floor, allowed))
     axes.minorticks_off()
     timeline.draw(axes, floored)
     keys = [style.key("exploitability", color=style.colour(0), linewidth=2)]
@@ -59,7 +61,7 @@ def _exploitability(saved: Saved, timeline: Timeline) -> Chart:
         figure=figure,
         alt=f"Exploitability by step, from {trace.values[0, 0]:.2g} to {trace.values[-1, 0]:.2g}. "
         f"The tolerance allows {allowed:.2g}.",
-        caption=caption,
+        caption=caption + band_note(trace),
     )
 
 
@@ -70,7 +72,9 @@ def _parameters(saved: Saved, timeline: Timeline) -> Chart:
         for role, trace in zip(saved.roles, traces, strict=True)
         for decision in role.decisions[: trace.values.shape[1]]
     ]
-    trace = replace(traces[0], values=np.hstack([trace.values for trace in traces]))
+    bands = [trace.seeds for trace in traces if trace.seeds is not None]
+    seeds = np.dstack(bands) if bands else None
+    trace = replace(traces[0], values=np.hstack([trace.values for trace in traces]), seeds=seeds)
     shown = recorded[: len(style.COLOURS)]
     blind = [decision.domain.blind for decision in shown]
     figure, axes = timeline.panel("probability" if all(blind) else "threshold")
@@ -101,7 +105,7 @@ def _parameters(saved: Saved, timeline: Timeline) -> Chart:
         title="Parameters",
         figure=figure,
         alt=f"Parameters by step: {'; '.join(ends)}.",
-        caption=" ".join(notes),
+        caption=" ".join(notes) + band_note(trace),
     )
 
 

@@ -15,6 +15,7 @@ def charts(saved: Saved) -> dict[str, list[Chart]]:
         "learning": list(learning.charts(saved)),
         "population": list(population.charts(saved)),
         "tournament": list(tournament.charts(saved)),
+        "closing": list(tournament.closing_charts(saved)),
         "decisions": list(decisions.charts(saved)),
         "plane": list(plane.charts(saved)),
     }
@@ -34,6 +35,7 @@ def render(saved: Saved, sections: Mapping[str, list[Chart]], images: Mapping[st
         spread=tables.spread(run),
         stages=tables.stages(run),
         standings=[tables.standings(saved, role) for role in saved.roles],
+        closing=[tables.closing(saved.closing, role) for role in saved.roles if saved.closing],
         charts=sections,
         decision_count=sum(len(role.decisions) for role in saved.roles),
     )

@@ -1,6 +1,7 @@
 """Each role's population over the generations."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 
 import numpy as np
 from matplotlib.patches import Patch
@@ -8,7 +9,7 @@ from matplotlib.patches import Patch
 from evo.report import style
 from evo.report.chart import Chart
 from evo.report.saved import Saved
-from evo.report.timeline import Timeline
+from evo.report.timeline import Timeline, band_note
 from strategies.errors import shortened
 
 _MOST_ROLES = 4
@@ -19,6 +20,56 @@ _BANDS = (("nearly all", 0.0, "#cfe5f3"), ("middle half", 0.25, "#86bbdc"))
 def charts(saved: Saved) -> Iterator[Chart]:
     for index in range(min(len(saved.populations), _MOST_ROLES)):
         yield _population(saved, index)
+        if saved.history.generations:
+            yield _fitness(saved, index)
+    if saved.history.generations:
+        yield _diversity(saved)
+
+
+def _fitness(saved: Saved, index: int) -> Chart:
+    role, trace = saved.roles[index], saved.history.generations[index]
+    timeline, game = Timeline(saved.run.stages, trace), saved.manifest.game
+    figure, axes = timeline.panel("fitness", "generation")
+    axes.ticklabel_format(axis="y", useOffset=False)
+    keys = []
+    for column, label in enumerate(("best", "mean")):
+        timeline.draw(axes, trace, column)
+        keys.append(style.key(label, color=style.colour(column), marker=style.marker(column)))
+    style.legend(figure, keys)
+    duel = len(game.seats) == 2 and game.constant_sum is not None
+    worst = "worst payoff against the opposing population and its recent champions"
+    meaning = worst if duel and saved.run.payoffs == "exact" else "payoff in its generation’s games"
+    return Chart(
+        name=f"fitness-{index + 1}",
+        title=f"Fitness of {role.name}",
+        figure=figure,
+        alt=f"Best and mean fitness by generation. The mean goes from {trace.values[0, 1]:.3g} "
+        f"to {trace.values[-1, 1]:.3g}.",
+        caption=f"A member’s fitness is its {meaning}.{band_note(trace)}",
+    )
+
+
+def _diversity(saved: Saved) -> Chart:
+    traces = saved.history.generations[:_MOST_ROLES]
+    every = np.dstack([(t.values[None] if t.seeds is None else t.seeds)[..., 2] for t in traces])
+    every = np.maximum(every, np.min(every[every > 0], initial=1))  # a log scale has no zero
+    trace = replace(traces[0], values=every[0], seeds=every if len(every) > 1 else None)
+    timeline = Timeline(saved.run.stages, trace)
+    figure, axes = timeline.panel("diversity", "generation")
+    axes.set_yscale("log")
+    keys = []
+    for column, role in enumerate(saved.roles[: len(traces)]):
+        timeline.draw(axes, trace, column)
+        keys.append(style.key(role.name, color=style.colour(column), marker=style.marker(column)))
+    style.legend(figure, keys)
+    return Chart(
+        name="diversity",
+        title="Diversity",
+        figure=figure,
+        alt=f"Diversity by generation, from {every[0, 0, 0]:.2g} to {every[0, -1, 0]:.2g}.",
+        caption="How far the members’ parameters lie from their mean, as a root mean square."
+        + band_note(trace),
+    )
 
 
 def _population(saved: Saved, index: int) -> Chart:

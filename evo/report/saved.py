@@ -52,6 +52,8 @@ class Saved:
     run: Run
     roles: tuple[Role, ...]
     tournament: Tournament
+    closing: Tournament | None
+    """A run of format 1 has none."""
     history: traces.History
     populations: tuple[traces.Trace, ...]
 
@@ -68,19 +70,24 @@ def read_saved(folder: Path) -> Saved:
         roles = _roles(manifest, run)
     with store.undamaged(folder / store.CONFIG):
         config = (folder / store.CONFIG).read_text(encoding="utf-8")
-    with store.undamaged(folder / store.TOURNAMENT):
-        table = store.read_record(folder / store.TOURNAMENT, Tournament)
-        if table.payoffs.shape != (len(table.rows), len(table.columns)):
-            raise ValueError("its payoffs do not match its entrants")
     return Saved(
         manifest=manifest,
         config=config,
         run=run,
         roles=roles,
-        tournament=table,
+        tournament=_tournament(folder / store.TOURNAMENT),
+        closing=_tournament(folder / store.CLOSING) if manifest.format > 1 else None,
         history=traces.read_history(folder / store.HISTORY, len(roles), len(run.stages)),
         populations=traces.read_populations(folder / store.POPULATION, len(roles)),
     )
+
+
+def _tournament(path: Path) -> Tournament:
+    with store.undamaged(path):
+        table = store.read_record(path, Tournament)
+        if table.payoffs.shape != (len(table.rows), len(table.columns)) or not table.standings:
+            raise ValueError("its payoffs do not match its entrants")
+    return table
 
 
 def _roles(manifest: store.Manifest, run: Run) -> tuple[Role, ...]:

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from evo.report import wording
 from evo.report.saved import Role, Saved
 from evo.report.wording import number, roughly
-from evo.results import Run, Standing
+from evo.results import Run, Standing, Tournament
 
 _MOST_ROWS, _LEADERS = 12, 5
 _NEGLIGIBLE = 1e-6
@@ -74,7 +74,7 @@ def spread(run: Run) -> Table | None:
         f"Over {len(run.repeats)} repeats",
         ["", "mean", "standard deviation"],
         rows,
-        "The rest of this page follows the first repeat.",
+        "Bands in the charts span them all. The rest of this page follows the first.",
     )
 
 
@@ -89,6 +89,13 @@ def stages(run: Run) -> Table:
 def ratings_of(entrants: Sequence[Standing]) -> list[str]:
     """The keys of the ratings that were worked out."""
     return [key for key in RATINGS if any(getattr(s, key) is not None for s in entrants)]
+
+
+def closing(table: Tournament, role: Role) -> Table:
+    """Every entrant of a role, best first."""
+    entrants = [s for s in table.standings if s.seat == role.learned.name]
+    rows = [[s.name or s.strategy, number(s.score, s.score_stderr)] for s in entrants]
+    return Table(f"Standings of {role.name}", ["entrant", "mean score"], rows)
 
 
 def standings(saved: Saved, role: Role) -> Table:

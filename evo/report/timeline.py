@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 
 import numpy as np
 from matplotlib.axes import Axes
@@ -15,6 +16,7 @@ from strategies.arrays import Array
 _MARGIN = 0.07
 """The share of a stage's stretch that is left empty at either end."""
 _MOST_TICKS = 10
+_BAND: style.Look = {"alpha": 0.2, "linewidth": 0}
 
 
 class Timeline:
@@ -55,7 +57,11 @@ class Timeline:
             yield slot + _share(trace.steps[within], stage.steps), trace.values[within]
 
     def draw(self, axes: Axes, trace: Trace, column: int = 0) -> None:
-        """One column as a line, with a mark where each stage ends."""
+        """One column as a line, with a mark where each stage ends, in the band of all seeds."""
+        if trace.seeds is not None:
+            ends = np.stack([trace.seeds.min(axis=0), trace.seeds.max(axis=0)], axis=-1)
+            for places, band in self.stretches(replace(trace, values=ends[:, column])):
+                axes.fill_between(places, *band.T, color=style.colour(column), **_BAND)
         for places, values in self.stretches(trace):
             axes.plot(
                 places,
@@ -65,6 +71,13 @@ class Timeline:
                 markevery=[-1],
                 linewidth=2,
             )
+
+
+def band_note(trace: Trace) -> str:
+    """A caption's sentence on the band, if there is one."""
+    if trace.seeds is None:
+        return ""
+    return f" The band spans all {len(trace.seeds)} seeds, and the line follows the first."
 
 
 def _share(steps: Array, last: int) -> Array:

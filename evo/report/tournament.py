@@ -1,4 +1,4 @@
-"""The opening round robin as a heat map, or as a curve where there is no opponent."""
+"""A run's round robins as heat maps, or as a curve where there is no opponent."""
 
 from collections.abc import Iterator
 
@@ -25,6 +25,23 @@ def charts(saved: Saved) -> Iterator[Chart]:
         alt=f"Payoffs of {len(table.rows)} entrants in the round robin, "
         f"from {table.payoffs.min():.3g} to {table.payoffs.max():.3g}.",
         caption=caption,
+    )
+
+
+def closing_charts(saved: Saved) -> Iterator[Chart]:
+    table, game = saved.closing, saved.manifest.game
+    if table is None or len(game.seats) == 1 or len(saved.roles) > 2:
+        return
+    row, column = heat_map.players([role.name for role in saved.roles])
+    rows, columns = table.labels()
+    sides = Side(row, rows, named=True), Side(column, columns, named=True)
+    yield Chart(
+        name="closing",
+        title="Payoffs",
+        figure=heat_map.draw(game, table.payoffs, *sides, whose=row, upward=False),
+        alt=f"Payoffs of {len(rows)} entrants in the closing round robin, "
+        f"from {table.payoffs.min():.3g} to {table.payoffs.max():.3g}.",
+        caption=heat_map.caption(game),
     )
 
 

@@ -1,12 +1,11 @@
 """Read what a run recorded along the way."""
 
-import csv
 from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
 
-from evo.storage import store
+from evo.storage import history, store
 from strategies.arrays import Array
 
 _FIXED = ["stage", "method", "step", "seconds", "temperature", "exploitability"]
@@ -18,7 +17,8 @@ class Trace:
 
     stages: Array  # (T,)
     steps: Array  # (T,)
-    values: Array  # (T, K)
+    values: Array  # (T, K), for the first seed
+    seeds: Array | None = None  # (seeds, T, K), if there are several
 
 
 @dataclass(frozen=True)
@@ -29,6 +29,8 @@ class History:
     temperature: Trace
     parameters: tuple[Trace, ...]
     """Per role, the matching threshold at each of its first few decisions."""
+    generations: tuple[Trace, ...]
+    """Per role, best fitness, mean fitness and diversity. Nothing if no stage evolved."""
 
 
 def read_history(path: Path, roles: int, stages: int) -> History:
@@ -38,17 +40,34 @@ def read_history(path: Path, roles: int, stages: int) -> History:
             raise ValueError("its header has changed")
         if {row[0] for row in rows} != {str(stage + 1) for stage in range(stages)}:
             raise ValueError("its stages are not the run's")
+        end = header.index(history.SEED) if history.SEED in header else len(header)
+        seeds: dict[str, list[list[str]]] = {}
+        for row in rows:
+            seeds.setdefault("".join(row[end : end + 1]), []).append(row)
+        rows, *others = seeds.values()
         stage, step = _numbers(rows, [0, 2]).T
+
+        def trace(columns: range) -> Trace:
+            # Only a generation's figures may be missing, in a stage that has none.
+            kept = [
+                [r for r in seed if columns[0] < end or r[columns[0]]] for seed in (rows, *others)
+            ]
+            where = _numbers(kept[0], [0, 2]).reshape(-1, 2).T
+            every = np.stack([_numbers(seed, list(columns)) for seed in kept])
+            return Trace(where[0], where[1], every[0], every if others else None)
+
         # Columns go by place, since CSV may have altered a seat's name to keep it inert.
-        columns = range(len(_FIXED), len(header) - 2 * roles)
+        columns = range(len(_FIXED), end - 2 * roles)
         firsts = [column for column in columns if header[column].endswith(".1")]
         if len(firsts) != roles:
             raise ValueError("its seats are not the run's")
-        spans = map(range, firsts, [*firsts[1:], columns.stop])
+        width = len(history.GENERATION)
+        generations = (trace(range(at, at + width)) for at in range(end + 1, len(header), width))
         return History(
-            Trace(stage, step, _numbers(rows, [5])),
+            trace(range(5, 6)),
             Trace(stage, step, np.array([[float(row[4] or "nan")] for row in rows])),
-            tuple(Trace(stage, step, _numbers(rows, list(span))) for span in spans),
+            tuple(map(trace, map(range, firsts, [*firsts[1:], columns.stop]))),
+            tuple(found for found in generations if len(found.steps)),
         )
 
 
@@ -68,11 +87,8 @@ def read_populations(path: Path, roles: int) -> tuple[Trace, ...]:
 
 
 def _read(path: Path) -> tuple[list[str], list[list[str]]]:
-    with path.open(encoding="utf-8-sig", newline="") as file:
-        rows = list(filter(None, csv.reader(file)))
-    if len({len(row) for row in rows}) != 1:
-        raise ValueError("its rows differ in length" if rows else "it is empty")
-    return rows[0], rows[1:]
+    header, *rows = history.read_rows(path)
+    return header, rows
 
 
 def _numbers(rows: list[list[str]], columns: list[int]) -> Array:

@@ -11,7 +11,7 @@ from __future__ import annotations
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import NamedTuple, Protocol, TypeAlias
+from typing import NamedTuple, Protocol, TypeAlias, TypeVar
 
 import numpy as np
 
@@ -19,6 +19,8 @@ from evo.rules.chance import Source
 from strategies.arrays import Array
 from strategies.curve import Curve
 from strategies.domain import Domain, Layout
+
+T = TypeVar("T")
 
 Profile: TypeAlias = tuple[Curve, ...]
 """One behaviour strategy (a policy) per seat."""
@@ -140,8 +142,6 @@ class Game:
     listed: tuple[Deals, Array] | None = None
     """Every deal with its probability, where there are few enough."""
     closed_form: ClosedForm | None = None
-    monotone: bool = False
-    """Whether higher cards favour the second action, which makes thresholds the natural family."""
     verbs: Mapping[str, str] = field(default_factory=dict)
     """How to say that a seat takes an action, where "chooses …" would be clumsy."""
     rules: Mapping[str, RuleValue] = field(default_factory=dict)
@@ -158,6 +158,6 @@ class Game:
         """Whether there are two seats, and one wins what the other loses."""
         return len(self.seats) == 2 and self.constant_sum is not None
 
-    def seated(self, strategies: Sequence[Curve]) -> Profile:
+    def seated(self, strategies: Sequence[T]) -> tuple[T, ...]:
         """A profile from one strategy per role."""
         return tuple(strategies) * (len(self.seats) // len(strategies))

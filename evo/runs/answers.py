@@ -1,23 +1,27 @@
 """Turn a stage's replicas into certified answers, one for each repeat, beside the known one."""
 
 import re
-from collections.abc import Callable
 from dataclasses import dataclass, replace
 from fractions import Fraction
 from typing import Any
 
+import jax
 import numpy as np
 
 from evo import results
 from evo.inputs.loading import Loaded
 from evo.learners.protocol import Strategies
-from evo.payoffs.certificate import Certificate, certify
-from evo.rules.protocol import Game, Profile
+from evo.payoffs.certificate import Certificate, certify, rough_certificate
+from evo.rules.protocol import Profile
 from evo.runs.plan import Plan, PlannedStage
 from evo.runs.seats import RARE, certified_seats, seat_result, with_error_bars
 from strategies import shapes
+from strategies.curve import Curve
 from strategies.families import Family
+from strategies.functions import Functions
+from strategies.parametric import Strategy, resolved, sketched
 from strategies.parse import parse
+from strategies.spelling import to_arrays
 from strategies.text import to_text
 
 
@@ -25,35 +29,46 @@ from strategies.text import to_text
 class Answer:
     """One repeat's strategies, with their certificate."""
 
-    strategies: Strategies
+    strategies: Profile
+    """One per role."""
     certificate: Certificate
     seats: tuple[results.Seat, ...]
 
 
 def certify_repeats(plan: Plan, stage: PlannedStage, replicas: list[Strategies]) -> list[Answer]:
     """Certify each repeat."""
-    return [
-        certified(plan, stage, repeat, certify)
-        for repeat in by_repeat(replicas, plan.settings.seeds)
-    ]
+    return [certified(plan, stage, repeat) for repeat in by_repeat(replicas, plan.settings.seeds)]
 
 
 def certified(
     plan: Plan,
     stage: PlannedStage,
     repeat: list[Strategies],
-    judge: Callable[[Game, Profile, int], Certificate],
+    *,
+    rough: bool = False,
 ) -> Answer:
     """On sampled payoffs a repeat has several replicas, and its answer is their mean."""
     game, strategies = plan.game, mean_of(stage.families, repeat)
-    profile = game.seated(strategies)
-    texts = [to_text(s, f.layout, f.name) for s, f in zip(strategies, stage.families, strict=True)]
+    judge, curves = rough_certificate if rough else certify, tuple(map(resolved, strategies))
+    profile, families = game.seated(curves), game.seated(stage.families)
+    forms = ("table" if family.free_form else family.name for family in stage.families)
+    texts = list(map(to_text, curves, (role.layout for role in game.roles), forms))
     certificate = judge(game, profile, plan.settings.seed)
-    seats = certified_seats(game, profile, certificate, texts * (len(profile) // len(texts)))
+    seats = certified_seats(game, profile, certificate, game.seated(texts))
     if len(repeat) > 1:
-        by_seat = zip(*map(game.seated, repeat), strict=True)
+        by_seat = zip(*(game.seated([*map(sketched, one)]) for one in repeat), strict=True)
         seats = tuple(map(with_error_bars, game.seats, seats, by_seat))
-    return Answer(strategies, certificate, seats)
+    seats = tuple(map(_with_parameters, seats, families, game.seated(strategies), profile))
+    return Answer(curves, certificate, seats)
+
+
+def _with_parameters(
+    seat: results.Seat, family: Family, strategy: Strategy, curve: Curve
+) -> results.Seat:
+    if not isinstance(family, Functions):
+        return results.attach(seat, params=to_arrays(curve, family.layout, family.name))
+    params = jax.tree.map(lambda leaf: np.array(leaf)[()], family.fit(strategy))
+    return results.attach(seat, params=family.show(params), curve=(curve.edges, curve.terms))
 
 
 def by_repeat(replicas: list[Any], seeds: int) -> list[list[Any]]:
@@ -66,12 +81,15 @@ def mean_of(families: tuple[Family, ...], replicas: list[Strategies]) -> Strateg
     if len(replicas) == 1:
         return replicas[0]
 
-    def middle(family: Family, members: tuple[Any, ...]) -> Any:
-        if family.moves_edges and all(np.array_equal(m.terms, members[0].terms) for m in members):
-            return family.build(
-                np.mean([family.parameters(m) for m in members], axis=0), members[0]
+    def middle(family: Family, members: tuple[Strategy, ...]) -> Strategy:
+        curves = list(map(sketched, members))
+        alike = all(np.array_equal(curve.terms, curves[0].terms) for curve in curves)
+        if family.moves_edges and alike:
+            inner = np.mean([curve.edges[:, 1:-1] for curve in curves], axis=0)
+            return Curve(
+                np.hstack([family.layout.start, inner, family.layout.end]), curves[0].terms
             )
-        return family.project(shapes.mix(members, np.ones(len(members))))
+        return family.project(shapes.mix(curves, np.ones(len(curves))))
 
     return tuple(map(middle, families, zip(*replicas, strict=True)))
 

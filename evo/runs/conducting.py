@@ -9,6 +9,7 @@ from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import replace
 from datetime import UTC, datetime
+from functools import partial
 from importlib.metadata import PackageNotFoundError, version
 from pathlib import Path
 
@@ -19,15 +20,18 @@ from evo.devices.choice import announce
 from evo.formats.atomic import write_atomically
 from evo.formats.spreadsheet import write_rows
 from evo.inputs.describing import game_info
-from evo.inputs.loading import digest
-from evo.inputs.settings import to_toml
+from evo.inputs.loading import Loaded, digest
+from evo.inputs.table_games import as_nfg
 from evo.listeners import Listener
-from evo.results import Run, Tournament
-from evo.runs import running, stages
+from evo.results import Run, Tournament, amended
+from evo.runs import round_robins, running, stages
 from evo.runs.running import Job
-from evo.storage import checkpoint, history, paths, store
+from evo.storage import checkpoint, history, parameters, paths, store
 from evo.storage.checkpoint import Progress
-from strategies.errors import InputError
+from strategies.arrays import Array
+from strategies.errors import InputError, quoted
+from strategies.functions import Functions
+from strategies.parametric import Parametric, Strategy
 
 log = logging.getLogger("evo")
 
@@ -38,7 +42,9 @@ def conduct(job: Job, folder: Path | None, listen: Listener, *, continues: bool)
     """Do the job, saving it in `folder`. Unless it `continues`, a run already there is refused."""
     if folder is None:
         announce(job.plan.settings.device)
-        return _play(job, running.opening(job, listen), Progress(job.starts), None, listen)
+        return _play(
+            job, round_robins.opening(job.plan, listen), Progress(job.starts), None, listen
+        )
     with ExitStack() as held:
         reached = peers.from_first(lambda: _claim(job, folder, held, continues=continues))
         if reached == store.RESULT:
@@ -46,17 +52,18 @@ def conduct(job: Job, folder: Path | None, listen: Listener, *, continues: bool)
         table, progress = None, Progress(job.starts)
         if reached == store.TOURNAMENT:
             table = store.read_record(folder / store.TOURNAMENT, Tournament)
-            if (folder / store.CHECKPOINT).exists():
-                progress = checkpoint.restore(folder / store.CHECKPOINT)
-        target = folder if peers.is_first() else None
+        if (folder / store.CHECKPOINT).exists() and (table or continues):
+            progress = checkpoint.restore(
+                folder / store.CHECKPOINT, _state_formats(job), partial(_member, job)
+            )
         with advising(f"To finish the run: evo resume {shlex.quote(str(folder))}"):
             announce(job.plan.settings.device)
             log.info("Saving in %s", folder)
             if table is None:
-                table = running.opening(job, listen)
-                if target is not None:
-                    store.write_record(target / store.TOURNAMENT, table)
-            return replace(_play(job, table, progress, target, listen), run_dir=str(folder))
+                table = round_robins.opening(job.plan, listen)
+                if peers.is_first():
+                    store.write_record(folder / store.TOURNAMENT, table)
+            return amended(_play(job, table, progress, folder, listen), run_dir=str(folder))
 
 
 @contextmanager
@@ -89,7 +96,7 @@ def _claim(job: Job, folder: Path, held: ExitStack, *, continues: bool) -> str:
 
 def _found(job: Job, folder: Path) -> None:
     """Make `folder` a run. The manifest comes last, so a run always has its configuration."""
-    config = to_toml(job.plan.settings).encode()
+    config = job.config.encode()
     manifest = store.Manifest(
         format=store.FORMAT,
         created=datetime.now(UTC).isoformat(timespec="seconds"),
@@ -97,12 +104,25 @@ def _found(job: Job, folder: Path) -> None:
         device=job.device,
         device_name=jax.devices(job.device)[0].device_kind,
         game=game_info(job.loaded),
-        game_digest=None if job.loaded.file is None else digest(job.loaded.file),
+        game_digest=game_digest(job.loaded),
         config_digest=hashlib.sha256(config).hexdigest(),
     )
     with paths.writable(folder):
+        if job.loaded.address == store.MATRIX:  # a game given as arrays has no file but this
+            matrix = folder / store.MATRIX
+            if matrix.exists() and digest(matrix) != manifest.game_digest:
+                raise InputError(f"{quoted(matrix, 200)} is another game: choose another --out")
+            write_atomically(matrix, as_nfg(job.loaded.game))
         write_atomically(folder / store.CONFIG, config)
         store.write_record(folder / store.MANIFEST, manifest)
+        if any(isinstance(strategy, Parametric) for start in job.starts for strategy in start):
+            _save(job, Progress(job.starts), folder)  # the configuration has only their tables
+
+
+def game_digest(loaded: Loaded) -> str | None:
+    if loaded.address == store.MATRIX:
+        return hashlib.sha256(as_nfg(loaded.game)).hexdigest()
+    return None if loaded.file is None else digest(loaded.file)
 
 
 def _play(
@@ -111,20 +131,39 @@ def _play(
     """Learn whatever is left. The result is written last, so a finished run has every file."""
     due = time.monotonic() + CHECKPOINT_SECONDS
     for _ in stages.learn(job.plan, progress, listen):
-        if folder is not None and time.monotonic() >= due:
+        if folder is not None and peers.is_first() and time.monotonic() >= due:
+            began = time.monotonic()
             _save(job, progress, folder)
-            due = time.monotonic() + CHECKPOINT_SECONDS
+            # A long history takes long to write, and must not crowd out the learning.
+            due = time.monotonic() + CHECKPOINT_SECONDS * max(1, 5 * (time.monotonic() - began))
     run = running.result(job, progress, table)
-    if folder is not None:
+    if folder is None:
+        return run
+    closing = round_robins.closing(job.loaded, job.plan, progress, run)  # all processes join in
+    if peers.is_first():
         _save(job, progress, folder)
+        store.write_record(folder / store.CLOSING, closing)
+        parameters.save(folder / store.PARAMETERS, run)
         store.write_record(folder / store.RESULT, replace(run, run_dir=str(folder)))
     return run
 
 
 def _save(job: Job, progress: Progress, folder: Path) -> None:
-    checkpoint.save(folder / store.CHECKPOINT, progress)
-    write_rows(folder / store.HISTORY, history.history_rows(job.plan.game, progress.moments))
-    write_rows(folder / store.POPULATION, history.population_rows(job.plan.game, progress.moments))
+    checkpoint.save(folder / store.CHECKPOINT, progress, _state_formats(job))
+    if progress.moments:
+        roles = [role.name for role in job.plan.game.roles]
+        write_rows(folder / store.HISTORY, history.history_rows(roles, progress.moments))
+        write_rows(folder / store.POPULATION, history.population_rows(roles, progress.moments))
+
+
+def _state_formats(job: Job) -> list[int]:
+    return [stage.method.state_format for stage in job.plan.stages]
+
+
+def _member(job: Job, role: int, leaves: list[Array]) -> Strategy:
+    family = job.plan.stages[-1].families[role]
+    assert isinstance(family, Functions)
+    return family.apply(jax.tree.unflatten(jax.tree.structure(family.example), leaves))
 
 
 def _versions() -> dict[str, str]:

@@ -1,34 +1,42 @@
-"""Choose what the settings leave open: methods, families, payoffs and tolerances."""
+"""Choose what the settings leave open: methods, families, payoffs, options and tolerances."""
 
-from dataclasses import dataclass
+import math
+from collections.abc import Mapping
+from dataclasses import dataclass, fields, replace
+from typing import Any
 
-from evo.inputs.settings import Settings, checked
+import numpy as np
+
+from evo.inputs.families import FamilySpec, families_of, fingerprint, saved_as
+from evo.inputs.settings import METHODS, PYTHON, Settings, checked
 from evo.learners import learner_class
-from evo.learners.protocol import REPLICAS, Learner
-from evo.payoffs import checks, estimates, smoothing, sources
+from evo.learners.protocol import REPLICAS, Learner, Options, Task
+from evo.payoffs import bits, checks, estimates, sources
 from evo.payoffs.compiling import power_of_two
-from evo.payoffs.sources import Drawn, Payoffs
+from evo.payoffs.monotonicity import is_monotone
+from evo.payoffs.protocol import Payoffs
+from evo.payoffs.sources import Drawn
 from evo.rules.protocol import Game
 from strategies.errors import InputError
 from strategies.families import FAMILIES, Family
+from strategies.functions import Functions, Own
+from strategies.parametric import Params
+from strategies.pytree import partition
 
 MOST_POPULATION = 4097
-_BINNED_TOLERANCE = 1e-5
+_BINNED_TOLERANCE, _FUNCTION_TOLERANCE = 1e-5, 1e-3
 _LEAST_TOLERANCE = {"exact": 0, "sampled": 2e-4, "estimated": 2e-4}
-_FINE_METHODS = ("gradient", "evolution")
-"""These place a boundary more finely than any bin, so they need the cards themselves."""
-_OPTIONS_OF = {
-    "temperature": ("gradient",),
-    "individuals": ("moran",),
-    "intensity": ("moran",),
-    "mutation": ("evolution", "replicator", "moran"),
-}
+_OF_SOME_METHODS = (
+    *("temperature", "optimizer", "learning_rate"),
+    *("mutation", "selection", "crossover", "individuals", "intensity"),
+)
 
 
 @dataclass(frozen=True)
 class PlannedStage:
     method: type[Learner]
     families: tuple[Family, ...]
+    options: Options
     tolerance: float
 
 
@@ -36,9 +44,11 @@ class PlannedStage:
 class Plan:
     game: Game
     settings: Settings
-    stages: tuple[PlannedStage, ...]
     kind: str
     """What the learners are given: "exact", "sampled" or quasi-Monte Carlo "estimated" payoffs."""
+    monotone: bool
+    methods: tuple[str, ...]
+    stages: tuple[PlannedStage, ...] = ()
 
     @property
     def allowed(self) -> float:
@@ -52,47 +62,91 @@ class Plan:
         plain = self.kind == "estimated" and not self.settings.temperature
         return plain and names == ["table", "intervals"]
 
-    def payoffs(self, stage: PlannedStage) -> Payoffs:
-        game, imperfect_recall = self.game, checks.has_imperfect_recall(self.game)
+    def task(self, index: int, families: tuple[Family, ...]) -> Task:
+        """What the learner of a stage is handed."""
+        # Replicas' answers are averaged, which free-form parameters cannot be. One gets all deals.
+        replicas = 1 if families[0].free_form else REPLICAS
+        payoffs = self._payoffs(learner_class(self.methods[index]), families[0], replicas)
+        replicas, seed = replicas if payoffs.noisy else 1, self.settings.seed
+        keys = bits.keys(seed, bits.Purpose.LEARNING, index, count=self.settings.seeds * replicas)
+        final = index == len(self.methods) - 1
+        return Task(payoffs, families, keys, replicas, self.monotone, index > 0, final)
+
+    def _payoffs(self, method: type[Learner], family: Family, replicas: int) -> Payoffs:
+        game, forgets = self.game, checks.has_imperfect_recall(self.game)
         if self.kind == "exact":
-            exact = sources.exact(game, imperfect_recall=imperfect_recall)
+            exact = sources.exact(game, imperfect_recall=forgets)
             assert exact is not None
             return exact
-        if self.kind == "estimated" and stage.method.name not in _FINE_METHODS:
-            return estimates.binned(game, self.settings.seed, imperfect_recall)
+        # Only a search for boundaries can be finer than any bin, and needs the cards themselves.
+        if self.kind == "estimated" and (family.free_form or not method.uses_family):
+            return estimates.binned(game, self.settings.seed, forgets)
         quasi, work = self.kind == "estimated", game.play.size * len(game.roles)
-        deals = stage.method.deals / work
-        if self.settings.games is not None and not quasi:
-            deals = self.settings.games / REPLICAS
-        return Drawn(
-            game=game,
-            deals=power_of_two(max(deals, 16)),
-            quasi=quasi,
-            imperfect_recall=imperfect_recall,
-        )
+        games = (not quasi and self.settings.games) or REPLICAS * method.deals / work
+        deals = power_of_two(max(games / replicas, 16))
+        return Drawn(game=game, deals=deals, quasi=quasi, imperfect_recall=forgets)
+
+    def used(self) -> dict[str, Any]:
+        """Every choice that was made, as plain data. `plan` makes the same ones from it."""
+
+        def record(stage: PlannedStage) -> dict[str, Any]:
+            options = {f.name: getattr(stage.options, f.name) for f in fields(stage.options)}
+            family = stage.families[0]
+            return {
+                "method": stage.method.name,
+                "family": saved_as(self.settings.family)
+                if isinstance(family, Own)
+                else family.name,
+                "tolerance": stage.tolerance,
+                **options,
+                **({"population": None} if options.get("population") == 0 else {}),
+            }
+
+        stages = list(map(record, self.stages))
+        return {"payoffs": self.kind, "monotone": self.monotone, **self._marks(), "stages": stages}
+
+    def _marks(self) -> dict[str, float]:
+        """A user's code cannot be saved. A number that it gives can, and tells it from other code."""
+        marks, family = {}, self.stages[-1].families[0]
+        if isinstance(family, Own):
+            marks["family_fingerprint"] = fingerprint(family)
+        if not isinstance(rule := self.settings.optimizer, str | None):
+            from evo.learners.optimizers import Transformation  # optax is slow to import
+
+            family = next(s.families[0] for s in self.stages if hasattr(s.options, "optimizer"))
+            marks["optimizer_fingerprint"] = Transformation(rule).fingerprint(_example(family))
+        return marks
 
 
-def plan(game: Game, settings: Settings) -> Plan:
-    """Raises `InputError` for settings that do not fit the game."""
-    has_exact = sources.exact(game) is not None
-    kind = (
-        "sampled" if is_sampled(game, settings.payoffs) else "exact" if has_exact else "estimated"
-    )
-    methods = settings.method or default_methods(game)
+def plan(game: Game, settings: Settings, used: Mapping[str, Any]) -> Plan:
+    """What is `used` already stands. Raises `InputError` for settings that do not fit the game."""
+    sampled, has_exact = is_sampled(game, settings.payoffs), sources.exact(game) is not None
+    kind = used.get("payoffs", "sampled" if sampled else "exact" if has_exact else "estimated")
+    chosen = families_of(game, settings.family) if settings.family else ()
+    free_form = bool(chosen) and chosen[0].free_form
+    monotone = used["monotone"] if "monotone" in used else is_monotone(game, settings.seed)
+    methods = settings.method or _default_methods(game, settings, monotone, free_form)
     _check_options(settings, methods)
-    stages = []
-    for index, name in enumerate(methods):
-        method = learner_class(name)
-        method.check(game, settings.population)
-        families = _families(game, settings.family or _default_family(game, name, warm=index > 0))
-        tolerance = max(method.tolerance, 0 if game.monotone else method.worst_tolerance)
-        if not families[0].moves_edges and not all(f.layout.whole.all() for f in families):
-            tolerance = max(tolerance, _BINNED_TOLERANCE if game.listed is None else 0)
-        if index == len(methods) - 1:  # the last stage's is what the certificate is held to
-            tolerance = max(tolerance, _LEAST_TOLERANCE[kind])
-            tolerance = tolerance if settings.tolerance is None else settings.tolerance
-        stages.append(PlannedStage(method, families, tolerance))
-    return Plan(game, settings, tuple(stages), kind)
+    if free_form and not learner_class(methods[-1]).uses_family:
+        raise InputError(
+            f"method {methods[-1]} cannot search family {chosen[0].name}: "
+            "end with gradient or evolution"
+        )
+    made, records = Plan(game, settings, kind, monotone, methods), used.get("stages", [])
+    if tuple(record["method"] for record in records) != methods:
+        records = [{}] * len(methods)
+    return replace(made, stages=tuple(_stage(made, *each) for each in enumerate(records)))
+
+
+def check_unchanged(now: Mapping[str, Any], then: Mapping[str, Any]) -> None:
+    """Refuse a family or an optimiser that is not the one which a saved run began with."""
+    for what in ("family", "optimizer"):
+        ours, theirs = (used.get(f"{what}_fingerprint") for used in (now, then))
+        if ours and theirs and not math.isclose(ours, theirs, rel_tol=1e-5):
+            raise InputError(
+                f"the {what} is not the one that this run began with: "
+                "give that one, or start a new run"
+            )
 
 
 def is_sampled(game: Game, payoffs: str | None) -> bool:
@@ -102,41 +156,75 @@ def is_sampled(game: Game, payoffs: str | None) -> bool:
     return checked("payoffs", payoffs) == "sampled" and bool(game.chance)
 
 
-def default_methods(game: Game) -> tuple[str, ...]:
-    if game.monotone:
+def _default_methods(
+    game: Game, settings: Settings, monotone: bool, free_form: bool
+) -> tuple[str, ...]:
+    if settings.selection or settings.crossover:
+        return ("evolution",)
+    if free_form or settings.optimizer or settings.learning_rate:
+        return ("gradient",)
+    if monotone:
         return ("fictitious-play", "gradient")
     if game.duel and all(len(seat.decisions) == 1 and seat.layout.blind for seat in game.seats):
         return ("double-oracle",)
     return ("regret", "gradient")
 
 
-def _default_family(game: Game, method: str, *, warm: bool) -> str:
-    continuous = game.listed is None and not all(s.layout.whole.all() for s in game.seats)
-    if game.monotone and method != "regret" and (continuous or method == "evolution"):
+def _stage(made: Plan, index: int, record: Mapping[str, Any]) -> PlannedStage:
+    game, settings, method = made.game, made.settings, learner_class(made.methods[index])
+    families = families_of(game, _family(made, method, index, record.get("family")))
+    task = made.task(index, families)
+    given = {
+        name: value
+        for source in (record, vars(settings))
+        for name in _options_of(method)
+        if (value := source.get(name)) is not None and value != PYTHON
+    }
+    options = method.settled(task, method.options_type(**given))
+    tolerance = method.least_tolerance(task, options)
+    if families[0].free_form:
+        tolerance = max(tolerance, _FUNCTION_TOLERANCE)
+    elif not families[0].moves_edges and _is_continuous(game):
+        tolerance = max(tolerance, _BINNED_TOLERANCE)
+    if task.final:  # the last stage's is what the certificate is held to
+        tolerance = max(tolerance, _LEAST_TOLERANCE[made.kind])
+        tolerance = tolerance if settings.tolerance is None else settings.tolerance
+    return PlannedStage(method, families, options, record.get("tolerance", tolerance))
+
+
+def _family(made: Plan, method: type[Learner], index: int, recorded: str | None) -> FamilySpec:
+    chosen, continuous = made.settings.family, _is_continuous(made.game)
+    if chosen and (method.uses_family or chosen in FAMILIES):
+        return chosen  # type: ignore[no-any-return]
+    if recorded:
+        return recorded
+    if made.monotone and method.name != "regret" and (continuous or method.name == "evolution"):
         return "threshold"
-    return "intervals" if continuous and warm and method in _FINE_METHODS else "table"
+    return "intervals" if continuous and index > 0 and method.uses_family else "table"
 
 
-def _families(game: Game, name: str) -> tuple[Family, ...]:
-    for seat in game.roles:
-        if name in ("threshold", "mixed") and not seat.layout.two_way:
-            raise InputError(
-                f"family {name} needs two actions, and {seat.name} has {seat.actions}: "
-                "use --family table"
-            )
-    return tuple(FAMILIES[name](seat.layout) for seat in game.roles)
+def _is_continuous(game: Game) -> bool:
+    return game.listed is None and not all(seat.layout.whole.all() for seat in game.seats)
+
+
+def _options_of(method: type[Learner]) -> list[str]:
+    return [option.name for option in fields(method.options_type)]
+
+
+def _example(family: Family) -> Params:
+    if isinstance(family, Functions):
+        return family.example
+    return partition(family.init(np.random.default_rng(0)))[0]
 
 
 def _check_options(settings: Settings, methods: tuple[str, ...]) -> None:
-    for option, users in _OPTIONS_OF.items():
-        if getattr(settings, option) is not None and not set(users) & set(methods):
+    taken = {name for method in methods for name in _options_of(learner_class(method))}
+    for option in _OF_SOME_METHODS:
+        if getattr(settings, option) is not None and option not in taken:
+            owners = [name for name in METHODS if option in _options_of(learner_class(name))]
             raise InputError(
-                f"{option} belongs to method {' or '.join(users)}: add that, or leave it out"
+                f"{option} belongs to method {' or '.join(owners)}: add that, or leave it out"
             )
-    if settings.temperature and settings.temperature < smoothing.COLDEST:
-        raise InputError(
-            f"temperature is {settings.temperature:g}: use 0, or {smoothing.COLDEST:g} or more"
-        )
     if not 2 <= (settings.population or 2) <= MOST_POPULATION:
         raise InputError(
             f"population is {settings.population:,}: a run takes 2 to {MOST_POPULATION:,}"

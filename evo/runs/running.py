@@ -1,30 +1,32 @@
-"""What a run does around its stages: the checks, the opening round robin, and the result."""
+"""What a run does around its stages: the checks before, and the result after."""
 
+import os
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
+from numbers import Number
 from typing import Any
 
 import numpy as np
 
 from evo import results
 from evo.inputs.describing import game_info
-from evo.inputs.entrants import grid_entries
 from evo.inputs.entries import read_entry, split_seat
+from evo.inputs.families import saved_as
 from evo.inputs.loading import Loaded
-from evo.inputs.settings import Settings
+from evo.inputs.settings import Settings, to_toml
 from evo.learners.protocol import Strategies
-from evo.listeners import Listener, advancing
-from evo.payoffs import bits, sources
 from evo.runs import verdict
 from evo.runs.answers import Answer, analytic, certify_repeats
-from evo.runs.plan import Plan, plan
+from evo.runs.plan import Plan, check_unchanged, plan
+from evo.runs.round_robins import opening_size
+from evo.storage import history
 from evo.storage.checkpoint import Progress
-from evo.tournament import contest, round_robin
+from evo.tournament.entry import Entry
+from strategies.curve import Curve
 from strategies.errors import InputError
+from strategies.families import Family
 
-_OPENING_GAMES = 2**17
 _LEADERS = 5
-_SAVED_ENTRANTS = 65
-"""The saved table is thinned to this many a side, which is all that a heat map can show."""
 
 
 @dataclass(frozen=True)
@@ -35,63 +37,66 @@ class Job:
     plan: Plan
     starts: list[Strategies]
     device: str
+    config: str
+    """The text of its configuration."""
+    varied: dict[str, Any] | None = None
+    """In a sweep, its value of each option that is varied."""
 
 
-def prepare(loaded: Loaded, settings: Settings, device: str) -> Job:
-    """Refuse whatever is wrong with a run before anything is written."""
-    made = plan(loaded.game, settings)
+def prepare(
+    loaded: Loaded, settings: Settings, device: str, used: Mapping[str, Any] | None = None
+) -> Job:
+    """Refuse whatever is wrong with a run before anything is written.
+
+    `used` is the record of a saved run that this one carries on.
+    """
+    made = plan(loaded.game, settings, used or {})
     loaded.known()  # an author's answer may not fit the game
+    start = _user_start(loaded, settings, made.stages[0].families)
+    family = settings.family
     resolved = replace(
         settings,
         game=loaded.address,
         rules=dict(loaded.game.rules),
-        method=tuple(stage.method.name for stage in made.stages),
+        method=made.methods,
+        family=saved_as(family) if isinstance(family, str) else family,
+        init=settings.init and _init_texts(loaded, settings.init, start),
         tolerance=made.stages[-1].tolerance,
     )
-    return Job(loaded, replace(made, settings=resolved), _user_start(loaded, settings), device)
+    made, (entrants, games) = replace(made, settings=resolved), opening_size(made)
+    record = {"opening_entrants": entrants, "opening_games": games} | made.used()
+    check_unchanged(record, used or {})
+    starts = [tuple(entry.strategy for entry in start)] if start else []
+    return Job(loaded, made, starts, device, to_toml(resolved, record))
 
 
-def _user_start(loaded: Loaded, settings: Settings) -> list[Strategies]:
-    """The strategies of `--init`. A role that it leaves out starts from a coin flip."""
+def _user_start(loaded: Loaded, settings: Settings, families: tuple[Family, ...]) -> list[Entry]:
+    """The strategies of `--init`, one per role. A role that it leaves out starts from a coin."""
     if settings.init is None:
         return []
-    roles, given = loaded.game.roles, [split_seat(loaded, text) for text in settings.init]
-    loose = [text for seat, text in given if seat is None]
+    roles, given = loaded.game.roles, [split_seat(loaded, one) for one in settings.init]
+    loose = [one for seat, one in given if seat is None]
     if len(loose) not in (0, 1, len(roles)):
         raise InputError(
             f"init has {len(loose)} strategies: give one, or one for each of {len(roles)} seats"
         )
-    texts = dict(enumerate((loose or ["coin"]) * len(roles)))
-    texts |= {seat % len(roles): text for seat, text in given if seat is not None}
-    return [tuple(read_entry(loaded, texts[role], role).strategy for role in range(len(roles)))]
-
-
-def opening(job: Job, listen: Listener) -> results.Tournament:
-    """The round robin that opens a run. In a cluster, every process takes part in it."""
-    game, settings, method = job.plan.game, job.plan.settings, job.plan.stages[0].method
-    entries = [
-        grid_entries(seat.layout, settings.population, method.population_size)
-        for seat in game.roles
+    chosen = dict(enumerate((loose or ["coin"]) * len(roles)))
+    chosen |= {seat % len(roles): one for seat, one in given if seat is not None}
+    own = families if families[0].free_form else ()
+    entries = [read_entry(loaded, chosen[role], role, own) for role in range(len(roles))]
+    # A curve starts from its text, which is what the configuration can keep of it.
+    return [
+        read_entry(loaded, entry.text, role) if isinstance(entry.strategy, Curve) else entry
+        for role, entry in enumerate(entries)
     ]
-    games = settings.games or round_robin.default_games(
-        game, list(map(len, entries)), "shared", _OPENING_GAMES
-    )
-    how = round_robin.Sampling(
-        "shared", games, bits.keys(settings.seed, bits.Purpose.TOURNAMENT)[0]
-    )
-    exact = None if game.chance else sources.exact(game)  # without chance, nothing is dealt
-    table = contest.hold(game, entries, exact or how, advancing(listen, "round robin"), rated=False)
-    down, across = (
-        np.unique(np.linspace(0, n - 1, _SAVED_ENTRANTS).round().astype(int))
-        for n in table.payoffs.shape
-    )
-    return replace(
-        table,
-        rows=tuple(table.rows[i] for i in down),
-        columns=tuple(table.columns[j] for j in across),
-        payoffs=table.payoffs[np.ix_(down, across)],
-        stderr=table.stderr[np.ix_(down, across)],
-    )
+
+
+def _init_texts(loaded: Loaded, init: tuple[Any, ...], start: list[Entry]) -> tuple[str, ...]:
+    """`init` as it was given, if that is text which stands by itself, and otherwise spelt out."""
+    parts = [split_seat(loaded, one)[1] for one in init]
+    if all(isinstance(part, str | Number) and not os.path.isdir(str(part)) for part in parts):  # noqa: PTH112
+        return tuple(map(str, init))
+    return tuple(entry.text for entry in start)
 
 
 def result(job: Job, progress: Progress, table: results.Tournament) -> results.Run:
@@ -139,8 +144,11 @@ def result(job: Job, progress: Progress, table: results.Tournament) -> results.R
         analytic=analytic(job.loaded, game.seated(first.strategies), first.certificate),
         repeats=tuple(map(_repeat, answers)) if several else None,
         spread=_spread(job, answers) if several else None,
+        varied=job.varied,
     )
-    return replace(run, agrees=status == "converged" and verdict.agrees(run, run.tolerance))
+    run = replace(run, agrees=status == "converged" and verdict.agrees(run, run.tolerance))
+    rows = history.history_rows([role.name for role in game.roles], progress.moments)
+    return results.attach(run, history=history.columns(rows))
 
 
 def _bound(answers: list[Answer]) -> float:

@@ -3,26 +3,27 @@
 import time
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import cached_property
 from itertools import chain
 from typing import Any
 
 import jax
+import numpy as np
 
 from evo import results
 from evo.learners.driver import drive
-from evo.learners.protocol import REPLICAS, Learner, Strategies, Task
+from evo.learners.protocol import Learner, Start, Strategies, Task
 from evo.learners.purification import shaped
 from evo.listeners import Listener
-from evo.payoffs import bits
-from evo.payoffs.certificate import rough_certificate, rough_exploitability
+from evo.payoffs.certificate import rough_exploitability
+from evo.rules.protocol import Profile
 from evo.runs.answers import by_repeat, certified, mean_of
 from evo.runs.plan import Plan, PlannedStage
 from evo.storage import history
 from evo.storage.checkpoint import Progress
 from evo.storage.history import Moment, Quantiles
 from strategies import shapes
-from strategies.arrays import Array
-from strategies.curve import padded
+from strategies.parametric import sketched
 
 _MARGIN = 100
 """A stage stops this many times inside its tolerance, and once its parameters are as still."""
@@ -36,141 +37,175 @@ def learn(plan: Plan, progress: Progress, listen: Listener) -> Iterator[None]:
 
 
 def _stage(plan: Plan, index: int, progress: Progress, listen: Listener) -> Iterator[None]:
-    began = time.perf_counter() - progress.seconds
-    listen(plan.stages[index].method.name, 0.0, "")
-    going, states = _Underway.start(plan, index, progress)
-    learner = going.learner
-    last = next((m.step for m in reversed(progress.moments) if m.stage == index + 1), None)
-    stops = chain([(progress.step, states)], drive(learner, states, going.keys, progress.step))
-    for step, states in stops:
-        progress.stalled = all(x is not None and x <= _STILL for x in map(learner.residual, states))
-        done = step == learner.steps or progress.stalled or going.has_settled(states)
-        done = done or going.is_futile(step, progress)
-        if step != last and (done or history.is_due(step, last)):
-            progress.moments.append(going.moment(step, states, time.perf_counter() - began))
-            last = step
-        remark = f"exploitability {progress.moments[-1].exploitability:.1e}"
-        listen(learner.name, step / learner.steps, remark)
+    began, stage = time.perf_counter() - progress.seconds, plan.stages[index]
+    listen(stage.method.name, 0.0, "")
+    task = plan.task(index, stage.families)
+    learner = stage.method.build(task, stage.options)
+    states = learner.init_replicas(_starts(plan, stage, progress.starts, len(task.keys)), task.keys)
+    if index == 0:
+        progress.first = [learner.strategies(states[0])]
+    if progress.states:
+        states = [jax.tree.unflatten(jax.tree.structure(states[0]), s) for s in progress.states]
+    each = history.generations_kept(plan.settings.seeds) if learner.generational else 0
+    stops = drive(learner, states, task.keys, progress.step, each)
+    # Generations count from 1: before the first, none has been played.
+    start = [(progress.step, states)] if progress.step or not learner.generational else []
+    log = _Log(index + 1, progress, each, learner.wanders)
+    for step, states in chain(start, stops):
+        stop = _Stop(plan, stage, task, learner, step, states)
+        progress.stalled = stop.is_still(_STILL, unmeasured=False)
+        done = step == learner.steps or progress.stalled or stop.has_settled()
+        done = done or stop.is_futile(progress)
+        log.record(stop, time.perf_counter() - began, last=done)
+        listen(learner.name, step / learner.steps, log.remark)
         if done:
             break
         progress.step, progress.states = step, list(map(jax.tree.leaves, states))
         progress.seconds = time.perf_counter() - began
         yield
-    progress.earlier, progress.starts = progress.starts, list(map(going.strategies, states))
+    progress.earlier, progress.starts = progress.starts, progress.best or stop.strategies
     seconds = time.perf_counter() - began
     first = by_repeat(progress.starts, plan.settings.seeds)[0]
-    answer = certified(plan, plan.stages[index], first, rough_certificate)
-    exploitability = answer.certificate.exploitability
+    answer = certified(plan, stage, first, rough=True)
     progress.finished.append(
         results.Stage(
             method=learner.name,
             steps=step,
             seconds=seconds,
             seats=answer.seats,
-            exploitability=exploitability,
+            exploitability=answer.certificate.exploitability,
         )
     )
-    progress.step, progress.seconds, progress.states = 0, 0.0, []
+    progress.step, progress.seconds, progress.states, progress.best = 0, 0.0, [], []
     yield
 
 
 @dataclass(frozen=True)
-class _Underway:
-    """A stage that is under way."""
+class _Stop:
+    """Every replica's state, at a step at which the driver returned to the host."""
 
     plan: Plan
-    index: int
+    stage: PlannedStage
+    task: Task
     learner: Learner
-    keys: Array
-    noisy: bool
+    step: int
+    states: list[Any]
 
-    @staticmethod
-    def start(plan: Plan, index: int, progress: Progress) -> tuple["_Underway", list[Any]]:
-        """The stage, and its replicas' states: fresh, or as the checkpoint left them."""
-        settings, stage = plan.settings, plan.stages[index]
-        payoffs = plan.payoffs(stage)
-        count = settings.seeds * (REPLICAS if payoffs.noisy else 1)
-        keys = bits.keys(settings.seed, bits.Purpose.LEARNING, index, count=count)
-        options = {name: getattr(settings, name) for name in Task.OPTIONS}
-        learner = stage.method.create(
-            Task(
-                payoffs,
-                stage.families,
-                keys,
-                warm=index > 0,
-                final=stage is plan.stages[-1],
-                **options,
-            )
-        )
-        states = learner.init_replicas(_starts(plan, stage, progress.starts, count), keys)
-        if progress.states:
-            states = [jax.tree.unflatten(jax.tree.structure(states[0]), s) for s in progress.states]
-        return _Underway(plan, index, learner, keys, payoffs.noisy), states
-
-    def strategies(self, state: Any) -> Strategies:
-        """One replica's answer, in the stage's families."""
-        found, families = self.learner.strategies(state), self.plan.stages[self.index].families
+    @cached_property
+    def strategies(self) -> list[Strategies]:
+        """Each replica's answer, in the stage's families."""
+        found = list(map(self.learner.strategies, self.states))
         if self.learner.uses_family:
             return found
-        return tuple(family.project(s) for family, s in zip(families, found, strict=True))
+        families = self.stage.families
+        return [tuple(f.project(s) for f, s in zip(families, one, strict=True)) for one in found]
 
-    def has_settled(self, states: list[Any]) -> bool:
+    @cached_property
+    def answers(self) -> list[Profile]:
+        """Each repeat's, as one curve per role."""
+        repeats = by_repeat(self.strategies, self.plan.settings.seeds)
+        return [tuple(map(sketched, mean_of(self.stage.families, one))) for one in repeats]
+
+    @cached_property
+    def exploitability(self) -> list[float]:
+        game, seed = self.plan.game, self.plan.settings.seed
+        return [rough_exploitability(game, game.seated(one), seed) for one in self.answers]
+
+    def is_still(self, within: float, *, unmeasured: bool) -> bool:
+        """`unmeasured` is the answer for a learner that has no residual."""
+        residuals = map(self.learner.residual, self.states)
+        return all(unmeasured if x is None else x <= within for x in residuals)
+
+    def has_settled(self) -> bool:
         """Only the learner's own payoffs may stop it, and sampled ones are too noisy to."""
-        goal = self.plan.stages[self.index].tolerance / _MARGIN
-        still = all(x is None or x <= goal for x in map(self.learner.residual, states))
-        gaps = (self._exploitability(self.strategies(state)) for state in states)
+        goal = self.stage.tolerance / _MARGIN
         return (
-            still
-            and not self.noisy
-            and all(gap <= goal * self.plan.game.payoff_range for gap in gaps)
+            not self.task.payoffs.noisy
+            and self.is_still(goal, unmeasured=True)
+            and max(self.exploitability) <= goal * self.plan.game.payoff_range
         )
 
-    def is_futile(self, step: int, progress: Progress) -> bool:
+    def is_futile(self, progress: Progress) -> bool:
         """Whether intervals, a quarter of the way in, still miss a tolerance that the table met."""
-        plan, recent = self.plan, progress.moments[-3:]
-        if not (plan.sharpens_table and self.index == len(plan.stages) - 1):
+        if not (self.plan.sharpens_table and self.task.final):
             return False
-        best = min((moment.exploitability for moment in recent), default=0)
+        best = min([m.exploitability for m in progress.moments if m.repeat == 0][-3:])
         table = progress.finished[-1].exploitability
-        return 4 * step >= self.learner.steps and table < plan.allowed < best
+        return 4 * self.step >= self.learner.steps and table < self.plan.allowed < best
 
-    def moment(self, step: int, states: list[Any], seconds: float) -> Moment:
-        families = self.plan.stages[self.index].families
-        repeat = by_repeat(states, self.plan.settings.seeds)[0]
-        strategies = mean_of(families, list(map(self.strategies, repeat)))
-        cuts = (
-            shapes.matching_cuts(s, f.layout) for s, f in zip(strategies, families, strict=True)
-        )
-        return Moment(
-            stage=self.index + 1,
-            method=self.learner.name,
-            step=step,
-            seconds=seconds,
-            temperature=self.learner.temperature(step),
-            exploitability=self._exploitability(strategies),
-            parameters=tuple(tuple(role[: history.MOST_PARAMETERS, 0].tolist()) for role in cuts),
-            populations=tuple(map(Quantiles.of, self.learner.populations(repeat[0]))),
-        )
+    def moments(self, number: int, seconds: float) -> Iterator[Moment]:
+        """One for each repeat. On sampled payoffs, the population is its first replica's."""
+        learner, layouts = self.learner, [family.layout for family in self.stage.families]
+        for repeat, (state, *_) in enumerate(by_repeat(self.states, self.plan.settings.seeds)):
+            cuts = map(shapes.matching_cuts, self.answers[repeat], layouts)
+            yield Moment(
+                stage=number,
+                method=learner.name,
+                step=self.step,
+                seconds=seconds,
+                temperature=learner.temperature(self.step),
+                exploitability=self.exploitability[repeat],
+                parameters=tuple(tuple(x[: history.MOST_PARAMETERS, 0].tolist()) for x in cuts),
+                populations=tuple(
+                    Quantiles.of(*found, keep=repeat == 0) for found in learner.populations(state)
+                ),
+                repeat=repeat,
+                generations=tuple(tuple(map(float, x)) for x in learner.generations(state)),
+            )
 
-    def _exploitability(self, strategies: Strategies) -> float:
-        game = self.plan.game
-        return rough_exploitability(game, game.seated(strategies), self.plan.settings.seed)
+
+class _Log:
+    """Adds one stage's moments to the history, and keeps its best strategies if it `wanders`."""
+
+    def __init__(self, number: int, progress: Progress, each: int, wanders: bool) -> None:
+        self.number, self.progress, self.each, self.wanders = number, progress, each, wanders
+        own = [moment for moment in progress.moments if moment.stage == number]
+        self.last = own[-1].step if own else None
+        self.least: dict[int, float] = {}
+        for moment in own:
+            self._improves(moment)
+
+    @property
+    def remark(self) -> str:
+        return f"exploitability {self.progress.moments[-1].exploitability:.1e}"
+
+    def record(self, stop: _Stop, seconds: float, *, last: bool) -> None:
+        due = last or self.wanders or stop.step <= self.each or history.is_due(stop.step, self.last)
+        if stop.step == self.last or not due:
+            return
+        self.last, progress = stop.step, self.progress
+        if self.wanders:  # its payoffs are not noisy, so each repeat is one replica
+            progress.best = progress.best or list(stop.strategies)
+        for moment in stop.moments(self.number, seconds):
+            progress.moments.append(moment)
+            if self._improves(moment) and self.wanders:
+                progress.best[moment.repeat] = stop.strategies[moment.repeat]
+
+    def _improves(self, moment: Moment) -> bool:
+        if better := moment.exploitability <= self.least.get(moment.repeat, np.inf):
+            self.least[moment.repeat] = moment.exploitability
+        return better
 
 
 def _starts(
     plan: Plan, stage: PlannedStage, starts: list[Strategies], count: int
-) -> list[Strategies | None]:
-    """One start per replica, in the stage's family if the method searches one."""
+) -> list[Start | None]:
+    """One start per replica."""
     if not starts:
         return [None] * count
     if len(starts) > count:  # sampled replicas hand over to one that needs no error bars
         starts = [mean_of(stage.families, replicas) for replicas in by_repeat(starts, count)]
+    curves: list[Start] = [tuple(map(sketched, start)) for start in starts]
+    if (
+        stage.families[0].name == "intervals"
+        and stage.method.uses_family
+        and plan.kind != "sampled"
+    ):
+        starts = [shaped(plan.game, start, plan.settings.seed) for start in curves]
     if stage.method.uses_family:
-        if stage.families[0].name == "intervals" and plan.kind != "sampled":
-            starts = [shaped(plan.game, start, plan.settings.seed) for start in starts]
         roles = (
-            padded([family.project(start[r]) for start in starts])
-            for r, family in enumerate(stage.families)
+            family.stackable([family.fit(start[role]) for start in starts])
+            for role, family in enumerate(stage.families)
         )
-        starts = list(zip(*roles, strict=True))
-    return [start for start in starts for _ in range(count // len(starts))]
+        curves = list(zip(*roles, strict=True))
+    return [start for start in curves for _ in range(count // len(curves))]

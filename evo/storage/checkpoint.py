@@ -2,9 +2,11 @@
 
 import io
 import json
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
+import jax
 import numpy as np
 
 from evo.formats.atomic import write_atomically
@@ -15,9 +17,7 @@ from evo.storage.history import Moment
 from evo.storage.store import undamaged
 from strategies.arrays import Array
 from strategies.curve import Curve
-
-STATE_FORMAT = 1
-"""Raise this when any learner's state changes shape. Older checkpoints then redo their stage."""
+from strategies.parametric import Strategy
 
 
 @dataclass
@@ -28,6 +28,8 @@ class Progress:
     """What each replica of the last stage ended on, or else the user's start, or nothing."""
     earlier: list[Strategies] = field(default_factory=list)
     """What `starts` was before that stage."""
+    first: list[Strategies] = field(default_factory=list)
+    """What the first replica of the first stage began with."""
     finished: list[Stage] = field(default_factory=list)
     moments: list[Moment] = field(default_factory=list)
     stalled: bool = False
@@ -35,61 +37,86 @@ class Progress:
     seconds: float = 0.0
     states: list[list[Array]] = field(default_factory=list)
     """The leaves of each replica's state, part-way through a stage."""
+    best: list[Strategies] = field(default_factory=list)
+    """In a stage that wanders, the least exploitable strategies of each repeat so far."""
 
 
 @dataclass(frozen=True)
 class _Header:
     state_format: int
+    """That of the learner whose `states` it holds."""
     finished: tuple[Stage, ...]
     moments: tuple[Moment, ...]
     stalled: bool
     step: int
     seconds: float
     bins: tuple[tuple[int, ...], ...]
-    """For the curves of each replica in `starts` and then in `earlier`, their `bins`."""
+    """For each strategy in `starts`, `first`, `best` and `earlier`: a curve's `bins`, or else
+    minus the number of its arrays of parameters."""
     starts: int
     leaves: tuple[int, ...]
     """How many arrays each replica's state has."""
+    first: int = 0
+    best: int = 0
 
 
-def save(path: Path, progress: Progress) -> None:
-    replicas = progress.starts + progress.earlier
+def save(path: Path, progress: Progress, state_formats: Sequence[int]) -> None:
+    """`state_formats` has that of each stage's learner."""
+
+    def kind(strategy: Strategy) -> int:
+        return strategy.bins if isinstance(strategy, Curve) else -len(jax.tree.leaves(strategy))
+
+    replicas = progress.starts + progress.first + progress.best + progress.earlier
     header = _Header(
-        STATE_FORMAT,
+        _current(state_formats, progress.finished),
         tuple(progress.finished),
         tuple(progress.moments),
         progress.stalled,
         progress.step,
         progress.seconds,
-        tuple(tuple(curve.bins for curve in replica) for replica in replicas),
+        tuple(tuple(map(kind, replica)) for replica in replicas),
         len(progress.starts),
         tuple(map(len, progress.states)),
+        len(progress.first),
+        len(progress.best),
     )
-    arrays = [np.frombuffer(json.dumps(to_plain(header)).encode(), "uint8")]
-    arrays += [part for replica in replicas for c in replica for part in (c.edges, c.terms)]
-    arrays += [leaf for state in progress.states for leaf in state]
-    np.savez(buffer := io.BytesIO(), *arrays, allow_pickle=False)
+    text = np.frombuffer(json.dumps(to_plain(header)).encode(), "uint8")
+    np.savez(buffer := io.BytesIO(), text, *jax.tree.leaves((replicas, progress.states)))
     write_atomically(path, buffer.getvalue())
 
 
-def restore(path: Path) -> Progress:
+def restore(
+    path: Path, state_formats: Sequence[int], member: Callable[[int, list[Array]], Strategy]
+) -> Progress:
+    """`member` makes a role's strategy of its arrays of parameters."""
     with undamaged(path, "delete it, and evo resume will start the run afresh"):
         with np.load(io.BytesIO(path.read_bytes()), allow_pickle=False) as archive:
             arrays = iter([archive[f"arr_{i}"] for i in range(len(archive.files))])
+
+        def take(count: int) -> list[Array]:
+            return [next(arrays) for _ in range(count)]
+
+        def strategy(role: int, kind: int) -> Strategy:
+            return member(role, take(-kind)) if kind < 0 else Curve(*take(2), kind)  # type: ignore[call-arg]
+
         header = from_plain(_Header, json.loads(next(arrays).tobytes()))
-        replicas = [
-            tuple([Curve(next(arrays), next(arrays), n) for n in bins]) for bins in header.bins
-        ]
-        states = [[next(arrays) for _ in range(count)] for count in header.leaves]
+        rest = [tuple([strategy(*each) for each in enumerate(kinds)]) for kinds in header.bins]
+        states = list(map(take, header.leaves))
+        sizes = (header.starts, header.first, header.best)
+        starts, first, best = ([rest.pop(0) for _ in range(size)] for size in sizes)
     ended = Progress(
-        starts=replicas[: header.starts],
-        earlier=replicas[header.starts :],
+        starts=starts,
+        earlier=rest,
+        first=first,
         finished=list(header.finished),
         moments=[moment for moment in header.moments if moment.stage <= len(header.finished)],
         stalled=header.stalled,
     )
-    if header.state_format != STATE_FORMAT:
+    if header.state_format != _current(state_formats, header.finished):
         return ended
-    return replace(
-        ended, moments=list(header.moments), step=header.step, seconds=header.seconds, states=states
-    )
+    underway = {"step": header.step, "seconds": header.seconds, "states": states, "best": best}
+    return replace(ended, moments=list(header.moments), **underway)  # type: ignore[arg-type]
+
+
+def _current(state_formats: Sequence[int], finished: Sequence[Stage]) -> int:
+    return state_formats[min(len(finished), len(state_formats) - 1)]

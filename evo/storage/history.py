@@ -1,15 +1,23 @@
-"""What is recorded along the way, for the report. With several repeats, it follows the first."""
+"""What is recorded along the way, for `Run.history` and the report."""
 
+import csv
+from collections.abc import Sequence
 from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
 
 import numpy as np
-
-from evo.learners.protocol import Population
-from evo.rules.protocol import Game
+from numpy.typing import NDArray
 
 MOST_PARAMETERS = 12
 """Decisions per seat whose parameter is recorded."""
+SEED = "seed"
+"""The column from which format 1 had none."""
+GENERATION = ("best_fitness", "mean_fitness", "diversity")
+_MOST_GENERATIONS, _MOST_ROWS = 1000, 25_600
 _QUANTILES = 32
+
+Rows = list[list[Any]]
 
 
 @dataclass(frozen=True)
@@ -21,18 +29,19 @@ class Quantiles:
     members: tuple[float, ...]
 
     @staticmethod
-    def of(population: Population) -> "Quantiles":
-        positions, shares = population
+    def of(positions: NDArray[Any], shares: NDArray[Any], *, keep: bool) -> "Quantiles":
+        """Unless told to `keep` the members, it has their mean and spread alone."""
         mean, order = float(shares @ positions), np.argsort(positions)
-        levels = (np.arange(_QUANTILES) + 0.5) / _QUANTILES * shares.sum()
+        levels = (np.arange(_QUANTILES * keep) + 0.5) / _QUANTILES * shares.sum()
         members = positions[order[np.searchsorted(np.cumsum(shares[order]), levels)]]
-        return Quantiles(
-            mean, float(np.sqrt(shares @ (positions - mean) ** 2)), tuple(members.tolist())
-        )
+        spread = float(np.sqrt(shares @ (positions - mean) ** 2))
+        return Quantiles(mean, spread, tuple(members.tolist()))
 
 
 @dataclass(frozen=True)
 class Moment:
+    """One repeat, at one step."""
+
     stage: int
     method: str
     step: int
@@ -42,6 +51,14 @@ class Moment:
     parameters: tuple[tuple[float, ...], ...]
     """Per role and decision, the threshold that takes the first action as often."""
     populations: tuple[Quantiles, ...]
+    repeat: int = 0
+    generations: tuple[tuple[float, ...], ...] = ()
+    """Per role, the figures in `GENERATION`."""
+
+
+def generations_kept(seeds: int) -> int:
+    """How many generations are all recorded, before the history begins to thin out."""
+    return min(_MOST_GENERATIONS, _MOST_ROWS // seeds)
 
 
 def is_due(step: int, last: int | None) -> bool:
@@ -49,50 +66,53 @@ def is_due(step: int, last: int | None) -> bool:
     return last is None or step >= 1.05 * last
 
 
-def history_rows(game: Game, moments: list[Moment]) -> list[list[str | float | None]]:
-    counts = [min(len(seat.decisions), MOST_PARAMETERS) for seat in game.roles]
-    header: list[str | float | None] = [
-        "stage",
-        "method",
-        "step",
-        "seconds",
-        "temperature",
-        "exploitability",
-    ]
-    header += [
-        f"{seat.name}.{d + 1}" for seat, n in zip(game.roles, counts, strict=True) for d in range(n)
-    ]
-    header += [f"{seat.name}.{figure}" for seat in game.roles for figure in ("mean", "spread")]
-    rows = [header]
-    for m in moments:
-        populations = [x for p in m.populations for x in (p.mean, p.spread)] or [None] * 2 * len(
-            counts
-        )
-        parameters = [x for role in m.parameters for x in role]
-        rows.append(
-            [
-                m.stage,
-                m.method,
-                m.step,
-                m.seconds,
-                m.temperature,
-                m.exploitability,
-                *parameters,
-                *populations,
-            ]
-        )
-    return rows
+def history_rows(roles: Sequence[str], moments: Sequence[Moment]) -> Rows:
+    """A header, and a row for each of at least one moment."""
+    header = ["stage", "method", "step", "seconds", "temperature", "exploitability"]
+    for name, decisions in zip(roles, moments[0].parameters, strict=True):
+        header += [f"{name}.{d + 1}" for d in range(len(decisions))]
+    header += [f"{name}.{figure}" for name in roles for figure in ("mean", "spread")]
+    header += [SEED, *(f"{name}.{figure}" for name in roles for figure in GENERATION)]
+
+    def row(m: Moment) -> list[Any]:
+        return [
+            *(m.stage, m.method, m.step, m.seconds, m.temperature, m.exploitability),
+            *(x for role in m.parameters for x in role),
+            *([x for p in m.populations for x in (p.mean, p.spread)] or [None] * 2 * len(roles)),
+            m.repeat,
+            *([x for role in m.generations for x in role] or [None] * 3 * len(roles)),
+        ]
+
+    return [header, *map(row, moments)]
 
 
-def population_rows(game: Game, moments: list[Moment]) -> list[list[str | float]]:
-    header: list[str | float] = [
-        "stage",
-        "step",
-        "seat",
-        *(f"member.{k + 1}" for k in range(_QUANTILES)),
-    ]
+def population_rows(roles: Sequence[str], moments: Sequence[Moment]) -> Rows:
+    """For the first repeat."""
+    header = ["stage", "step", "seat", *(f"member.{k + 1}" for k in range(_QUANTILES))]
     return [header] + [
-        [moment.stage, moment.step, seat.name, *population.members]
+        [moment.stage, moment.step, name, *population.members]
         for moment in moments
-        for seat, population in zip(game.roles, moment.populations, strict=False)
+        for name, population in zip(roles, moment.populations, strict=False)
+        if population.members
     ]
+
+
+def columns(rows: Rows) -> dict[str, NDArray[Any]]:
+    """`history_rows`, as made or as read back, by column. An empty cell becomes NaN."""
+    header, *body = rows
+    kinds = {"stage": int, "method": str, "step": int, SEED: int}
+    found: dict[str, NDArray[Any]] = {
+        name: np.array([np.nan if cell in (None, "") else cell for cell in cells]).astype(
+            kinds.get(name, float)
+        )
+        for name, *cells in zip(header, *body, strict=True)
+    }
+    return found if SEED in found else found | {SEED: np.zeros(len(body), int)}
+
+
+def read_rows(path: Path) -> Rows:
+    with path.open(encoding="utf-8-sig", newline="") as file:
+        rows = list(filter(None, csv.reader(file)))
+    if len({len(row) for row in rows}) != 1:
+        raise ValueError("its rows differ in length" if rows else "it is empty")
+    return rows

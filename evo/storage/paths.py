@@ -22,7 +22,7 @@ def stem(game: str) -> str:
     return re.sub(r"[^\w-]", "-", Path(game).name.partition(".")[0])[:60] or "run"
 
 
-def check_target(file: Path, inputs: Iterable[str | os.PathLike[str] | None]) -> None:
+def check_target(file: Path, inputs: Iterable[object]) -> None:
     """Refuse, before any work is done, an output file that cannot or must not be written."""
     with writable(file):
         if not file.parent.is_dir() or not os.access(file.parent, os.W_OK):
@@ -33,7 +33,7 @@ def check_target(file: Path, inputs: Iterable[str | os.PathLike[str] | None]) ->
             return
         if not file.is_file():  # replacing it would destroy it
             raise InputError(f"{quoted(file, 200)} is a folder, pipe or device: name a file")
-        sources = (Path(source) for source in inputs if source)
+        sources = (Path(source) for source in inputs if isinstance(source, str | os.PathLike))
         if any(source.exists() and file.samefile(source) for source in sources):
             raise InputError(f"{quoted(file, 200)} is one of the inputs: write to another file")
 

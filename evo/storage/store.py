@@ -4,23 +4,27 @@ import json
 import math
 import os
 import sys
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
 from typing import Any, TypeVar
 
 from evo.formats.atomic import write_atomically
 from evo.records import from_plain, to_plain
-from evo.results import GameInfo, Run
+from evo.results import GameInfo, Run, attach
+from evo.storage import history, parameters
 from evo.storage.paths import writable
 from strategies.errors import InputError, quoted
 
 T = TypeVar("T")
 
-FORMAT = 1
+FORMAT = 2
 MANIFEST, CONFIG, RESULT, TOURNAMENT = "run.json", "config.toml", "result.json", "tournament.json"
 HISTORY, POPULATION, CHECKPOINT = "history.csv", "population.csv", "checkpoint.npz"
+CLOSING, PARAMETERS, MATRIX = "closing.json", "parameters.npz", "matrix.nfg"
+_WRITTEN = {CONFIG, RESULT, TOURNAMENT, HISTORY, POPULATION, CHECKPOINT, CLOSING, PARAMETERS}
 _LOCK, _DRAFTS = ".lock", "." + "[0-9a-f]" * 16 + ".tmp"
 
 
@@ -49,7 +53,7 @@ def check_unused(folder: Path) -> None:
             )
         # A run that was killed before its manifest was written leaves only these.
         ours = {CONFIG} if (folder / _LOCK).exists() else set()
-        for name in {CONFIG, RESULT, TOURNAMENT, HISTORY, POPULATION, CHECKPOINT} - ours:
+        for name in _WRITTEN - ours:
             if (folder / name).exists():
                 raise InputError(
                     f"{quoted(folder, 200)} already has a {name}: choose another --out"
@@ -135,7 +139,16 @@ def read_run(folder: Path) -> Run:
         known = run.analytic.seats if run.analytic else run.seats
         if not run.seats or run.tolerance < 0 or len(known) != len(run.seats):
             raise ValueError("its figures do not fit together")
-    return replace(run, run_dir=str(folder))
+    if (folder / PARAMETERS).exists():  # format 1 has none
+        with undamaged(folder / PARAMETERS):
+            parameters.restore(folder / PARAMETERS, run)
+    later = partial(read_history, folder.resolve() / HISTORY)
+    return attach(replace(run, run_dir=str(folder)), history=later)
+
+
+def read_history(path: Path) -> Mapping[str, Any]:
+    with undamaged(path):
+        return history.columns(history.read_rows(path))
 
 
 def _read_json(path: Path) -> Any:

@@ -12,12 +12,14 @@ import numpy as np
 
 from evo.payoffs.compiling import power_of_two, sum_deals
 from evo.payoffs.dealing import draw_deals
-from evo.payoffs.product import Opponents, gains
+from evo.payoffs.product import gains
+from evo.payoffs.protocol import Opponents
 from evo.rules.protocol import Game, Seat
 from evo.rules.rows import Rows
 from strategies import shapes
 from strategies.arrays import Array, pick
 from strategies.curve import Curve, batch
+from strategies.parametric import Strategy
 from strategies.pytree import Static, pytree
 
 _MOST_EDGES = 4096
@@ -85,14 +87,15 @@ class Buckets:
 
     @staticmethod
     def of(
-        game: Game, seat: int, rows: Curve, opponents: Opponents, deals: int
+        game: Game, seat: int, rows: Strategy, opponents: Opponents, deals: int
     ) -> "Buckets | None":
         """The kernel, if it fits the game and the entrants."""
         if len(game.seats) != 2 or any(me.sequences != 3 or not me.decided for me in game.seats):
             return None
         sides = []
         for me, entrants in ((game.seats[seat], rows), (game.seats[1 - seat], opponents[1 - seat])):
-            assert entrants is not None
+            if not isinstance(entrants, Curve):
+                return None
             if entrants.terms.shape[-1] > 1 and not me.layout.whole.all():
                 return None
             sides.append(Side.of(me, entrants))

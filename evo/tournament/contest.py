@@ -7,14 +7,13 @@ import numpy as np
 
 from evo import results
 from evo.payoffs import sources
-from evo.payoffs.sources import Payoffs
+from evo.payoffs.protocol import Payoffs
 from evo.rules.protocol import Game
 from evo.tournament import round_robin, standings
-from evo.tournament.entry import Entry, check_size
+from evo.tournament.entry import Entry, batch_of
 from evo.tournament.remarks import remarks
 from evo.tournament.round_robin import Sampling
 from strategies.arrays import Array
-from strategies.curve import batch
 
 
 def hold(
@@ -28,10 +27,8 @@ def hold(
     alpha: float | None = None,
 ) -> results.Tournament:
     """`entries` has a list per role. `top` keeps only that many of each, in the table too."""
-    for role in entries:
-        check_size(len(role), max(entry.strategy.terms.size for entry in role))
     began = time.perf_counter()
-    entrants = game.seated([batch([entry.strategy for entry in role]) for role in entries])
+    entrants = game.seated(list(map(batch_of, entries)))
     played = 1 if game.duel else len(entries)
     tables = [
         round_robin.play(game, seat, entrants, how, lambda share: advance(share / played))

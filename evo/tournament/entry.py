@@ -1,9 +1,15 @@
 """An entrant to a round robin, and the most that one can hold."""
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
-from strategies.curve import Curve
+import jax
+import numpy as np
+
+from strategies.arrays import stack_trees
+from strategies.curve import batch
 from strategies.errors import InputError
+from strategies.parametric import Parametric, Strategy, resolved
 
 MOST_ENTRANTS = 2**14
 _MOST_NUMBERS = 2**25
@@ -13,8 +19,25 @@ _MOST_NUMBERS = 2**25
 class Entry(NamedTuple):
     text: str
     """What can be pasted back: as it was given, with any name spelt out."""
-    strategy: Curve
+    strategy: Strategy
     name: str | None = None
+
+    def equals(self, other: "Entry") -> bool:
+        """Two functions may differ although the tables that are their text do not."""
+        leaves = (jax.tree.leaves(entry.strategy) for entry in (self, other))
+        return self.text == other.text and all(map(np.array_equal, *leaves))
+
+
+def batch_of(entries: Sequence[Entry]) -> Strategy:
+    """The strategies along a new first axis: as parameters if they are alike, else as curves."""
+    strategies = [entry.strategy for entry in entries]
+    families = {s.family if isinstance(s, Parametric) else None for s in strategies}
+    if len(families) == 1 and None not in families:
+        check_size(len(entries), sum(map(np.size, jax.tree.leaves(strategies[0]))))
+        return stack_trees(strategies)
+    curves = list(map(resolved, strategies))
+    check_size(len(entries), max(curve.terms.size for curve in curves))
+    return batch(curves)
 
 
 def check_size(entrants: int, numbers_each: int) -> None:

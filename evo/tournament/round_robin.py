@@ -1,15 +1,18 @@
 """One seat's whole table: choose the kernel, and cut a large field into tiles."""
 
 from collections.abc import Callable, Sequence
+from functools import partial
 from itertools import product as pairs
 from typing import Literal, NamedTuple
 
+import jax
 import numpy as np
 
+from evo.payoffs import product
+from evo.payoffs.best_response import swapped
 from evo.payoffs.compiling import power_of_two
-from evo.payoffs.product import Opponents
-from evo.payoffs.sources import Payoffs
-from evo.payoffs.tables import table_compiled
+from evo.payoffs.protocol import Opponents, Payoffs
+from evo.payoffs.sources import table_compiled
 from evo.rules.protocol import Game
 from evo.rules.rows import MOST_SEPARATE
 from evo.tournament import batches
@@ -19,8 +22,10 @@ from evo.tournament.entry import MOST_ENTRANTS
 from evo.tournament.kernels import Independent, Kernel, Shared
 from strategies.arrays import Array, pick
 from strategies.curve import Curve
+from strategies.parametric import Strategy, count, resolved, traced
 
 TILE = 2048
+_HOST_COST = 3e6
 
 Dealing = Literal["shared", "independent"]
 
@@ -47,7 +52,7 @@ def default_games(game: Game, sizes: Sequence[int], deals: Dealing, most: int = 
 def play(
     game: Game,
     seat: int,
-    entrants: Sequence[Curve],
+    entrants: Sequence[Strategy],
     how: Payoffs | Sampling,
     advance: Callable[[float], None] = lambda share: None,
 ) -> Sampled:
@@ -56,11 +61,11 @@ def play(
     Column j holds every other seat's j-th entrant. In a symmetric game of two, a cell is the mean
     of both seatings. Exact payoffs have no error, and come as a single batch.
     """
-    sizes = [len(batch.edges) for batch in entrants]
+    sizes = [count(batch) for batch in entrants]
     height, width = sizes[seat], max(sizes[:seat] + sizes[seat + 1 :], default=1)
-    count = min(batches.BATCHES, how.games) if isinstance(how, Sampling) else 1
+    lots = min(batches.BATCHES, how.games) if isinstance(how, Sampling) else 1
     whole = Sampled(
-        *(np.zeros(shape) for shape in [(height, width)] * 2 + [(count, height), (count, width)])
+        *(np.zeros(shape) for shape in [(height, width)] * 2 + [(lots, height), (lots, width)])
     )
     mirrored = game.symmetric and game.duel
     tiles = [
@@ -89,7 +94,9 @@ def from_across(game: Game, table: Sampled) -> Sampled:
     )
 
 
-def shared_kernel(game: Game, seat: int, rows: Curve, opponents: Opponents, deals: int) -> Kernel:
+def shared_kernel(
+    game: Game, seat: int, rows: Strategy, opponents: Opponents, deals: int
+) -> Kernel:
     """The faster kernel for batches of `deals`. Both give the same table."""
     buckets = Buckets.of(game, seat, rows, opponents, deals)
     if buckets is not None and buckets.beats_product(deals):
@@ -100,21 +107,21 @@ def shared_kernel(game: Game, seat: int, rows: Curve, opponents: Opponents, deal
 def _play_tile(
     game: Game,
     seat: int,
-    entrants: Sequence[Curve],
+    entrants: Sequence[Strategy],
     rows: Array,
     columns: Array,
     how: Payoffs | Sampling,
     advance: Callable[[float], None],
 ) -> Sampled:
-    def sides(seat: int) -> tuple[Curve, Opponents]:
+    def sides(seat: int) -> tuple[Strategy, Opponents]:
         others = [
-            None if s == seat else pick(e, columns % len(e.edges)) for s, e in enumerate(entrants)
+            None if s == seat else pick(e, columns % count(e)) for s, e in enumerate(entrants)
         ]
         return pick(entrants[seat], rows), others
 
     diagonal = game.symmetric and game.duel and rows[0] == columns[0]
     if not isinstance(how, Sampling):
-        means = np.asarray(table_compiled(how, seat, *sides(seat)))
+        means = _exact_table(how, seat, *sides(seat))
         if diagonal:
             means = (game.constant_sum + (means - means.T)) / 2
         advance(1)
@@ -135,6 +142,26 @@ def _play_tile(
     kernels = [kernel(s) for s in ((0, 1) if both_ways else (seat,))]
     seatings = Seatings(kernels, game.constant_sum if diagonal else None)
     return batches.play(seatings, (len(rows), len(columns)), how.key, how.games, advance)
+
+
+def _exact_table(payoffs: Payoffs, seat: int, rows: Strategy, opponents: Opponents) -> Array:
+    """A small table takes less time on the host than it would to compile."""
+    height, width = count(rows), product.columns(opponents)
+    if height * width * payoffs.cost > _HOST_COST:
+        rows, *others = (batch and _finely(batch) for batch in (rows, *opponents))  # type: ignore[assignment]
+        return np.asarray(table_compiled(payoffs, seat, rows, others))
+    ours = [resolved(pick(rows, i)) for i in range(height)]
+    rivals = [[batch and resolved(pick(batch, j)) for batch in opponents] for j in range(width)]
+    return np.array(
+        [[payoffs.assess(swapped(them, seat, row), seat).value for them in rivals] for row in ours]
+    )
+
+
+def _finely(strategies: Strategy) -> Strategy:
+    """Functions as fine curves. Deals could play the functions, but integrals need the curves."""
+    if isinstance(strategies, Curve):
+        return strategies
+    return jax.jit(jax.vmap(partial(traced, fine=True)))(strategies)  # type: ignore[no-any-return]
 
 
 def _tiles(size: int) -> list[Array]:

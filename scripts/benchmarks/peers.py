@@ -96,7 +96,7 @@ def fictitious_play() -> Iterator[Row]:
             "QuantEcon": timed(lambda: quant.play(num_reps=few), 3).seconds,  # noqa: B023
         }
         fastest = min(peers, key=lambda name: peers[name])
-        learner = FictitiousPlay.create(_task(population=size, steps=200_000))
+        learner = FictitiousPlay.create(_task(), population=size, steps=200_000)
         timing = _stepped(learner, replicas=1)
         require(abs(_threshold(learner, timing) - GOLDEN) < 1e-3, "fictitious play's threshold")
         rate = learner.steps / timing.seconds
@@ -122,7 +122,7 @@ def moran() -> Iterator[Row]:
         lambda: process.estimate_strategy_distribution(chains, steps, 0, 1000.0, 0.005), 3
     )
     theirs = chains * steps / long_run.seconds
-    learner = replace(Moran.create(_task(population=100, steps=500)), chains=512)
+    learner = replace(Moran.create(_task(), population=100, steps=500), chains=512)
     timing = _stepped(learner, replicas=2)
     require(abs(_threshold(learner, timing) - GOLDEN) < 0.02, "the Moran process's mean")
     rate = 2 * learner.chains * learner.individuals * learner.steps / timing.seconds
@@ -154,9 +154,9 @@ def _table(size: int) -> Any:
     return round_robin.play(game, 0, grid(game, size), sources.Integrals(game)).means
 
 
-def _task(**options: int) -> Task:
+def _task() -> Task:
     game = load("draw-or-stand").game
-    return Task(sources.Integrals(game), (Threshold(game.seats[0].layout),), KEY[None], **options)  # type: ignore[arg-type]
+    return Task(sources.Integrals(game), (Threshold(game.seats[0].layout),), KEY[None])
 
 
 def _stepped(learner: Learner, replicas: int) -> Timing:

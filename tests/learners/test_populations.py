@@ -75,10 +75,10 @@ def test_replicator_orbits_solve_their_differential_equation(symmetric):
     ours = np.array([[0, -1, 2], [1, 0, -1], [-2, 1, 0.5]])
     theirs = ours.T if symmetric else np.array([[1, 0, -1], [0, 2, 1], [2, -1, 0.0]])
     task, starts = (
-        _task(ours, theirs, symmetric, steps=30),
+        _task(ours, theirs, symmetric),
         np.array([[0.6, 0.3, 0.1], [0.2, 0.2, 0.6]]),
     )
-    learner, layout = Replicator.create(task), task.families[0].layout
+    learner, layout = Replicator.create(task, steps=30), task.families[0].layout
     start = tuple(shapes.constant(layout, x) for x in starts[: len(task.families)])
     *_, (_, (state,)) = drive(learner, [learner.init(start, task.keys[0])], task.keys)
 
@@ -96,10 +96,11 @@ def test_replicator_orbits_solve_their_differential_equation(symmetric):
 def test_moran_chains_match_the_exact_stationary_distribution():
     """Negative payoffs, and so few individuals that playing against oneself would show."""
     table, size, intensity, mutation = np.array([[3.0, -1], [1, 2]]), 4, 1.5, 0.2
-    task = _task(
-        table, table.T, True, steps=600, individuals=size, intensity=intensity, mutation=mutation
+    task = _task(table, table.T, True)
+    learner = Moran.create(
+        task, steps=600, individuals=size, intensity=intensity, mutation=mutation
     )
-    learner = replace(Moran.create(task), chains=1024)
+    learner = replace(learner, chains=1024)
     *_, (_, (state,)) = drive(learner, [learner.init(None, task.keys[0])], task.keys)
 
     moves = np.zeros((size + 1, size + 1))
@@ -141,17 +142,17 @@ def test_constant_sum_tables_are_solved_at_any_scale(table, value, tmp_path):
     assert np.ptp(strategies, axis=0).max() < 1e-9
 
 
-def _task(ours, theirs, symmetric, **options):
+def _task(ours, theirs, symmetric):
     names = [f"a{i}" for i in range(len(ours))]
     game = matrix.build("table", (names, names), (ours, theirs), symmetric=symmetric)
     families = tuple(Table(seat.layout) for seat in game.roles)
-    return Task(sources.exact(game), families, bits.keys(0), **options)
+    return Task(sources.exact(game), families, bits.keys(0))
 
 
 def test_replicator_mutation_moves_shares_toward_even_at_its_rate():
     level = np.ones((2, 2)) * [[1, 2]]  # the row's own action never matters
-    task = _task(level, level.T, True, steps=10, mutation=0.05)
-    learner, layout = Replicator.create(task), task.families[0].layout
+    task = _task(level, level.T, True)
+    learner, layout = Replicator.create(task, steps=10, mutation=0.05), task.families[0].layout
     start = learner.init((shapes.constant(layout, np.array([0.9, 0.1])),), task.keys[0])
     *_, (_, (state,)) = drive(learner, [start], task.keys)
     assert np.exp(state.logs).ravel()[0] == pytest.approx(0.5 + 0.4 * np.exp(-0.5))

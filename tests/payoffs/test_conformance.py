@@ -12,7 +12,7 @@ from evo.games import matrix
 from evo.inputs.loading import load
 from evo.payoffs import bits, smoothing, sources
 from evo.payoffs.best_response import best_response, swapped
-from evo.payoffs.estimates import assess_compiled
+from evo.payoffs.sources import assess_compiled
 from evo.rules import chance, tree
 from strategies.curve import Curve
 from strategies.families import Table, Threshold
@@ -173,19 +173,20 @@ def test_gradients_match_finite_differences_of_smoothed_payoffs(name, kind):
     assess, profile, seat = sources.exact(game).assess, random_profile(game), len(game.seats) - 1
     layout = game.seats[seat].layout
     family = kind(layout)
-    member = family.random(rng)
-    parameters = family.parameters(member)
+    parameters = family.init(rng)
     direction = rng.normal(size=parameters.shape)
     if kind is Table:
         direction -= direction[..., ::-1]
-    smoothed = jax.jit(lambda p, tau: smoothing.smoothed(family.build(p, member), layout, tau))
-    gradient = jax.jit(lambda values, window: smoothing.gradient(family, member, values, window))
+    smoothed = jax.jit(lambda p, tau: smoothing.smoothed(family.apply(p), layout, tau))
+    gradient = jax.jit(
+        jax.grad(lambda p, values, tau: smoothing.objective(values, layout, tau)(family.apply(p)))
+    )
     for temperature in (0.002, 0.05, 0.5):  # the widest ramp runs off both ends of the axis
 
         def assessed(parameters, temperature=temperature):
             played = jax.device_get(smoothed(parameters, temperature))
             return assess(swapped(profile, seat, played), seat)
 
-        found = gradient(assessed(parameters).actions, smoothing.blur(layout, temperature))
+        found = gradient(parameters, assessed(parameters).actions, temperature)
         expected = slope(lambda p: assessed(p).value, parameters, direction)
         assert (np.asarray(found) * direction).sum() == pytest.approx(expected, abs=1e-7)

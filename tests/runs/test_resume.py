@@ -10,6 +10,7 @@ import pytest
 
 import evo
 from evo.inputs.settings import METHODS
+from evo.learners.regret import Regret
 from evo.runs import conducting
 from evo.storage import checkpoint
 
@@ -82,8 +83,9 @@ def stopped(workdir):
 
 
 def test_an_older_checkpoint_redoes_its_stage(cli, stopped, numbers, monkeypatch):
-    monkeypatch.setattr(checkpoint, "STATE_FORMAT", checkpoint.STATE_FORMAT + 1)
-    assert checkpoint.restore(stopped / "checkpoint.npz").step == 0
+    assert checkpoint.restore(stopped / "checkpoint.npz", [Regret.state_format], None).step > 0
+    monkeypatch.setattr(Regret, "state_format", Regret.state_format + 1)
+    assert checkpoint.restore(stopped / "checkpoint.npz", [Regret.state_format], None).step == 0
     cli("resume run")
     cli(f"{RUN} --out whole")
     assert numbers(stopped) == numbers(Path("whole"))
@@ -104,7 +106,7 @@ def test_half_written_files_are_cleared(stopped):
         ("run/checkpoint.npz", lambda b: b.replace(b"regret", b"regrat"), "npz' is damaged"),
         ("run/tournament.json", lambda b: b"[]", "tournament.json' is damaged"),
         ("run/run.json", lambda b: b"", "run.json' is damaged"),
-        ("run/run.json", lambda b: b.replace(b'"format": 1', b'"format": 2'), "newer format 2"),
+        ("run/run.json", lambda b: b.replace(b'"format": 2', b'"format": 3'), "newer format 3"),
         ("run/config.toml", lambda b: b.replace(b"seed = 0", b"seed = 1"), "it has changed"),
         ("table.csv", lambda b: b.replace(b"2", b"3"), "table.csv' has changed"),
     ],

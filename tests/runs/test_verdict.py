@@ -13,7 +13,7 @@ from evo.runs import verdict
 @pytest.fixture
 def run():
     """A perfect run."""
-    (saved,) = evo.compare(Path(__file__).parent / "saved" / "finished")
+    (saved,) = evo.compare(Path(__file__).parent / "saved/format-1/built-in/finished")
     analytic = replace(saved.analytic, error=0.0)
     return replace(saved, seats=analytic.seats, exploitability=0.0, analytic=analytic)
 

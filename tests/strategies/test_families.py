@@ -12,7 +12,7 @@ from scipy.optimize import isotonic_regression
 from strategies import arrays, shapes
 from strategies.curve import Curve
 from strategies.domain import Domain, Layout
-from strategies.families import FAMILIES, Intervals, Mixed, Table
+from strategies.families import FAMILIES, Boundaries, Intervals, Mixed, Table
 
 seeded = settings(derandomize=True, database=None, deadline=None, max_examples=25)
 rngs = st.integers(0, 999).map(np.random.default_rng)
@@ -34,10 +34,11 @@ def test_a_projection_keeps_how_often_each_action_is_taken(name, layout, rng):
 @pytest.mark.parametrize("name", FAMILIES)
 @seeded
 @given(layouts, rngs)
-def test_a_member_is_its_own_projection_and_is_rebuilt_from_its_parameters(name, layout, rng):
+def test_a_member_is_its_own_projection_and_its_parameters_are_legal(name, layout, rng):
     family = FAMILIES[name](layout)
-    member = family.random(rng)
-    for same in (family.project(member), family.build(family.parameters(member), member)):
+    params = family.init(rng)
+    member = family.apply(params)
+    for same in (family.project(member), jax.device_get(family.apply(family.constrain(params)))):
         for d, domain in enumerate(layout.domains):
             assert shapes.area_between(same.row(d), member.row(d), domain) < 1e-11
 
@@ -45,15 +46,16 @@ def test_a_member_is_its_own_projection_and_is_rebuilt_from_its_parameters(name,
 def test_boundaries_and_mixtures_are_clipped_by_isotonic_regression():
     layout, rows = Layout((DOMAINS[1],)), np.random.default_rng(0).normal(0.5, 0.5, (20, 13))
     rising = np.clip([isotonic_regression(row).x for row in rows], 0, 1)
-    np.testing.assert_allclose(jax.jit(Intervals(layout).clip)(rows), rising, atol=1e-12)
-    falling = jax.jit(Mixed(layout).clip)(shapes.two_way(rows[:, ::-1]))
+    boundaries = jax.jit(Intervals(layout).constrain)(Boundaries(rows, None))
+    np.testing.assert_allclose(boundaries.places, rising, atol=1e-12)
+    falling = jax.jit(Mixed(layout).constrain)(shapes.two_way(rows[:, ::-1]))
     np.testing.assert_allclose(falling, shapes.two_way(rising[:, ::-1]), atol=1e-12)
 
 
 def test_a_table_is_clipped_to_the_nearest_probabilities():
     layout = Layout((Domain(tuple("abcd"), 1, 20), Domain(tuple("abc"), 1, 20)))
     points = np.random.default_rng(0).normal(size=(2, 20, 4))
-    nearest = np.asarray(jax.jit(Table(layout).clip)(points))
+    nearest = np.asarray(jax.jit(Table(layout).constrain)(points))
     assert nearest.min() == 0 == nearest[1, :, 3].max()
     np.testing.assert_allclose(nearest.sum(axis=-1), 1)
     # No corner of the simplex is at an acute angle to the way back to the point.

@@ -1,6 +1,7 @@
 """Show runs: learned against analytic."""
 
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from pathlib import Path
 
 from evo import results
@@ -84,6 +85,7 @@ def comparison(runs: Sequence[results.Run]) -> None:
 
 
 def sweep(runs: Sequence[results.Run]) -> None:
+    runs = [replace(run, rules={**run.rules, **(run.varied or {})}) for run in runs]
     varied = [key for key in runs[0].rules if len({run.rules[key] for run in runs}) > 1]
 
     def row(run: results.Run) -> list[str]:

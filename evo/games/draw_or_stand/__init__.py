@@ -71,7 +71,7 @@ class DrawOrStand(Rulebook):
         )
         form = integrals.in_sight if visible else integrals.unseen
         closed_form = partial(form, plain.seats[0].decisions[0].domain)
-        return replace(plain, closed_form=closed_form, monotone=True, verbs={"redraw": "redraws"})
+        return replace(plain, closed_form=closed_form, verbs={"redraw": "redraws"})
 
 
 RULEBOOK = DrawOrStand(draw_or_stand, "draw-or-stand")

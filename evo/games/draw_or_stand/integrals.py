@@ -21,8 +21,8 @@ def unseen(domain: Domain, profile: Profile, seat: int) -> Assessment:
     """Any number of players and redraws, with nobody seeing what the others do."""
     others = profile[:seat] + profile[seat + 1 :]
     rivals, copies = {id(rival): rival for rival in others}, Counter(map(id, others))
-    edges = _edges(domain, list(rivals.values()))
-    beaten = {key: _final(domain, rival, edges).integral() for key, rival in rivals.items()}
+    aligned = zip(rivals, _aligned(domain, list(rivals.values())), strict=True)
+    beaten = {key: _final(domain, rival).integral() for key, rival in aligned}
     win = reduce(Curve.times, (beaten[key] for key in copies.elements()))
     return _play_out(domain, profile[seat], win)
 
@@ -30,17 +30,14 @@ def unseen(domain: Domain, profile: Profile, seat: int) -> Assessment:
 def in_sight(domain: Domain, profile: Profile, seat: int) -> Assessment:
     """Two players and one redraw, with the second seeing whether the first redrew."""
     first, second = profile
-    edges = _edges(domain, [profile[1 - seat]])
+    (rival,) = _aligned(domain, [profile[1 - seat]])
     xp = namespace(profile)
     if seat == 0:
-        if_redrew, if_stood = (_final(domain, second.row(d), edges).integral() for d in range(2))
+        if_redrew, if_stood = (_final(domain, rival.row(d)).integral() for d in range(2))
         return _play_out(domain, first, if_stood, fresh=if_redrew.total()[0, 0] / domain.span)
-    stands = (
-        first.by_cell(edges)[..., 1:, None] if domain.whole else first.on(edges).terms[:, :, 1:]
-    )
-    stood = Curve(edges, stands / domain.span)
+    stood = Curve(rival.edges, rival.terms[:, :, 1:] / domain.span)
     redraws = 1 - stood.total()[0, 0]
-    redrew = Curve(edges, _constant(stood, redraws / domain.span))
+    redrew = Curve(rival.edges, _constant(stood, redraws / domain.span))
     parts = [
         _play_out(domain, second.row(d), final.integral(), arrivals=final.total()[0, 0])
         for d, final in enumerate((redrew, stood))
@@ -52,13 +49,26 @@ def in_sight(domain: Domain, profile: Profile, seat: int) -> Assessment:
     return Assessment(parts[0].value + parts[1].value, *curves)
 
 
-def _edges(domain: Domain, rivals: list[Curve]) -> Array:
-    """(1, E + 1): pieces on which every rival's strategy is a polynomial."""
+def _aligned(domain: Domain, rivals: list[Curve]) -> list[Curve]:
+    """The strategies on one set of edges, between which each of them is a polynomial."""
     if domain.whole:
-        return domain.cells()[None]
-    xp = namespace(rivals)
-    inner = xp.sort(xp.concatenate([rival.edges[:, 1:-1].ravel() for rival in rivals]))
-    return xp.concatenate([np.zeros(1), inner, np.ones(1)])[None]
+        cells = domain.cells()[None].repeat(len(rivals[0].edges), axis=0)
+        return [Curve.steps(cells, rival.by_cell(cells)) for rival in rivals]
+    if len(rivals) == len(rivals[0].edges) == 1:
+        return rivals
+    xp = namespace([rival.edges for rival in rivals])
+    inner = [row[1:-1] for rival in rivals for row in rival.edges]
+    order = xp.argsort(places := xp.concatenate(inner), stable=True)
+    edges = xp.concatenate([np.zeros(1), places[order], np.ones(1)])
+    # Pieces are counted off and not searched for. Between two equal edges there is one of no
+    # width, and a gradient needs it to lie after the one and before the other.
+    owners = xp.asarray(np.repeat(np.arange(len(inner)), list(map(len, inner))))[order]
+    passed = xp.cumsum(owners == np.arange(len(inner))[:, None], axis=1)
+    pieces = xp.pad(passed, [(0, 0), (1, 0)]).reshape(len(rivals), -1, len(edges) - 1)
+    return [
+        rival.on(xp.broadcast_to(edges, (len(own), len(edges))), own)
+        for rival, own in zip(rivals, pieces, strict=True)
+    ]
 
 
 def _constant(like: Curve, height: Array) -> Array:
@@ -72,12 +82,10 @@ def _reaches(domain: Domain, strategy: Curve) -> Array:
     return xp.cumprod(xp.concatenate([np.ones(1), strategy.total()[:, 0] / domain.span]))
 
 
-def _final(domain: Domain, strategy: Curve, edges: Array) -> Curve:
-    """The density of the number that a player ends with."""
-    grid = edges.repeat(len(strategy.edges), axis=0)
-    played = Curve.steps(grid, strategy.by_cell(grid)) if domain.whole else strategy.on(grid)
-    reaches = _reaches(domain, strategy) / domain.span
-    stands = Curve(edges, (reaches[:-1, None, None, None] * played.terms[:, :, 1:]).sum(0)[None])
+def _final(domain: Domain, strategy: Curve) -> Curve:
+    """The density of the number that a player ends with, from its `_aligned` strategy."""
+    edges, reaches = strategy.edges[:1], _reaches(domain, strategy) / domain.span
+    stands = Curve(edges, (reaches[:-1, None, None, None] * strategy.terms[:, :, 1:]).sum(0)[None])
     return Curve(edges, stands.terms + _constant(stands, reaches[-1]))
 
 

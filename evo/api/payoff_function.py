@@ -1,0 +1,192 @@
+"""A game's payoffs as a pure JAX function of the strategies' parameters."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from functools import partial
+from typing import Any
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+
+from evo.devices.choice import running_on
+from evo.inputs.families import FamilySpec, named_families
+from evo.inputs.loading import GameSpec, load
+from evo.inputs.settings import checked
+from evo.payoffs import bits, sources
+from evo.payoffs.bits import Draw
+from evo.payoffs.compiling import power_of_two
+from evo.payoffs.protocol import Payoffs
+from evo.rules.protocol import RuleValue
+from evo.runs.plan import is_sampled
+from strategies import chances, populations, spelling
+from strategies.arrays import Array, fresh
+from strategies.curve import Curve
+from strategies.domain import Layout
+from strategies.errors import InputError, quoted
+from strategies.families import Family
+from strategies.functions import Functions
+from strategies.parametric import Strategy
+
+_RANDOM_GAMES, _SOBOL_NUMBERS = 2**14, 2**22
+_MOST_GAMES = 2**30
+_SLACK = 1e-3
+"""A table may be this far from probabilities, so that it can be differenced at 0 and 1."""
+
+
+def payoff_function(
+    game: GameSpec,
+    *,
+    family: FamilySpec | None = None,
+    rules: Mapping[str, RuleValue] | None = None,
+    payoffs: str | None = None,
+    games: int | None = None,
+) -> "PayoffFunction":
+    """The game as a function from one set of parameters per seat to one payoff per seat.
+
+        payoff = payoff_function("draw-or-stand", family="threshold")
+        jax.grad(lambda mine: payoff(mine, 0.5)[0])(0.6)
+
+    It is pure, so `jit`, `vmap`, `grad` and `scan` work on it, in the caller's precision and on
+    the caller's device. Gradients are exact where payoffs are. On deals, a boundary's gradient is
+    read from the cards in a narrow window around it.
+
+    Args:
+        family: What the parameters stand for. By default a number is a threshold, and an array
+            is a table.
+        payoffs: "sampled" plays `games` random deals, which the `key` of each call picks. By
+            default they are exact if they can be, and otherwise the mean over `games` Sobol
+            points: always the same ones, unless a `key` shifts them.
+    """
+    games = checked("games", games)
+    if games and games > _MOST_GAMES:
+        raise InputError(f"games is {games:,}: one call plays at most {_MOST_GAMES:,}")
+    with running_on("cpu"):
+        played = load(game, checked("rules", rules)).game
+        sampled, exact = is_sampled(played, payoffs), sources.exact(played)
+        if games and exact and not sampled and played.chance:
+            raise InputError(
+                f'games is {games:,}, but these payoffs are exact: add payoffs="sampled"'
+            )
+        usual = _RANDOM_GAMES if sampled else power_of_two(_SOBOL_NUMBERS / played.play.size)
+        drawn = sources.Drawn(game=played, deals=games or usual, quasi=not sampled)
+        families = played.seated(named_families(played, family)) if family else ()
+        # Found out now, since it cannot be while the caller's function is being traced.
+        for each in families:
+            getattr(each, "without_gradient", None)
+        return PayoffFunction(drawn if sampled else exact or drawn, families)
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class PayoffFunction:
+    """What `payoff_function` returns."""
+
+    _payoffs: Payoffs
+    _families: tuple[Family, ...]
+
+    def __call__(self, *params: Any, key: jax.Array | None = None) -> jax.Array:
+        """(seats,): each seat's expected payoff, given each seat's parameters.
+
+        Raises:
+            InputError: For parameters of the wrong shape, or that give no probabilities. Under a
+                JAX transformation values cannot be checked, so illegal ones give NaN.
+        """
+        seats = self._payoffs.game.seats
+        if len(params) != len(seats):
+            raise InputError(
+                f"the payoff function got {len(params)} sets of parameters: give one for each of "
+                f"{', '.join(seat.name for seat in seats)}, and any key as key="
+            )
+        families = self._families or (None,) * len(seats)
+        given = tuple(
+            family.read(own) if isinstance(family, Functions) else _as_arrays(own)
+            for family, own in zip(families, params, strict=True)
+        )
+        found = _value(fresh(self._payoffs), families, given, self._draw(key))
+        if not isinstance(found, jax.core.Tracer) and np.isnan(found).any():
+            for seat, family, own in zip(seats, families, given, strict=True):
+                _explain(seat.layout, family, own)
+        return found  # type: ignore[no-any-return]
+
+    def init(self, key: jax.Array) -> tuple[Any, ...]:
+        """Random parameters for every seat, in the form that a call takes."""
+        seats = self._payoffs.game.seats
+        each = zip(seats, self._families or (None,) * len(seats), strict=True)
+        keys = jax.random.split(key, len(seats))
+        return tuple(_drawn(s.layout, f, own) for (s, f), own in zip(each, keys, strict=True))
+
+    def __repr__(self) -> str:
+        game = self._payoffs.game
+        return f"<payoff function of {game.name}: ({', '.join(s.name for s in game.seats)})>"
+
+    def _draw(self, key: jax.Array | None) -> Draw | None:
+        if not self._payoffs.noisy:
+            return None
+        if key is None and self._payoffs.quasi:
+            return Draw(bits.keys(0)[0])
+        try:
+            return Draw(jax.random.bits(key, (2,), "uint32"))  # type: ignore[arg-type]
+        except (TypeError, ValueError):
+            raise InputError(
+                f"key is {quoted(key)}, and sampled payoffs need one: pass key=jax.random.key(0)"
+            ) from None
+
+
+@partial(jax.jit, static_argnums=1)
+def _value(
+    payoffs: Payoffs, families: Sequence[Family | None], params: Sequence[Any], draw: Draw | None
+) -> Array:
+    layouts = [seat.layout for seat in payoffs.game.seats]
+    return payoffs.value(list(map(_strategy, layouts, families, params)), draw).astype(float)
+
+
+def _strategy(layout: Layout, family: Family | None, params: Any) -> Strategy:
+    if isinstance(family, Functions):
+        return family.apply(_refusing(family, params) if family.without_gradient else params)
+    curve = spelling.from_arrays(params, layout, family.name if family else None)
+    legal = chances.are_legal(curve.heights, _SLACK).all() & (curve.widths >= 0).all()
+    return Curve(curve.edges, curve.terms * jnp.where(legal, 1, jnp.nan))
+
+
+@partial(jax.custom_jvp, nondiff_argnums=(0,))
+def _refusing(family: Family, params: Any) -> Any:
+    """The same parameters, but an error in place of a derivative that would be a false zero."""
+    return params
+
+
+@_refusing.defjvp
+def _refuse(family: Family, params: Any, tangents: Any) -> Any:
+    family.check_gradient()
+
+
+def _as_arrays(params: Any) -> Any:
+    def floats(leaf: Any) -> Array:
+        try:
+            return jnp.asarray(None if isinstance(leaf, str) else leaf, float)
+        except (TypeError, ValueError):
+            raise InputError(
+                f"the parameters hold {quoted(leaf)}: give numbers or arrays, or use evo.evaluate"
+            ) from None
+
+    return jax.tree.map(floats, params)
+
+
+def _explain(layout: Layout, family: Family | None, params: Any) -> None:
+    """Raise the error that a NaN stands for, if these parameters are its cause."""
+    with jax.enable_x64(True):
+        if isinstance(family, Functions):
+            return family.check(jax.tree.map(lambda leaf: np.asarray(leaf, float), params))
+        curve = jax.device_get(
+            spelling.from_arrays(params, layout, family.name if family else None)
+        )
+        for d, domain in enumerate(layout.domains):
+            row = curve.row(d)
+            spelling.check(Curve(row.edges, row.terms[:, :, : len(domain.actions)]), domain, _SLACK)
+    return None
+
+
+def _drawn(layout: Layout, family: Family | None, key: Array) -> Any:
+    if isinstance(family, Functions):
+        return family.show(family.draw(key))
+    name = family.name if family else "threshold" if populations.has_thresholds(layout) else "table"
+    return spelling.random_arrays(key, layout, name)

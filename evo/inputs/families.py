@@ -1,0 +1,71 @@
+"""Find the family that a user means: by name, in a Python file, or as an object."""
+
+from functools import lru_cache
+from os import PathLike
+from typing import TypeAlias
+
+import jax
+import numpy as np
+
+from evo.inputs.loading import defined_in, split_address
+from evo.inputs.settings import PYTHON, checked
+from evo.rules.protocol import Game, Seat
+from strategies import functions
+from strategies.errors import InputError, quoted
+from strategies.families import FAMILIES, Family
+from strategies.functions import MOST_DECISIONS, Functions, Neural, Own
+from strategies.parametric import sketched
+
+FamilySpec: TypeAlias = str | PathLike[str] | functions.Family
+
+
+def families_of(game: Game, spec: FamilySpec) -> tuple[Family, ...]:
+    """The family fitted to each role, for a `spec` that `settings.checked` has passed."""
+    name = "of your own"
+    if isinstance(spec, str) and spec not in (*FAMILIES, Neural.name):
+        file, wanted = split_address(spec)
+        name = f"{file.name}:{wanted}" if wanted else file.name
+        spec = defined_in(file, wanted, functions.Family, "family", "set one to evo.Family(…)")
+    assert not isinstance(spec, PathLike)
+    return tuple(_fitted(seat, spec, name) for seat in game.roles)
+
+
+def named_families(game: Game, spec: FamilySpec | None) -> tuple[Family, ...]:
+    """`families_of` an option as the user gave it, and nothing if it was left out."""
+    return () if spec is None else families_of(game, checked("family", spec))
+
+
+def saved_as(spec: FamilySpec) -> str:
+    """What names a family in a run's configuration, from any folder."""
+    if isinstance(spec, functions.Family):
+        return PYTHON
+    file, name = split_address(str(spec))
+    return f"{file.resolve()}{f':{name}' if name else ''}" if file.suffix else str(spec)
+
+
+def fingerprint(family: Functions) -> float:
+    """A number that tells one family from another, by how its first parameters play."""
+    areas = sketched(family.apply(family.example)).areas(family.layout.cells())
+    numbers = np.concatenate([leaf.ravel() for leaf in (areas, *jax.tree.leaves(family.example))])
+    return float(numbers @ np.cos(np.arange(len(numbers))))
+
+
+@lru_cache(maxsize=64)
+def _fitted(seat: Seat, spec: FamilySpec, name: str) -> Family:
+    if spec in ("threshold", "mixed") and not seat.layout.two_way:
+        raise InputError(
+            f"family {spec} needs two actions, and {seat.name} has {seat.actions}: "
+            "use --family table"
+        )
+    if isinstance(spec, str) and spec in FAMILIES:
+        return FAMILIES[spec](seat.layout)
+    if len(seat.decisions) > MOST_DECISIONS:
+        raise InputError(
+            f"seat {quoted(seat.name)} has {len(seat.decisions):,} decisions, and a family of "
+            f"functions takes {MOST_DECISIONS}: use --family table"
+        )
+    if not isinstance(spec, functions.Family):
+        return Neural(seat.layout)
+    family = Own(seat.layout, source=spec, name=name)
+    sketched(family.apply(family.example))  # any mistake shows now, before there is work to lose
+    return family

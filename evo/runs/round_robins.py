@@ -1,0 +1,78 @@
+"""The round robins that open and close a run."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from evo import results
+from evo.inputs.entrants import grid_entries
+from evo.inputs.entries import read_entry
+from evo.inputs.loading import Loaded
+from evo.listeners import Listener, advancing
+from evo.payoffs import bits, sources
+from evo.runs.plan import Plan
+from evo.storage.checkpoint import Progress
+from evo.tournament import contest, round_robin
+from evo.tournament.entry import Entry
+from evo.tournament.round_robin import Sampling
+from strategies import populations
+from strategies.parametric import sketched
+from strategies.text import to_text
+
+_GAMES = 2**17
+_SAVED_ENTRANTS = 65
+"""The saved table is thinned to this many a side, which is all that a heat map can show."""
+_MOST_SEEDS, _MOST_STAGES = 4, 2
+
+
+def opening_size(plan: Plan) -> tuple[list[int], int]:
+    """Its entrants for each role, and its games per pairing."""
+    game, settings, usual = plan.game, plan.settings, plan.stages[0].method.population_size
+    sizes = [settings.population or populations.natural_size(s.layout, usual) for s in game.roles]
+    return sizes, settings.games or round_robin.default_games(game, sizes, "shared", _GAMES)
+
+
+def opening(plan: Plan, listen: Listener) -> results.Tournament:
+    """An even field, on simulated games. In a cluster, every process takes part in it."""
+    game, (sizes, games) = plan.game, opening_size(plan)
+    entries = [grid_entries(seat.layout, n) for seat, n in zip(game.roles, sizes, strict=True)]
+    exact = None if game.chance else sources.exact(game)  # without chance, nothing is dealt
+    how = exact or _sampling(plan, games)
+    table = contest.hold(game, entries, how, advancing(listen, "round robin"), rated=False)
+    down, across = (
+        np.unique(np.linspace(0, n - 1, _SAVED_ENTRANTS).round().astype(int))
+        for n in table.payoffs.shape
+    )
+    return replace(
+        table,
+        rows=tuple(table.rows[i] for i in down),
+        columns=tuple(table.columns[j] for j in across),
+        payoffs=table.payoffs[np.ix_(down, across)],
+        stderr=table.stderr[np.ix_(down, across)],
+    )
+
+
+def closing(loaded: Loaded, plan: Plan, progress: Progress, run: results.Run) -> results.Tournament:
+    """What was learned, against where it came from and the winner of the opening round robin."""
+    game, repeats = plan.game, (run.repeats or ())[:_MOST_SEEDS]
+    named = {f"seed {n}": one.seats for n, one in enumerate(repeats)} or {"learned": run.seats}
+    named |= {f"after {stage.method}": stage.seats for stage in run.stages[:-1][-_MOST_STAGES:]}
+
+    def entries(role: int) -> list[Entry]:
+        me = game.roles[role]
+        given = {name: seats[role] for name, seats in named.items()}
+        winner = next(s.strategy for s in run.tournament.standings if s.seat == me.name)
+        found = [
+            read_entry(loaded, strategy, role)._replace(name=name)
+            for name, strategy in (given | {"opening winner": winner}).items()
+        ]
+        starts = [sketched(first[role]) for first in progress.first]
+        return found + [Entry(to_text(curve, me.layout), curve, "start") for curve in starts]
+
+    how = sources.exact(game) or _sampling(plan, opening_size(plan)[1])
+    field = [entries(role) for role in range(len(game.roles))]
+    return contest.hold(game, field, how, lambda share: None, rated=False)
+
+
+def _sampling(plan: Plan, games: int) -> Sampling:
+    return Sampling("shared", games, bits.keys(plan.settings.seed, bits.Purpose.TOURNAMENT)[0])

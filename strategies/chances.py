@@ -1,0 +1,96 @@
+"""Read what a user's function returns as the chances of a decision's actions."""
+
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from traceback import extract_tb
+from typing import Any
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+
+from strategies import shapes
+from strategies.arrays import Array, namespace
+from strategies.domain import Domain
+from strategies.errors import InputError, quoted
+
+SLACK = 1e-5
+"""Rounding may take a chance this far past 0 or 1, or their sum this far from 1."""
+
+
+def as_chances(returned: Any, domain: Domain, xp: Any = jnp) -> Array:
+    """(A,), from the chance of the first of two actions or from one chance for each."""
+    count = len(domain.actions)
+    wanted = f"{count} chances, one for each of {quoted(', '.join(domain.actions))}"
+    wanted = f"the chance of {quoted(domain.actions[0])}" if count == 2 else wanted
+    try:
+        values = None if returned is None or isinstance(returned, str) else xp.asarray(returned)
+    except (TypeError, ValueError):
+        values = None
+    if values is None or values.dtype.kind not in "biuf":
+        raise InputError(f"it returned {quoted(returned)}: return {wanted}")
+    values = values.astype(values.dtype if values.dtype.kind == "f" else float)
+    if count == 2 and values.shape in ((), (1,)):
+        return shapes.two_way(values.reshape(()))
+    if values.shape != (count,):
+        found = f"an array of shape {values.shape}" if values.shape else "one number"
+        raise InputError(f"it returned {found} for one card: return {wanted}")
+    return values
+
+
+def are_legal(chances: Array, slack: float = SLACK) -> Array:
+    """(..., A) -> (...): whether they are probabilities that sum to one."""
+    xp = namespace(chances)
+    return (chances >= -slack).all(axis=-1) & (xp.abs(chances.sum(axis=-1) - 1) <= slack)
+
+
+def checked(
+    chances: Array, cards: Array, domain: Domain, source: str = "it returned", slack: float = SLACK
+) -> Array:
+    """Host (n, A) `chances` on (n,) `cards` with any rounding mended, or else an error."""
+    if not (legal := are_legal(chances, slack)).all():
+        row, card = chances[legal.argmin()], cards[legal.argmin()]
+        where = "" if domain.blind else f" on the card {card:.6g}"
+        if not np.isfinite(row).all():
+            bad = row[~np.isfinite(row)][0]
+            raise InputError(f"{source} {bad}{where}: check divisions, logs and roots")
+        if (outside := abs(row - 0.5) > 0.5 + slack).any():
+            raise InputError(f"{source} {row[outside][0]:.6g}{where}: keep chances between 0 and 1")
+        raise InputError(f"{source} chances that sum to {row.sum():.6g}{where}: make them sum to 1")
+    chances = np.clip(chances, 0, 1, dtype=float)
+    return chances / chances.sum(axis=-1, keepdims=True)
+
+
+def seen(cards: Array, domain: Domain) -> Array:
+    """Cards as a function gets them. Whole ones are integers, so that they can index."""
+    return cards.astype("int32") if domain.whole else cards
+
+
+def in_blocks(function: Callable[[Array], Array], cards: Array, block: int = 2**14) -> Array:
+    """A JAX function of host `cards`, in calls of two sizes, so that little is compiled."""
+    block = block if len(cards) > block // 16 else block // 16
+    padded = np.pad(cards, (0, -len(cards) % block), "edge").reshape(-1, block)
+    return np.concatenate([np.asarray(function(part)) for part in padded])[: len(cards)]
+
+
+@contextmanager
+def blaming(who: str, function: object = None) -> Iterator[None]:
+    """Report whatever goes wrong in a user's `function` as one line, which starts with `who`."""
+    try:
+        yield
+    except InputError as error:
+        raise InputError(f"{who}: {error}") from None
+    except Exception as error:
+        file = getattr(getattr(function, "__code__", None), "co_filename", "")
+        lines = [
+            frame.lineno for frame in extract_tb(error.__traceback__) if frame.filename == file
+        ]
+        where = f" ({Path(file).name}, line {lines[-1]})" if lines else ""
+        problem = f"{type(error).__name__}: {str(error).strip().partition(chr(10))[0][:200]}"
+        if isinstance(error, jax.errors.JAXTypeError):
+            problem = (
+                "a card or a parameter is used as a plain Python or NumPy number, but JAX traces "
+                "it: use jnp.where in place of if, and jax.numpy in place of math or numpy"
+            )
+        raise InputError(f"{who}{where}: {problem}") from error

@@ -1,0 +1,336 @@
+"""Families whose members are functions of the card: a user's own, and a small network."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property, partial
+from numbers import Real
+from typing import Any, ClassVar
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+
+from strategies import chances, families, tracing
+from strategies.arrays import Array, detached
+from strategies.curve import Curve, join
+from strategies.domain import BINS, Domain
+from strategies.errors import InputError, quoted
+from strategies.parametric import Parametric, Params, Strategy, resolved, sketched
+from strategies.pytree import combine, partition
+from strategies.resolution import resolve
+
+MOST_DECISIONS = 128
+MOST_PARAMETERS = 2**20
+_FINE_CELLS, _SPLITS = 2 * BINS, 16
+_FITTING_STEPS = 2000
+_HIDDEN = 16
+
+
+@dataclass(frozen=True, eq=False)
+class Family:
+    """A family of strategies of your own, written in JAX.
+
+        Family(
+            init=lambda key: {"cut": 0.3, "slope": 5.0},
+            apply=lambda params, card: jax.nn.sigmoid(params["slope"] * (params["cut"] - card)),
+        )
+
+    A seat with several decisions has one set of parameters for each, in a sequence.
+
+    Attributes:
+        init: From a JAX key to one decision's parameters: any pytree. Its numbers are learned,
+            and any other leaves, such as a model's activation function, stay as they are.
+        apply: From those parameters and the number seen, in the game's own units, to the chance
+            of the first action, or one chance for each action.
+        constrain: From any parameters to the nearest legal ones. Learners call it after each move.
+    """
+
+    init: Callable[[jax.Array], Any]
+    apply: Callable[[Any, jax.Array], Any]
+    constrain: Callable[[Any], Any] | None = None
+
+    def __post_init__(self) -> None:
+        for name, form in (("init", "key"), ("apply", "params, card"), ("constrain", "params")):
+            given = getattr(self, name)
+            if not callable(given) and (given is not None or name != "constrain"):
+                raise InputError(
+                    f"Family has {name}={quoted(given)}: give a function, as in lambda {form}: …"
+                )
+
+
+@dataclass(frozen=True)
+class Functions(families.Family):
+    """Parameters: one pytree for a seat with one decision, and a tuple of them for several."""
+
+    free_form: ClassVar[bool] = True
+
+    def _init(self, key: Array, domain: Domain) -> Params:
+        raise NotImplementedError
+
+    def _apply(self, params: Params, domain: Domain, card: Array) -> Array:
+        """(A,): one decision's chances on one card."""
+        raise NotImplementedError
+
+    def _guarded(self, params: Params, domain: Domain, card: Array) -> Array:
+        """`_apply`, but NaN where that is illegal, since compiled code cannot raise an error."""
+        return self._apply(params, domain, card)
+
+    def draw(self, key: Array) -> Params:
+        """`init`, from a JAX key."""
+        domains = self.layout.domains
+        keys = jax.random.split(key, len(domains))
+        return self._together(list(map(self._init, keys, domains)))
+
+    def init(self, rng: np.random.Generator) -> Params:
+        return jax.device_get(self.draw(jax.random.key(rng.integers(2**31))))
+
+    def apply(self, params: Params) -> Parametric:
+        return Parametric(self, params)
+
+    def constrain(self, params: Params) -> Params:
+        return params
+
+    def fit(self, strategy: Strategy) -> Params:
+        if isinstance(strategy, Parametric) and strategy.family == self:
+            return strategy.params
+        found = jax.device_get(_fitted(self, self.example, sketched(strategy)))
+        self.check(found)
+        return found
+
+    def chances(self, params: Params, decision: int, cards: Array) -> list[Array]:
+        domain = self.layout.domains[decision]
+        own = jax.tree.map(lambda leaf: leaf.astype(cards.dtype), self._apart(params)[decision])
+        found = jax.vmap(partial(self._guarded, own, domain))(chances.seen(cards, domain))
+        padding = [jnp.zeros_like(cards)] * (self.layout.legal.shape[-1] - len(domain.actions))
+        return [*found.astype(cards.dtype).T, *padding]
+
+    def traced(self, params: Params, fine: bool) -> Curve:
+        def row(own: Params, domain: Domain) -> Curve:
+            function = partial(self._guarded, own, domain)
+            cells = domain.cells(_FINE_CELLS if fine else BINS)
+            if domain.whole:
+                heights = jax.vmap(function)(chances.seen(cells[1:], domain))
+                return Curve.steps(cells[None], heights[None].astype(float))
+            return tracing.trace(
+                function, cells, _SPLITS * (fine or self.may_jump), 8 if fine else 2
+            )
+
+        curve = join(list(map(row, self._apart(params), self.layout.domains)))
+        return Curve.table(self.layout, curve.heights) if self.layout.whole.all() else curve
+
+    def resolved(self, params: Params) -> Curve:
+        def row(own: Params, domain: Domain) -> Curve:
+            def function(cards: Array) -> Array:
+                found = chances.in_blocks(partial(_unguarded, self, own, domain), cards)
+                return chances.checked(found, cards, domain)
+
+            return resolve(function, domain)
+
+        with chances.blaming(f"family {self.name}"):
+            return join(list(map(row, self._apart(params), self.layout.domains)))
+
+    def check(self, params: Params) -> None:
+        if not all(np.isfinite(leaf).all() for leaf in jax.tree.leaves(params)):
+            raise InputError(f"family {self.name}: a parameter is nan or infinite: give numbers")
+        resolved(self.apply(params))
+
+    def read(self, given: Any) -> Params:
+        """A user's parameters as floats, if they have the form of those from `init`."""
+        domains, models = self.layout.domains, self._apart(self.example)
+        if len(domains) > 1 and not (isinstance(given, Sequence) and len(given) == len(domains)):
+            raise InputError(
+                f"this seat has {len(domains)} decisions: give a list of parameters, one set for each"
+            )
+        return self._together(list(map(_like, self._apart(given), models)))
+
+    def show(self, params: Params) -> Any:
+        """Parameters as their author knows them."""
+        return params
+
+    @cached_property
+    def example(self) -> Params:
+        """Some parameters, for their shapes."""
+        with jax.ensure_compile_time_eval():
+            return jax.device_get(self.draw(jax.random.key(0)))
+
+    @cached_property
+    def may_jump(self) -> bool:
+        return any(
+            tracing.may_jump(
+                lambda params, card, domain=domain: self._apply(params, domain, card),
+                own,
+                chances.seen(np.float32(domain.high), domain),
+            )
+            for own, domain in zip(self._apart(self.example), self.layout.domains, strict=True)
+        )
+
+    @cached_property
+    def without_gradient(self) -> str | None:
+        """The name of a parameter that changes the strategy, but has a gradient of zero."""
+        if not self.may_jump:
+            return None
+        rng, span = np.random.default_rng(0), self.layout.span.max()
+        paths, structure = jax.tree.flatten_with_path(self.example)
+        cells = self.layout.cells(37)
+        weights = rng.normal(size=(*np.diff(cells).shape, self.layout.legal.shape[-1]))
+
+        @jax.jit
+        @jax.value_and_grad
+        def probe(leaves: list[Array]) -> Array:
+            params = self.constrain(jax.tree.unflatten(structure, leaves))
+            return (self.traced(params, False).areas(cells) * weights).sum()
+
+        start = [leaf for _, leaf in paths]
+        value, slopes = probe(start)
+        for index, (path, leaf) in enumerate(paths):
+            if np.any(slopes[index]):
+                continue
+            moved = [leaf + size * rng.normal(size=leaf.shape) for size in (0.1, 1, span) * 4]
+            tries = [probe([*start[:index], x, *start[index + 1 :]]) for x in moved]
+            tries = [(found, slope[index]) for found, slope in tries if np.isfinite(found)]
+            if any(v != value for v, _ in tries) and not any(np.any(slope) for _, slope in tries):
+                return f"params{jax.tree_util.keystr(path)}"
+        return None
+
+    def check_gradient(self) -> None:
+        """Refuse to give a gradient that would be zero although the payoff changes."""
+        if self.without_gradient:
+            raise InputError(
+                f"family {self.name} changes in steps as {self.without_gradient} does, so it has "
+                "no gradient: smooth it with jax.nn.sigmoid, or use method evolution"
+            )
+
+    def _apart(self, params: Params) -> Sequence[Params]:
+        return params if len(self.layout.domains) > 1 else [params]
+
+    def _together(self, each: Sequence[Params]) -> Params:
+        return tuple(each) if len(each) > 1 else each[0]
+
+
+@dataclass(frozen=True)
+class Neural(Functions):
+    """For each decision, one hidden layer of 16 tanh units on the card, scaled to [−1, 1]."""
+
+    name = "neural"
+
+    def _init(self, key: Array, domain: Domain) -> Params:
+        outputs = len(domain.actions) if len(domain.actions) > 2 else 1
+        slopes, centres, *weights = jax.random.normal(key, (2 + outputs, _HIDDEN))
+        # Each unit starts as a soft step somewhere along the axis.
+        return {
+            "hidden": {"w": 3 * slopes, "b": 3 * slopes * jnp.tanh(centres)},
+            "output": {"w": jnp.stack(weights) / _HIDDEN, "b": jnp.zeros(outputs)},
+        }
+
+    def _apply(self, params: Params, domain: Domain, card: Array) -> Array:
+        hidden, output = params["hidden"], params["output"]
+        place = (2 * card.astype(hidden["w"].dtype) - (domain.low + domain.high)) / domain.span
+        logits = (output["w"] * jnp.tanh(hidden["w"] * place + hidden["b"])).sum(-1) + output["b"]
+        if len(logits) > 1:
+            return jax.nn.softmax(logits)
+        return chances.as_chances(jax.nn.sigmoid(logits), domain)
+
+
+@dataclass(frozen=True)
+class Own(Functions):
+    """A user's `Family`, fitted to one seat."""
+
+    source: Family = field(kw_only=True)
+    name: str = field(kw_only=True, default="of your own")  # type: ignore[misc]
+
+    def _init(self, key: Array, domain: Domain) -> Params:
+        with chances.blaming(f"family {self.name}, in init", self.source.init):
+            params = _numbers(self.source.init(key))
+            if not 0 < (size := sum(map(np.size, jax.tree.leaves(params)))) <= MOST_PARAMETERS:
+                raise InputError(f"it returned {size:,} numbers: return 1 to {MOST_PARAMETERS:,}")
+        return self._constrained(params)
+
+    def _apply(self, params: Params, domain: Domain, card: Array) -> Array:
+        def chances_of(params: Params, card: Array) -> Array:
+            return chances.as_chances(self.source.apply(combine(params, self._fixed), card), domain)
+
+        with chances.blaming(f"family {self.name}, in apply", self.source.apply):
+            return detached(chances_of, params, card)
+
+    def _guarded(self, params: Params, domain: Domain, card: Array) -> Array:
+        found = self._apply(params, domain, card)
+        return found * jnp.where(chances.are_legal(found), 1, jnp.nan)
+
+    def constrain(self, params: Params) -> Params:
+        return self._together(list(map(self._constrained, self._apart(params))))
+
+    def show(self, params: Params) -> Any:
+        return self._together([combine(own, self._fixed) for own in self._apart(params)])
+
+    def _constrained(self, params: Params) -> Params:
+        if self.source.constrain is None:
+            return params
+        with chances.blaming(f"family {self.name}, in constrain", self.source.constrain):
+            return _like(self.source.constrain(combine(params, self._fixed)), params)
+
+    @cached_property
+    def _fixed(self) -> Any:
+        """The leaves that are not numbers."""
+        with jax.ensure_compile_time_eval():
+            return partition(jax.tree.map(_as_float, self.source.init(jax.random.key(0))))[1]
+
+
+def _as_float(leaf: Any) -> Any:
+    number = isinstance(leaf, Real) and not isinstance(leaf, bool)
+    array = isinstance(leaf, np.ndarray | jax.Array) and not any(
+        jnp.issubdtype(leaf.dtype, kind) for kind in (bool, jax.dtypes.prng_key, np.flexible)
+    )
+    return jnp.asarray(leaf, float) if number or array else leaf
+
+
+def _numbers(tree: Any) -> Params:
+    return partition(jax.tree.map(_as_float, tree))[0]
+
+
+def _like(given: Any, model: Params) -> Params:
+    """The numbers in `given`, which must have the `model`'s form. A list may stand for an array."""
+
+    def form(tree: Params) -> str:
+        return quoted(jax.tree.map(lambda leaf: f"shape {np.shape(leaf)}", tree), 160)
+
+    numbers = _numbers(given)
+    try:
+        found = jax.tree.map(lambda _, part: jnp.asarray(part, float), model, numbers)
+    except (TypeError, ValueError):
+        # Saved parameters keep their names, but not the classes that held them.
+        alike = _by_name(numbers).keys() == _by_name(model).keys()
+        leaves = [_by_name(numbers)[name] for name in _by_name(model)] if alike else []
+        found = jax.tree.unflatten(jax.tree.structure(model), leaves) if alike else None
+    if list(map(np.shape, jax.tree.leaves(found))) == list(map(np.shape, jax.tree.leaves(model))):
+        return found
+    raise InputError(f"the parameters are {form(given)}: give them as init does, {form(model)}")
+
+
+def _by_name(tree: Params) -> dict[str, Array]:
+    name = partial(jax.tree_util.keystr, simple=True, separator="/")
+    return {name(path): leaf for path, leaf in jax.tree.leaves_with_path(tree)}
+
+
+@partial(jax.jit, static_argnums=(0, 2))
+def _unguarded(family: Functions, params: Params, domain: Domain, cards: Array) -> Array:
+    return jax.vmap(partial(family._apply, params, domain))(chances.seen(cards, domain))
+
+
+@partial(jax.jit, static_argnums=0)
+def _fitted(family: Functions, start: Params, target: Curve) -> Params:
+    """The parameters whose chances are nearest to the `target`'s in squares, as Adam finds them."""
+    import optax
+
+    cells, adam = (
+        family.layout.cells(),
+        optax.adam(optax.cosine_decay_schedule(0.1, _FITTING_STEPS)),
+    )
+
+    def distance(params: Params) -> Array:
+        return ((family.traced(params, False).means(cells) - target.means(cells)) ** 2).sum()
+
+    def step(_: Array, carry: tuple[Params, Any]) -> tuple[Params, Any]:
+        updates, state = adam.update(jax.grad(distance)(carry[0]), carry[1])
+        return family.constrain(optax.apply_updates(carry[0], updates)), state
+
+    return jax.lax.fori_loop(0, _FITTING_STEPS, step, (start, adam.init(start)))[0]

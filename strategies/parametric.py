@@ -1,0 +1,77 @@
+"""What a strategy is: a family's parameters, or the `Curve` that stands for them.
+
+Payoffs are integrated against curves. So a function of the card is also available as one, in
+three precisions: `traced` for learners and gradients, `sketched` for a quick look from the host,
+and `resolved` for certificates.
+"""
+
+from typing import Any, Protocol, TypeAlias
+
+import jax
+import numpy as np
+
+from strategies.arrays import Array
+from strategies.curve import Curve
+from strategies.domain import Layout
+from strategies.pytree import Static, pytree
+
+Params: TypeAlias = Any
+"""A pytree of arrays. Learners change its floats, and carry any other leaves along."""
+
+
+class Function(Protocol):
+    """A family whose members are functions of the card, and not piecewise polynomials."""
+
+    @property
+    def layout(self) -> Layout: ...
+
+    def chances(self, params: Params, decision: int, cards: Array) -> list[Array]:
+        """(S,) cards -> A arrays (S,): each action's chance, or NaN where those are illegal."""
+
+    def traced(self, params: Params, fine: bool) -> Curve: ...
+
+    def resolved(self, params: Params) -> Curve: ...
+
+    def check(self, params: Params) -> None:
+        """Raise `InputError` if the function returns anything but probabilities."""
+
+
+@pytree
+class Parametric:
+    family: Static[Function]
+    params: Params
+
+
+Strategy: TypeAlias = Curve | Parametric
+
+
+def traced(strategy: Strategy, *, fine: bool = False) -> Curve:
+    """The strategy as a curve of fixed shape, which JAX can differentiate."""
+    if isinstance(strategy, Curve):
+        return strategy
+    return strategy.family.traced(strategy.params, fine)
+
+
+def sketched(strategy: Strategy) -> Curve:
+    """`traced`, on the host and checked."""
+    if isinstance(strategy, Curve):
+        return strategy
+    curve: Curve = jax.device_get(_traced(strategy))
+    if not np.isfinite(curve.terms).all():
+        strategy.family.check(strategy.params)
+    return curve
+
+
+def resolved(strategy: Strategy) -> Curve:
+    """The strategy as a curve with as many pieces as it takes. Runs on the host."""
+    if isinstance(strategy, Curve):
+        return strategy
+    return strategy.family.resolved(strategy.params)
+
+
+def count(strategies: Strategy) -> int:
+    """How many there are in a batch."""
+    return len(jax.tree.leaves(strategies)[0])
+
+
+_traced = jax.jit(traced)

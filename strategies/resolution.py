@@ -1,0 +1,118 @@
+"""Turn any function of a card into a curve that earns the same payoffs. Runs on the host.
+
+Each piece is the line through the function at two Gauss points. It has the function's mean and
+first moment, so against action values that are smooth there, the error in a payoff falls as the
+fourth power of the width. Pieces are halved until they fit, which corners every jump, and then
+joined again wherever that changes nothing.
+"""
+
+from collections.abc import Callable
+from typing import NamedTuple
+
+import numpy as np
+
+from strategies.arrays import Array
+from strategies.curve import Curve
+from strategies.domain import Domain
+from strategies.errors import InputError
+
+_GAUSS = 0.5 + np.array([-1, 1]) / 12**0.5
+"""The two-point Gauss–Legendre rule on [0, 1]."""
+FIRST_PIECES = 2**16
+MOST_PIECES = 2**18
+
+_PLACES = np.array([*_GAUSS, 0, 0.5, 1])
+_FIT = 1e-5
+"""How far the function may stray from a piece's line. The rounding of float32 is within it."""
+_HARMLESS = 1e-12
+"""How far it may stray from a joined piece's, times that piece's share of the axis squared."""
+_SLIVER = 2.0**-46
+"""A piece this narrow, beside the size of the cards, is a jump."""
+
+
+class _Pieces(NamedTuple):
+    starts: Array  # (K,)
+    widths: Array  # (K,)
+    means: Array  # (K, A)
+    slopes: Array  # (K, A)
+    strays: Array  # (K,): the furthest that the function was seen from the line
+
+    def take(self, index: Array) -> "_Pieces":
+        return _Pieces(*(part[index] for part in self))
+
+
+def resolve(function: Callable[[Array], Array], domain: Domain, first: int = FIRST_PIECES) -> Curve:
+    """One decision's curve, for a `function` from (n,) cards to (n, A) chances.
+
+    It is tried on every whole card, or at five places in each of the `first` equal pieces.
+    Whatever happens wholly between two of those places is missed.
+    """
+    edges = domain.cells(first)
+    if domain.whole:
+        return Curve.steps(edges[None], function(edges[1:])[None])
+    sliver = _SLIVER * max(abs(domain.start), abs(domain.high))
+    starts, widths, found = edges[:-1], np.diff(edges), []
+    while len(starts):
+        pieces = _fitted(function, starts, widths, domain.start + sliver, domain.high - sliver)
+        fits = pieces.strays <= _FIT
+        found.append(pieces.take(fits))
+        starts, widths = (part[~fits & (widths > sliver)] for part in (starts, widths / 2))
+        starts, widths = np.append(starts, starts + widths), np.tile(widths, 2)
+        if len(starts) > MOST_PIECES:
+            raise InputError(
+                f"it is still jagged in {MOST_PIECES:,} pieces: make it smoother, and return a "
+                "probability in place of any random choice"
+            )
+    pieces = _Pieces(*map(np.concatenate, zip(*found, strict=True)))
+    return _as_curve(_coarsened(pieces.take(pieces.starts.argsort()), domain.span), domain, sliver)
+
+
+def _fitted(
+    function: Callable[[Array], Array], starts: Array, widths: Array, low: float, high: float
+) -> _Pieces:
+    cards = np.clip(starts[:, None] + widths[:, None] * _PLACES, low, high)
+    values = function(cards.ravel()).reshape(*cards.shape, -1)
+    means, rises = values[:, :2].mean(axis=1), (values[:, 1] - values[:, 0]) / np.ptp(_GAUSS)
+    line = means[:, None] + rises[:, None] * (_PLACES[:, None] - 0.5)
+    return _Pieces(starts, widths, means, rises / widths[:, None], abs(values - line).max((1, 2)))
+
+
+def _coarsened(pieces: _Pieces, span: float) -> _Pieces:
+    """Join neighbours, odd and even pairs in turn, until no two can be."""
+    idle, offset = 0, 0
+    while idle < 2:
+        firsts = np.arange(offset, len(pieces.starts) - 1, 2)
+        both = _joined(pieces.take(firsts), pieces.take(firsts + 1))
+        good = (both.strays <= _FIT) & (both.strays * (both.widths / span) ** 2 <= _HARMLESS)
+        for part, new in zip(pieces, both, strict=True):
+            part[firsts[good]] = new[good]
+        pieces = _Pieces(*(np.delete(part, firsts[good] + 1, axis=0) for part in pieces))
+        idle, offset = 0 if good.any() else idle + 1, 1 - offset
+    return pieces
+
+
+def _joined(left: _Pieces, right: _Pieces) -> _Pieces:
+    """The line with the same mean and first moment as each pair of lines."""
+    widths = left.widths + right.widths
+    a, b, whole = (left.widths / widths)[:, None], (right.widths / widths)[:, None], widths[:, None]
+    step = right.means - left.means
+    slopes = a**3 * left.slopes + b**3 * right.slopes + 6 * a * b * step / whole
+
+    def strays(part: _Pieces, share: Array, rest: Array) -> Array:
+        middle, tilt = rest * (step - slopes * whole / 2), (part.slopes - slopes) * share * whole
+        return part.strays + (abs(middle) + abs(tilt) / 2).max(axis=-1)
+
+    worst = np.maximum(strays(left, a, b), strays(right, b, a))
+    return _Pieces(left.starts, widths, left.means + b * step, slopes, worst)
+
+
+def _as_curve(pieces: _Pieces, domain: Domain, sliver: float) -> Curve:
+    edges = np.append(pieces.starts, domain.high)
+    # A jump is placed to within a sliver. If a round number is as near, that is what was written.
+    short = edges.round(11 - int(np.ceil(np.log10(domain.span))))
+    edges = np.maximum.accumulate(np.where(abs(edges - short) <= 2 * sliver, short, edges))
+    edges[[0, -1]] = domain.start, domain.high
+    if not pieces.slopes.any():
+        return Curve.steps(edges[None], pieces.means[None])
+    heights = pieces.means - pieces.slopes * np.diff(edges)[:, None] / 2
+    return Curve(edges[None], np.stack([heights, pieces.slopes], axis=-1)[None])
