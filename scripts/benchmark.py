@@ -17,6 +17,7 @@ from evo.cli import process
 
 GROUPS = {
     "shared": ("kernels", "shared_deals"),
+    "networks": ("kernels", "networks"),
     "independent": ("kernels", "independent_games"),
     "le-her": ("peers", "le_her"),
     "draw-or-stand": ("peers", "draw_or_stand"),

@@ -24,6 +24,8 @@ class Domain:
     low: float = 1
     high: float = 1
     whole: bool = True
+    fractions: tuple[float, ...] = ()
+    """Its cards in rising order, if they are few but not whole. Each has a bin to itself."""
 
     @property
     def start(self) -> float:
@@ -37,6 +39,16 @@ class Domain:
     @property
     def blind(self) -> bool:
         return self.whole and self.low == self.high
+
+    @property
+    def every_card(self) -> Array | None:
+        """For each of its `cells`, the card there or else the next. None if it is continuous."""
+        if self.whole:
+            return self.cells()[1:]
+        if not self.fractions:
+            return None
+        cards = np.array(self.fractions)
+        return cards[np.searchsorted(cards, self.cells()[:-1]).clip(max=len(cards) - 1)]
 
     def cells(self, bins: int = BINS) -> Array:
         """The edges of one cell per whole card, or of `bins` equal cells."""

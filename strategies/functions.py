@@ -15,13 +15,13 @@ from strategies.arrays import Array, detached
 from strategies.curve import Curve, join
 from strategies.domain import BINS, Domain
 from strategies.errors import InputError, quoted
-from strategies.parametric import Parametric, Params, Strategy, resolved, sketched
+from strategies.parametric import FINE_BINS, Parametric, Params, Strategy, resolved, sketched
 from strategies.pytree import combine, partition
 from strategies.resolution import resolve
 
 MOST_DECISIONS = 128
 MOST_PARAMETERS = 2**20
-_FINE_CELLS, _SPLITS = 2 * BINS, 16
+_SPLITS = 16
 _FITTING_STEPS = 2000
 _HIDDEN = 16
 
@@ -97,26 +97,20 @@ class Functions(families.Family):
         self.check(found)
         return found
 
-    def chances(self, params: Params, decision: int, cards: Array) -> list[Array]:
-        domain = self.layout.domains[decision]
-        own = jax.tree.map(lambda leaf: leaf.astype(cards.dtype), self._apart(params)[decision])
-        found = jax.vmap(partial(self._guarded, own, domain))(chances.seen(cards, domain))
-        padding = [jnp.zeros_like(cards)] * (self.layout.legal.shape[-1] - len(domain.actions))
-        return [*found.astype(cards.dtype).T, *padding]
-
     def traced(self, params: Params, fine: bool) -> Curve:
         def row(own: Params, domain: Domain) -> Curve:
             function = partial(self._guarded, own, domain)
-            cells = domain.cells(_FINE_CELLS if fine else BINS)
-            if domain.whole:
-                heights = jax.vmap(function)(chances.seen(cells[1:], domain))
-                return Curve.steps(cells[None], heights[None].astype(float))
+            if (cards := domain.every_card) is not None:
+                heights = jax.vmap(function)(chances.seen(cards, domain))
+                return Curve.steps(domain.cells()[None], heights[None].astype(float))
+            cells = domain.cells(FINE_BINS if fine else BINS)
             return tracing.trace(
                 function, cells, _SPLITS * (fine or self.may_jump), 8 if fine else 2
             )
 
         curve = join(list(map(row, self._apart(params), self.layout.domains)))
-        return Curve.table(self.layout, curve.heights) if self.layout.whole.all() else curve
+        finite = all(domain.every_card is not None for domain in self.layout.domains)
+        return Curve.table(self.layout, curve.heights) if finite else curve
 
     def resolved(self, params: Params) -> Curve:
         def row(own: Params, domain: Domain) -> Curve:
@@ -139,7 +133,7 @@ class Functions(families.Family):
         domains, models = self.layout.domains, self._apart(self.example)
         if len(domains) > 1 and not (isinstance(given, Sequence) and len(given) == len(domains)):
             raise InputError(
-                f"this seat has {len(domains)} decisions: give a list of parameters, one set for each"
+                f"this seat has {len(domains)} decisions: give a list with parameters for each"
             )
         return self._together(list(map(_like, self._apart(given), models)))
 
@@ -225,7 +219,8 @@ class Neural(Functions):
     def _apply(self, params: Params, domain: Domain, card: Array) -> Array:
         hidden, output = params["hidden"], params["output"]
         place = (2 * card.astype(hidden["w"].dtype) - (domain.low + domain.high)) / domain.span
-        logits = (output["w"] * jnp.tanh(hidden["w"] * place + hidden["b"])).sum(-1) + output["b"]
+        units = jnp.tanh(hidden["w"] * place + hidden["b"])
+        logits = jnp.dot(output["w"], units, precision="highest") + output["b"]
         if len(logits) > 1:
             return jax.nn.softmax(logits)
         return chances.as_chances(jax.nn.sigmoid(logits), domain)

@@ -5,15 +5,17 @@ three precisions: `traced` for learners and gradients, `sketched` for a quick lo
 and `resolved` for certificates.
 """
 
+from functools import partial
 from typing import Any, Protocol, TypeAlias
 
 import jax
 import numpy as np
 
-from strategies.arrays import Array
 from strategies.curve import Curve
-from strategies.domain import Layout
+from strategies.domain import BINS, Layout
 from strategies.pytree import Static, pytree
+
+FINE_BINS = 2 * BINS
 
 Params: TypeAlias = Any
 """A pytree of arrays. Learners change its floats, and carry any other leaves along."""
@@ -25,8 +27,8 @@ class Function(Protocol):
     @property
     def layout(self) -> Layout: ...
 
-    def chances(self, params: Params, decision: int, cards: Array) -> list[Array]:
-        """(S,) cards -> A arrays (S,): each action's chance, or NaN where those are illegal."""
+    @property
+    def may_jump(self) -> bool: ...
 
     def traced(self, params: Params, fine: bool) -> Curve: ...
 
@@ -43,6 +45,10 @@ class Parametric:
 
 
 Strategy: TypeAlias = Curve | Parametric
+
+
+def is_strategy(tree: object) -> bool:
+    return isinstance(tree, Curve | Parametric)
 
 
 def traced(strategy: Strategy, *, fine: bool = False) -> Curve:
@@ -69,9 +75,28 @@ def resolved(strategy: Strategy) -> Curve:
     return strategy.family.resolved(strategy.params)
 
 
+def tabulated(strategies: Strategy, *, steps: bool) -> Curve:
+    """A batch as fine curves. With `steps`, smooth functions become tables, which play faster."""
+    if isinstance(strategies, Curve):
+        return strategies
+    level = steps and not strategies.family.may_jump
+    return jax.device_get(_tabulated(strategies, level))  # type: ignore[no-any-return]
+
+
 def count(strategies: Strategy) -> int:
     """How many there are in a batch."""
     return len(jax.tree.leaves(strategies)[0])
 
 
 _traced = jax.jit(traced)
+
+
+@partial(jax.jit, static_argnums=1)
+def _tabulated(strategies: Parametric, level: bool) -> Curve:
+    def one(strategy: Parametric) -> Curve:
+        curve, layout = traced(strategy, fine=True), strategy.family.layout
+        if level and not curve.bins:
+            return Curve.table(layout, curve.means(layout.cells(FINE_BINS)), FINE_BINS)
+        return curve
+
+    return jax.lax.map(one, strategies, batch_size=16)  # type: ignore[no-any-return]

@@ -44,12 +44,12 @@ class _Pieces(NamedTuple):
 def resolve(function: Callable[[Array], Array], domain: Domain, first: int = FIRST_PIECES) -> Curve:
     """One decision's curve, for a `function` from (n,) cards to (n, A) chances.
 
-    It is tried on every whole card, or at five places in each of the `first` equal pieces.
+    It is tried on every card, or at five places in each of the `first` equal pieces.
     Whatever happens wholly between two of those places is missed.
     """
+    if (cards := domain.every_card) is not None:
+        return Curve.steps(domain.cells()[None], function(cards)[None])
     edges = domain.cells(first)
-    if domain.whole:
-        return Curve.steps(edges[None], function(edges[1:])[None])
     sliver = _SLIVER * max(abs(domain.start), abs(domain.high))
     starts, widths, found = edges[:-1], np.diff(edges), []
     while len(starts):

@@ -188,8 +188,9 @@ def _from_function(function: Callable[[Any], Any], domain: Domain) -> Curve:
 
     name = getattr(function, "__name__", "<lambda>")
     with chances.blaming("a strategy's function" if name == "<lambda>" else quoted(name), function):
-        cells = domain.cells(31)
-        tries = cells[1:] if domain.whole else cells[:-1] + 0.382 * np.diff(cells)
+        tries = domain.every_card
+        if tries is None:
+            tries = domain.start + domain.span * (np.arange(31) + 0.382) / 31
         try:
             quick = all_at_once(chances.seen(tries, domain))
         except Exception:  # plain Python, or a mistake that calling it will name

@@ -166,7 +166,7 @@ def _checked_all(options: Mapping[str, Any]) -> dict[str, Any]:
 
 
 def read_config(path: Path) -> dict[str, Any]:
-    """The options in a TOML file. A game's or family's file, or `out`, is found from the file's own folder."""
+    """The options in a TOML file. Any path among them starts from the file's own folder."""
     with naming(path):
         text = read_text(path, _MOST_CONFIG_BYTES)
         try:

@@ -2,26 +2,21 @@
 
 from functools import partial
 
-import jax.numpy as jnp
 import numpy as np
 
 from evo.rules.protocol import Deals, Seat
 from evo.rules.rows import Rows
 from strategies.arrays import Array, namespace
 from strategies.curve import Curve
-from strategies.parametric import Parametric, Strategy
 
 _FEW_PIECES = 6
 
 
-def chances(me: Seat, seat: int, strategy: Strategy, dealt: Deals, empty: float = 1.0) -> Array:
+def chances(me: Seat, seat: int, strategy: Curve, dealt: Deals, empty: float = 1.0) -> Array:
     """(sequences, S): the chance of each sequence's last action, and `empty` for the first."""
     xp = namespace(strategy, dealt)
     cards, decisions = dealt.cards[seat], decisions_at(me, dealt.decisions[seat])
-    if isinstance(strategy, Parametric):
-        at = partial(_applied, strategy)
-    else:
-        at = partial(_compared if is_simple(strategy) else _looked_up, me, strategy)
+    at = partial(_compared if is_simple(strategy) else _looked_up, me, strategy)
     if isinstance(cards, Rows):
         nodes = map(at, (card[None] for card in cards), (row[None] for row in decisions))
         return Rows((empty, *(action[0] for node in nodes for action in node)))
@@ -30,10 +25,8 @@ def chances(me: Seat, seat: int, strategy: Strategy, dealt: Deals, empty: float 
     return xp.concatenate([xp.full_like(cards[:1], empty), by_node.reshape(-1, cards.shape[-1])])
 
 
-def is_simple(strategy: Strategy) -> bool:
+def is_simple(strategy: Curve) -> bool:
     """Whether it has so few steps and actions that comparing with each beats a look-up."""
-    if isinstance(strategy, Parametric):
-        return False
     *_, pieces, actions, order = strategy.terms.shape
     return bool(order == 1 and max(pieces, actions) <= _FEW_PIECES)
 
@@ -53,19 +46,6 @@ def cells_of(me: Seat, cards: Array, decisions: Array, edges: Array) -> Array:
         for values in (origins, counts / layout.span[:, 0], counts - 1)
     )
     return xp.clip((cards - origin) * scale, 0, last).astype("int32")
-
-
-def _applied(strategy: Parametric, cards: Array, decisions: Array) -> list[Array]:
-    """A arrays (n, S): the function itself, at (n, S) cards."""
-    at = partial(strategy.family.chances, strategy.params)
-    if isinstance(decisions, np.ndarray) and decisions.shape[-1] == 1:
-        nodes = map(at, decisions[:, 0].tolist(), cards)
-        return [jnp.stack(action) for action in zip(*nodes, strict=True)]
-    found: list[Array] = [0.0] * strategy.family.layout.legal.shape[-1]
-    for decision in range(len(strategy.family.layout.domains)):
-        each = zip(at(decision, cards.ravel()), found, strict=True)
-        found = [jnp.where(decisions == decision, p.reshape(cards.shape), q) for p, q in each]
-    return found
 
 
 def _looked_up(me: Seat, strategy: Curve, cards: Array, decisions: Array) -> Array:

@@ -1,6 +1,7 @@
 """What can only be learned about a game by playing it: its symmetry, and its seats' memory."""
 
 from collections.abc import Callable
+from dataclasses import replace
 from functools import lru_cache
 
 import jax
@@ -53,7 +54,9 @@ def check_symmetry(game: Game) -> None:
     if not game.symmetric or game.closed_form is not None:
         return
     problem = f"{game.name} is marked symmetric, but {{}}: leave out symmetric=True"
-    if len({(seat.layout, tuple(seat.depths)) for seat in game.seats}) > 1:
+    # Seats' fractions may differ by rounding. If they differ by more, their payoffs will.
+    faced = ([replace(x, fractions=()) for x in seat.layout.domains] for seat in game.seats)
+    if len({(*ours, *seat.depths) for ours, seat in zip(faced, game.seats, strict=True)}) > 1:
         raise InputError(problem.format("its seats face different decisions"))
     (assess, slack), (hero, field, *_) = _assessor(game, False), _random_profile(game)
     count = len(game.seats)

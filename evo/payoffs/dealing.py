@@ -14,7 +14,7 @@ from evo.rules import chance
 from evo.rules.protocol import Deals, Game
 from evo.rules.rows import Rows
 from strategies.arrays import Array
-from strategies.parametric import Strategy
+from strategies.curve import Curve
 
 _LARGEST_UNLISTED_TREE = 64
 
@@ -46,7 +46,7 @@ def draw_deals(
     )
 
 
-def fuses(game: Game, strategies: Iterable[Strategy | None]) -> bool:
+def fuses(game: Game, strategies: Iterable[Curve | None]) -> bool:
     """Whether a game between these is plain arithmetic, so its words need not be `stored`."""
     return all(s is None or is_simple(s) for s in strategies) and _is_plain_arithmetic(game)
 

@@ -12,8 +12,8 @@ from evo.rules.protocol import Game
 from strategies.arrays import Array
 from strategies.curve import Curve
 
-_SEARCH = 1 / 128
-"""How far from a boundary to look, as a share of the axis."""
+_SEARCH, _AROUND = 1 / 32, 1 / 128
+"""How far from a boundary to look, and how far around a jump to judge it, as shares of the axis."""
 _SMALLEST = 1e-3
 """The least jump that counts, as a share of the payoff range."""
 _NEAR = 4
@@ -43,8 +43,9 @@ def pin_to_jumps(game: Game, members: tuple[Curve, ...]) -> tuple[list[Array], l
 
 def _jump(cells: Array, lead: Array, boundary: float, least: float) -> float | None:
     """Where the left action's `lead` over the right one's falls by a jump, if near `boundary`."""
-    reach, centre = max(int(len(lead) * _SEARCH), 4 * _NEAR), int(np.searchsorted(cells, boundary))
-    first, last = max(centre - reach, _NEAR + 1), min(centre + reach, len(lead) - _NEAR - 1)
+    search, reach = (max(int(len(lead) * share), 4 * _NEAR) for share in (_SEARCH, _AROUND))
+    centre = int(np.searchsorted(cells, boundary))
+    first, last = max(centre - search, _NEAR + 1), min(centre + search, len(lead) - _NEAR - 1)
     if first >= last:
         return None
     cut = first + int(np.cumsum([0, *lead[first:last]]).argmax())

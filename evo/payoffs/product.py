@@ -5,6 +5,9 @@ reach[f]·gain[f], where the gain depends on the opponents alone. So the table i
 plus one product, Σₛ Σ_f reach[row, f, s]·gain[opposing profile, f, s].
 """
 
+from collections.abc import Sequence
+from typing import TypeAlias
+
 import jax
 import jax.numpy as jnp
 import numpy as np
@@ -12,20 +15,23 @@ import numpy as np
 from evo.payoffs import sequences
 from evo.payoffs.chances import chances
 from evo.payoffs.compiling import apart, sum_deals
-from evo.payoffs.protocol import Opponents
 from evo.rules.protocol import Deals, Game, Seat
 from evo.rules.rows import Rows
 from strategies.arrays import Array
+from strategies.curve import Curve
 from strategies.parametric import Strategy, count
+
+Opponents: TypeAlias = Sequence[Curve | None]
+"""A batch of Q strategies for each of the other seats, and None in the row's own place."""
 
 
 def product(
-    game: Game, seat: int, rows: Strategy, opponents: Opponents, dealt: Deals, weights: Array
+    game: Game, seat: int, rows: Curve, opponents: Opponents, dealt: Deals, weights: Array
 ) -> Array:
     """(P, Q): the weighted sum over the deals of the payoff to `rows` in `seat`."""
     me = game.seats[seat]
 
-    def reach(index: int, strategy: Strategy) -> Array:
+    def reach(index: int, strategy: Curve) -> Array:
         return sequences.reaches(
             game.seats[index], chances(game.seats[index], index, strategy, dealt)
         )
@@ -42,7 +48,7 @@ def product(
     return base + _times(features.reshape(len(features), -1), gain.reshape(len(gain), -1))
 
 
-def columns(opponents: Opponents) -> int:
+def columns(opponents: Sequence[Strategy | None]) -> int:
     """Q. A game with one seat has one opposing profile, of nobody."""
     return next((count(batch) for batch in opponents if batch is not None), 1)
 

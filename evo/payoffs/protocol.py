@@ -13,9 +13,6 @@ from strategies.curve import Curve
 from strategies.parametric import Strategy, traced
 from strategies.pytree import Static, pytree
 
-Opponents: TypeAlias = Sequence[Strategy | None]
-"""A batch of Q strategies for each of the other seats, and None in the row's own place."""
-
 Objective: TypeAlias = Callable[[Curve], Array]
 """A function of one seat's strategy, whose gradient that seat should follow."""
 
@@ -36,9 +33,16 @@ class Payoffs:
         raise NotImplementedError
 
     def table(
-        self, seat: int, rows: Strategy, opponents: Opponents, draw: Draw | None = None
+        self,
+        seat: int,
+        rows: Strategy,
+        opponents: Sequence[Strategy | None],
+        draw: Draw | None = None,
     ) -> Array:
-        """(P, Q): the expected payoff of a batch of P `rows` in `seat`, against each column."""
+        """(P, Q): the expected payoff of a batch of P `rows` in `seat`, against each column.
+
+        `opponents` has a batch of Q strategies for every other seat, and None for this one.
+        """
         raise NotImplementedError
 
     def assess(self, profile: Profile, seat: int, draw: Draw | None = None) -> Assessment:

@@ -65,7 +65,7 @@ def objective(values: Curve, layout: Layout, temperature: Array) -> Callable[[Cu
     return earned
 
 
-def soft(strategy: Strategy, layout: Layout, window: float) -> tuple[Strategy, Curve]:
+def soft(strategy: Strategy, layout: Layout, window: float) -> tuple[Curve, Curve]:
     """A strategy as it is played on deals, and a table whose derivative stands in for its own.
 
     On a continuous card the table is the strategy averaged with a tent that reaches `window` of
@@ -77,6 +77,8 @@ def soft(strategy: Strategy, layout: Layout, window: float) -> tuple[Strategy, C
     curve = traced(strategy, fine=True)
     cells = layout.cells(_SOFT_BINS)
     table = Curve.table(layout, curve.by_cell(cells), _SOFT_BINS)
+    if curve.bins:  # a function, tabulated on every card
+        return curve, curve
     if layout.whole.all():
         return table, table
     reach = int(np.ceil(window * _SOFT_BINS))
@@ -95,7 +97,7 @@ def soft(strategy: Strategy, layout: Layout, window: float) -> tuple[Strategy, C
     padding = [(0, 0), (0, table.heights.shape[1] - _SOFT_BINS), (0, 0)]
     heights = jnp.pad(2 * averaged(reach) - averaged(2 * reach), padding)
     heights = jnp.where(layout.whole[..., None], table.heights, heights)
-    return strategy, Curve.table(layout, heights, _SOFT_BINS)
+    return curve, Curve.table(layout, heights, _SOFT_BINS)
 
 
 def _window_mean(antiderivative: Curve, at: Array, reach: Array) -> Array:

@@ -17,12 +17,12 @@ from evo.payoffs.bits import Draw
 from evo.payoffs.compiling import compiled, power_of_two, sum_deals, sum_over
 from evo.payoffs.dealing import draw_deals, fuses
 from evo.payoffs.product import columns, product
-from evo.payoffs.protocol import Objective, Opponents, Payoffs
+from evo.payoffs.protocol import Objective, Payoffs
 from evo.rules.protocol import Assessment, Deals, Game, Profile
 from strategies.arrays import Array
 from strategies.curve import Curve
 from strategies.domain import BINS
-from strategies.parametric import Strategy, count, traced
+from strategies.parametric import Strategy, count, is_strategy, traced
 from strategies.pytree import Static, pytree
 
 T = TypeVar("T")
@@ -44,9 +44,13 @@ class Integrals(Payoffs):
         return jnp.stack([self.assess(curves, seat).value for seat in range(len(curves))])
 
     def table(
-        self, seat: int, rows: Strategy, opponents: Opponents, draw: Draw | None = None
+        self,
+        seat: int,
+        rows: Strategy,
+        opponents: Sequence[Strategy | None],
+        draw: Draw | None = None,
     ) -> Array:
-        def column(rivals: Opponents) -> Array:
+        def column(rivals: Sequence[Strategy | None]) -> Array:
             # Converted one by one, so that edges which a family keeps still are not batched.
             curves = [rival and traced(rival) for rival in rivals]
             return jax.vmap(
@@ -99,10 +103,17 @@ class OnDeals(Payoffs):
         return _value(self, draw, *zip(*parts, strict=True))
 
     def table(
-        self, seat: int, rows: Strategy, opponents: Opponents, draw: Draw | None = None
+        self,
+        seat: int,
+        rows: Strategy,
+        opponents: Sequence[Strategy | None],
+        draw: Draw | None = None,
     ) -> Array:
         widest = self.game.play.size * max(count(rows), columns(opponents))
-        total = partial(product, self.game, seat, rows, opponents)
+        ours, *theirs = jax.tree.map(
+            jax.vmap(self.as_curve), (rows, *opponents), is_leaf=is_strategy
+        )
+        total = partial(product, self.game, seat, ours, theirs)
         return self.mean(
             total, draw, max(1, _NUMBERS_AT_ONCE // widest // (4 if self.noisy else 1))
         )
@@ -138,7 +149,7 @@ class OnDeals(Payoffs):
 
 @jax.custom_jvp
 def _value(
-    payoffs: OnDeals, draw: Draw | None, played: Sequence[Strategy], tables: Sequence[Curve]
+    payoffs: OnDeals, draw: Draw | None, played: Sequence[Curve], tables: Sequence[Curve]
 ) -> Array:
     """The payoffs of the strategies as `played`, which move as if they were the `tables`."""
     return payoffs.mean(partial(tallies.values, payoffs.game, played, None), draw)
@@ -177,10 +188,8 @@ class Listed(OnDeals):
 
     def window(self, seat: int) -> float:
         """Wide enough to hold a card wherever a boundary is, if the cards are a few fractions."""
-        if self.game.listed is None:
-            return 1 / self.bins
-        cards = np.unique(np.vstack(jax.tree.leaves(self.game.listed[0].cards[seat])))
-        gap = np.diff(cards).max(initial=0) / self.game.seats[seat].layout.span.min()
+        domains = self.game.seats[seat].layout.domains
+        gap = max(np.diff(domain.fractions).max(initial=0) / domain.span for domain in domains)
         return float(np.clip(gap, 1 / self.bins, 0.5))
 
     @property
@@ -263,6 +272,10 @@ def assess_compiled(payoffs: Payoffs, profile: Profile, seat: int, draw: Draw | 
 
 @compiled("seat")
 def table_compiled(
-    payoffs: Payoffs, seat: int, rows: Strategy, opponents: Opponents, draw: Draw | None = None
+    payoffs: Payoffs,
+    seat: int,
+    rows: Strategy,
+    opponents: Sequence[Strategy | None],
+    draw: Draw | None = None,
 ) -> Array:
     return payoffs.table(seat, rows, opponents, draw)

@@ -14,7 +14,6 @@ from evo.rules.protocol import Deals, Game, Seat
 from evo.rules.rows import Rows, by_node, stacked
 from strategies.arrays import Array, namespace, sum_into
 from strategies.curve import Curve
-from strategies.parametric import Strategy
 
 _FEW_ACTIONS = 6
 
@@ -31,7 +30,7 @@ class Findings(NamedTuple):
 
 def findings(
     game: Game,
-    profile: Sequence[Strategy],
+    profile: Sequence[Curve],
     seat: int,
     dealt: Deals,
     *,
@@ -53,7 +52,7 @@ def findings(
 
 def values(
     game: Game,
-    profile: Sequence[Strategy],
+    profile: Sequence[Curve],
     shifts: Sequence[Curve] | None,
     dealt: Deals,
     weights: Array,

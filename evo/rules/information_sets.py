@@ -115,7 +115,7 @@ class _Ledger:
         if math.prod(shape) > _MOST_FACT_COMBINATIONS:
             raise InputError("the facts in knows take too many values: give coarser ones")
         cases = np.unique(np.array(facts, int), axis=1).T if facts else np.zeros((1, 0), int)
-        numbers, seen = [], np.unique(card.astype(float).round(12))
+        numbers, seen = [], np.unique(card.astype(float))
         for case in cases:
             values = (
                 fact.dtype.type(v) if fact.dtype == bool else v
@@ -188,10 +188,11 @@ def _one_card_a_bin(domain: Domain, cards: Array) -> Domain:
     A best response is then exact. On the edge between two bins a card could be tallied in one and
     played in the other.
     """
+    cards = cards[np.unique(cards.round(12), return_index=True)[1]]
     step = 10 ** math.floor(math.log10(domain.span) - 3)
     for steps in range(100):
         wider = replace(domain, high=domain.high + steps * step)
         places = np.clip((cards - wider.low) / wider.span * BINS, 0.5, BINS - 0.5)
         if np.diff(places.astype(int)).all() and np.abs(places - places.round()).min() > 1e-4:
-            return wider
+            return replace(wider, fractions=tuple(cards.tolist()))
     raise InputError("sees takes fractions too close to tell apart: scale it to whole numbers")

@@ -106,7 +106,7 @@ class Plan:
         return {"payoffs": self.kind, "monotone": self.monotone, **self._marks(), "stages": stages}
 
     def _marks(self) -> dict[str, float]:
-        """A user's code cannot be saved. A number that it gives can, and tells it from other code."""
+        """A user's code cannot be saved, but a number that tells it from other code can."""
         marks, family = {}, self.stages[-1].families[0]
         if isinstance(family, Own):
             marks["family_fingerprint"] = fingerprint(family)

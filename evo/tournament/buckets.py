@@ -10,19 +10,18 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
-from evo.payoffs.compiling import power_of_two, sum_deals
+from evo.payoffs.compiling import apart, power_of_two, sum_deals
 from evo.payoffs.dealing import draw_deals
-from evo.payoffs.product import gains
-from evo.payoffs.protocol import Opponents
+from evo.payoffs.product import Opponents, gains
 from evo.rules.protocol import Game, Seat
 from evo.rules.rows import Rows
 from strategies import shapes
 from strategies.arrays import Array, pick
 from strategies.curve import Curve, batch
-from strategies.parametric import Strategy
 from strategies.pytree import Static, pytree
 
 _MOST_EDGES = 4096
+_FEW_STEPS = 4
 _GUIDE = 2**13
 _BLOCK = 2**13
 
@@ -34,6 +33,8 @@ class Side:
     edges: Array  # (E,) float32: every entrant's, ending in infinity
     places: Array  # (P, K)
     jumps: Array  # (P, K)
+    table: Array | None
+    """(P, E), for entrants with many steps: their chances, bucket by bucket."""
     guide: Array
     """For each of many even cells, a bucket at or just before any card in it."""
     strides: Static[int]
@@ -54,7 +55,17 @@ class Side:
         before = np.searchsorted(edges, cells).astype("int32")
         strides = int((before[3:] - before[:-3]).max()).bit_length()
         jumps = -np.diff(second, append=0)
-        return Side(edges, places.reshape(ends.shape), jumps, before[:-3], strides)
+        places, table = places.reshape(ends.shape), None
+        if jumps.shape[1] > _FEW_STEPS and len(edges) <= _MOST_EDGES:
+            table = np.zeros((len(jumps), len(edges)))
+            np.add.at(table, (np.arange(len(jumps))[:, None], places), jumps)
+            table = np.cumsum(table[:, ::-1], axis=1)[:, ::-1]
+        return Side(edges, places, jumps, table, before[:-3], strides)
+
+    @property
+    def cost(self) -> float:
+        """Roughly the nanoseconds that `read` takes for one column of sums."""
+        return float(self.jumps.size if self.table is None else self.table.size / 50)
 
     def bucket(self, me: Seat, cards: Array) -> Array:
         """The first edge at or above each card."""
@@ -68,12 +79,12 @@ class Side:
 
     def read(self, buckets: Array) -> Array:
         """(E, ...) sums by bucket -> (P, ...): each entrant's sum, weighted by its chance."""
+        if self.table is not None:
+            return apart(jnp.dot(self.table, apart(buckets), precision="highest"))
         _, below = jax.lax.scan(lambda total, row: (total + row,) * 2, 0 * buckets[0], buckets)
         jumps = self.jumps.astype(buckets.dtype).reshape(
             self.jumps.shape + (1,) * (buckets.ndim - 1)
         )
-        if self.jumps.shape[1] > 4:
-            return (jumps * below[self.places]).sum(axis=1)
         return sum(jumps[:, k] * below[self.places[:, k]] for k in range(jumps.shape[1]))
 
 
@@ -87,15 +98,14 @@ class Buckets:
 
     @staticmethod
     def of(
-        game: Game, seat: int, rows: Strategy, opponents: Opponents, deals: int
+        game: Game, seat: int, rows: Curve, opponents: Opponents, deals: int
     ) -> "Buckets | None":
         """The kernel, if it fits the game and the entrants."""
         if len(game.seats) != 2 or any(me.sequences != 3 or not me.decided for me in game.seats):
             return None
         sides = []
         for me, entrants in ((game.seats[seat], rows), (game.seats[1 - seat], opponents[1 - seat])):
-            if not isinstance(entrants, Curve):
-                return None
+            assert entrants is not None
             if entrants.terms.shape[-1] > 1 and not me.layout.whole.all():
                 return None
             sides.append(Side.of(me, entrants))
@@ -105,9 +115,9 @@ class Buckets:
 
     def beats_product(self, deals: int) -> bool:
         """By rough costs in nanoseconds, for a batch of `deals`."""
-        (rows, ours), (columns, theirs) = self.ours.jumps.shape, self.theirs.jumps.shape
+        rows, columns = len(self.ours.jumps), len(self.theirs.jumps)
         height, width = len(self.ours.edges), len(self.theirs.edges)
-        reading = 3 * height * width + rows * ours * width + rows * columns * theirs
+        reading = 3 * height * width + height * self.theirs.cost + columns * self.ours.cost
         return bool(10 * deals + reading < deals * (rows * columns / 150 + (rows + columns) / 4))
 
     def total(self, key: Array, first: Array, deals: Array) -> Array:

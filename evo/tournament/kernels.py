@@ -9,12 +9,12 @@ import jax.numpy as jnp
 from evo.payoffs.best_response import swapped
 from evo.payoffs.compiling import power_of_two, sum_deals, sum_over
 from evo.payoffs.dealing import draw_deals, fuses
-from evo.payoffs.product import columns, product
-from evo.payoffs.protocol import Opponents
+from evo.payoffs.product import Opponents, columns, product
 from evo.payoffs.tallies import findings
 from evo.rules.protocol import Game
 from strategies.arrays import Array
-from strategies.parametric import Strategy, count
+from strategies.curve import Curve
+from strategies.parametric import count
 from strategies.pytree import Static, pytree
 
 T = TypeVar("T")
@@ -45,12 +45,12 @@ class Shared:
 
     game: Static[Game]
     seat: Static[int]
-    rows: Strategy
+    rows: Curve
     opponents: Opponents
     block: Static[int]
 
     @staticmethod
-    def of(game: Game, seat: int, rows: Strategy, opponents: Opponents, deals: int) -> "Shared":
+    def of(game: Game, seat: int, rows: Curve, opponents: Opponents, deals: int) -> "Shared":
         widest = max(count(rows), columns(opponents)) * game.play.size
         block = power_of_two(min(deals, 2**23 / widest, 2**15 / game.play.size))
         return Shared(game, seat, rows, opponents, block)
@@ -69,14 +69,14 @@ class Independent:
 
     game: Static[Game]
     seat: Static[int]
-    rows: Strategy
+    rows: Curve
     opponents: Opponents
     streams: Array
     block: Static[int]
 
     @staticmethod
     def of(
-        game: Game, seat: int, rows: Strategy, opponents: Opponents, deals: int, streams: Array
+        game: Game, seat: int, rows: Curve, opponents: Opponents, deals: int, streams: Array
     ) -> "Independent":
         block = power_of_two(min(deals, max(16, 2**18 / game.play.size / columns(opponents))))
         return Independent(game, seat, rows, opponents, streams, block)
@@ -86,14 +86,14 @@ class Independent:
         stored = not fuses(game, [self.rows, *self.opponents])
 
         def pairing(
-            row: Strategy, rivals: Opponents, stream: Array, first: Array, weights: Array
+            row: Curve, rivals: Opponents, stream: Array, first: Array, weights: Array
         ) -> Array:
             dealt = draw_deals(game, key, first, self.block, stream=stream, stored=stored)
             return sum_deals(
                 findings(game, swapped(rivals, seat, row), seat, dealt).value * weights
             )
 
-        def one_row(row: tuple[Strategy, Array]) -> Array:
+        def one_row(row: tuple[Curve, Array]) -> Array:
             across = jax.vmap(pairing, (None, 0, 0, None, None))
             return over_blocks(
                 lambda *b: across(row[0], self.opponents, row[1], *b), first, deals, self.block

@@ -1,17 +1,16 @@
 """One seat's whole table: choose the kernel, and cut a large field into tiles."""
 
 from collections.abc import Callable, Sequence
-from functools import partial
 from itertools import product as pairs
 from typing import Literal, NamedTuple
 
-import jax
 import numpy as np
 
 from evo.payoffs import product
 from evo.payoffs.best_response import swapped
 from evo.payoffs.compiling import power_of_two
-from evo.payoffs.protocol import Opponents, Payoffs
+from evo.payoffs.product import Opponents
+from evo.payoffs.protocol import Payoffs
 from evo.payoffs.sources import table_compiled
 from evo.rules.protocol import Game
 from evo.rules.rows import MOST_SEPARATE
@@ -22,7 +21,7 @@ from evo.tournament.entry import MOST_ENTRANTS
 from evo.tournament.kernels import Independent, Kernel, Shared
 from strategies.arrays import Array, pick
 from strategies.curve import Curve
-from strategies.parametric import Strategy, count, resolved, traced
+from strategies.parametric import Strategy, count, tabulated
 
 TILE = 2048
 _HOST_COST = 3e6
@@ -61,7 +60,10 @@ def play(
     Column j holds every other seat's j-th entrant. In a symmetric game of two, a cell is the mean
     of both seatings. Exact payoffs have no error, and come as a single batch.
     """
-    sizes = [count(batch) for batch in entrants]
+    distinct = {id(batch): batch for batch in entrants}
+    curves = {key: tabulated(x, steps=isinstance(how, Sampling)) for key, x in distinct.items()}
+    field = [curves[id(batch)] for batch in entrants]
+    sizes = list(map(count, field))
     height, width = sizes[seat], max(sizes[:seat] + sizes[seat + 1 :], default=1)
     lots = min(batches.BATCHES, how.games) if isinstance(how, Sampling) else 1
     whole = Sampled(
@@ -73,7 +75,7 @@ def play(
     ]
     for rows, columns in tiles:
         tile = _play_tile(
-            game, seat, entrants, rows, columns, how, lambda share: advance(share / len(tiles))
+            game, seat, field, rows, columns, how, lambda share: advance(share / len(tiles))
         )
         _place(whole, rows, columns, tile)
         if mirrored and rows[0] != columns[0]:
@@ -94,9 +96,7 @@ def from_across(game: Game, table: Sampled) -> Sampled:
     )
 
 
-def shared_kernel(
-    game: Game, seat: int, rows: Strategy, opponents: Opponents, deals: int
-) -> Kernel:
+def shared_kernel(game: Game, seat: int, rows: Curve, opponents: Opponents, deals: int) -> Kernel:
     """The faster kernel for batches of `deals`. Both give the same table."""
     buckets = Buckets.of(game, seat, rows, opponents, deals)
     if buckets is not None and buckets.beats_product(deals):
@@ -107,13 +107,13 @@ def shared_kernel(
 def _play_tile(
     game: Game,
     seat: int,
-    entrants: Sequence[Strategy],
+    entrants: Sequence[Curve],
     rows: Array,
     columns: Array,
     how: Payoffs | Sampling,
     advance: Callable[[float], None],
 ) -> Sampled:
-    def sides(seat: int) -> tuple[Strategy, Opponents]:
+    def sides(seat: int) -> tuple[Curve, Opponents]:
         others = [
             None if s == seat else pick(e, columns % count(e)) for s, e in enumerate(entrants)
         ]
@@ -144,24 +144,18 @@ def _play_tile(
     return batches.play(seatings, (len(rows), len(columns)), how.key, how.games, advance)
 
 
-def _exact_table(payoffs: Payoffs, seat: int, rows: Strategy, opponents: Opponents) -> Array:
+def _exact_table(payoffs: Payoffs, seat: int, rows: Curve, opponents: Opponents) -> Array:
     """A small table takes less time on the host than it would to compile."""
     height, width = count(rows), product.columns(opponents)
     if height * width * payoffs.cost > _HOST_COST:
-        rows, *others = (batch and _finely(batch) for batch in (rows, *opponents))  # type: ignore[assignment]
-        return np.asarray(table_compiled(payoffs, seat, rows, others))
-    ours = [resolved(pick(rows, i)) for i in range(height)]
-    rivals = [[batch and resolved(pick(batch, j)) for batch in opponents] for j in range(width)]
-    return np.array(
-        [[payoffs.assess(swapped(them, seat, row), seat).value for them in rivals] for row in ours]
+        return np.asarray(table_compiled(payoffs, seat, rows, opponents))
+    ours, theirs = (
+        [pick(rows, i) for i in range(height)],
+        [pick(opponents, j) for j in range(width)],
     )
-
-
-def _finely(strategies: Strategy) -> Strategy:
-    """Functions as fine curves. Deals could play the functions, but integrals need the curves."""
-    if isinstance(strategies, Curve):
-        return strategies
-    return jax.jit(jax.vmap(partial(traced, fine=True)))(strategies)  # type: ignore[no-any-return]
+    return np.array(
+        [[payoffs.assess(swapped(them, seat, row), seat).value for them in theirs] for row in ours]
+    )
 
 
 def _tiles(size: int) -> list[Array]:

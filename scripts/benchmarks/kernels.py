@@ -15,7 +15,9 @@ from evo.tournament import batches, round_robin
 from evo.tournament.batches import Sampled, Seatings
 from evo.tournament.kernels import Shared
 from evo.tournament.round_robin import Sampling
+from strategies.arrays import pick, stack_trees
 from strategies.curve import Curve, batch
+from strategies.functions import Neural
 from strategies.populations import population
 
 ENTRANTS = 1024
@@ -37,13 +39,12 @@ def shared_deals(scale: int = 1) -> Iterator[Row]:
     _check(game, entrants, product.result)
     rate = ENTRANTS**2 * games / product.seconds
 
-    ceiling = max(_dot_rate(depth * min(scale, 16)) for depth in (2**9, 2**10, 2**11, 2**13))
     yield Row(
         "Matrix-product kernel, 1,024 entrants",
         SHARED,
         rate,
         "the best plain float32 product",
-        ceiling,
+        _best_dot_rate(scale),
         0.7,
         product.compiling,
     )
@@ -57,6 +58,27 @@ def shared_deals(scale: int = 1) -> Iterator[Row]:
         rate,
         50,
         buckets.compiling,
+    )
+
+
+def networks(scale: int = 1) -> Iterator[Row]:
+    """The time includes tabulating the networks."""
+    game, games = load("draw-or-stand").game, 2**20 * scale
+    family, rng = Neural(game.seats[0].layout), np.random.default_rng(0)
+    entrants = game.seated([stack_trees([family.apply(family.init(rng)) for _ in range(ENTRANTS)])])
+    timing = timed(lambda: round_robin.play(game, 0, entrants, Sampling("shared", games, KEY)), 3)
+    corner = timing.result._replace(
+        means=timing.result.means[:64, :64], stderr=timing.result.stderr[:64, :64]
+    )
+    _check(game, pick(entrants, slice(64)), corner)
+    yield Row(
+        "Round robin of 1,024 networks",
+        SHARED,
+        ENTRANTS**2 * games / timing.seconds,
+        "the best plain float32 product",
+        _best_dot_rate(scale),
+        0.5,
+        timing.compiling,
     )
 
 
@@ -106,6 +128,10 @@ def hash_rate() -> float:
 
     streams = np.arange(jax.local_device_count(), dtype="uint32")
     return len(streams) * block * blocks / timed(lambda: hashed(streams)).seconds
+
+
+def _best_dot_rate(scale: int) -> float:
+    return max(_dot_rate(depth * min(scale, 16)) for depth in (2**9, 2**10, 2**11, 2**13))
 
 
 def _dot_rate(depth: int) -> float:

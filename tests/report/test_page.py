@@ -45,7 +45,7 @@ def test_every_figure_is_in_the_page_and_on_disk(report):
     elements = Page(report).elements
     names = [attributes["id"] for tag, attributes in elements if tag == "figure"]
     images = [attributes for tag, attributes in elements if tag == "img"]
-    assert set(names) == {"exploitability", "parameters", "tournament"} | {
+    assert set(names) == {"exploitability", "parameters", "tournament", "closing"} | {
         f"{kind}-{seat}" for kind in ("population", "decision") for seat in (1, 2)
     }
     for name, image in zip(names, images, strict=True):

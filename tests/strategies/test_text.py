@@ -66,7 +66,8 @@ def test_any_step_strategy_round_trips(decisions, data):
 @given(domains(most_actions=2), st.sampled_from(list(FAMILIES)), st.integers(0, 99))
 def test_every_family_round_trips_in_its_own_form(domain, name, seed):
     layout = Layout((domain,))
-    member = FAMILIES[name](layout).random(np.random.default_rng(seed))
+    family = FAMILIES[name](layout)
+    member = family.apply(family.init(np.random.default_rng(seed)))
     text = to_text(member, layout, name)
     assert domain.blind or name == "intervals" or text.startswith(f"{name}:")
     assert_same_play(parse(text, layout), member, layout)
@@ -180,7 +181,8 @@ def test_an_error_is_one_short_line_whatever_the_number():
 
 def test_a_full_table_over_many_actions_round_trips():
     layout = Layout((Domain(tuple(map(str, range(70))), 0, 1, whole=False),))
-    member = FAMILIES["table"](layout).random(np.random.default_rng(0))
+    family = FAMILIES["table"](layout)
+    member = family.apply(family.init(np.random.default_rng(0)))
     assert (parse(to_text(member, layout), layout).heights == member.heights).all()
 
 
