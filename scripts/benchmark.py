@@ -25,6 +25,7 @@ GROUPS = {
     "moran": ("peers", "moran"),
     "start-up": ("commands", "start_up"),
     "methods": ("commands", "methods"),
+    "families": ("commands", "families"),
     "examples": ("commands", "examples"),
     "largest": ("commands", "largest"),
     "scaling": ("commands", "scaling"),

@@ -7,13 +7,23 @@ bars, it prints the root mean square of error ÷ standard error, which is near 1
 import sys
 from pathlib import Path
 
-import numpy as np
-
-import evo
 from evo.cli import process
+
+process.prepare(None)  # before JAX is imported
+
+import jax  # noqa: E402
+import numpy as np  # noqa: E402
+import optax  # noqa: E402
+
+import evo  # noqa: E402
 
 EXAMPLES = Path(__file__).resolve().parents[1] / "examples"
 DRAW, LE_HER, GUESS = "draw-or-stand", "le-her", "higher-lower"
+
+LOGISTIC = evo.Family(
+    init=lambda key: {"cut": 0.3, "slope": 5.0},
+    apply=lambda params, card: jax.nn.sigmoid(params["slope"] * (params["cut"] - card)),
+)
 
 # The game, its options, and the bounds on the analytic error and on exploitability.
 CHECKS = [
@@ -33,17 +43,22 @@ CHECKS = [
     (LE_HER, {"payoffs": "sampled"}, 1, 2e-4),
     (DRAW, {"method": "evolution", "payoffs": "sampled"}, 5e-3, 1),
     (EXAMPLES / "draw_or_stand.py", {}, 5e-4, 1),
+    (DRAW, {"family": "neural"}, 1, 1e-4),
+    (LE_HER, {"family": "neural"}, 1, 1e-3),
+    (EXAMPLES / "von_neumann_poker.py", {"family": "neural"}, 1, 2e-3),
+    (DRAW, {"family": LOGISTIC, "optimizer": optax.adam(0.02)}, 1, 1e-4),
+    (DRAW, {"family": LOGISTIC, "method": "evolution"}, 1, 1e-4),
 ]
 
 
 def main(seeds: int) -> int:
-    process.prepare(None)
     missed = False
     for game, options, most_error, most_exploitability in CHECKS:
         runs = [evo.run(game, seed=seed, **options) for seed in range(seeds)]
         errors, gaps = np.array([(run.analytic.error, run.exploitability) for run in runs]).T
         good = (errors <= most_error) & (gaps <= most_exploitability) & [r.agrees for r in runs]
-        line = f"{good.sum()}/{seeds} {Path(game).name} {options}: "
+        shown = {k: type(v).__name__ if hasattr(v, "init") else v for k, v in options.items()}
+        line = f"{good.sum()}/{seeds} {Path(game).name} {shown}: "
         line += f"error ≤ {errors.max():.0e}, exploitability ≤ {gaps.max():.0e}"
         if runs[0].seats[0].thresholds_stderr:
             misses = [

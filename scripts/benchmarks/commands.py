@@ -13,6 +13,8 @@ from typing import Any, NamedTuple
 from benchmarks.timing import Row, require
 from evo.inputs.settings import METHODS
 
+_EXAMPLES = Path(__file__).parents[2] / "examples"
+
 # A child's peak memory starts at its parent's, so a small process stands in between.
 _WATCHER = """
 import resource, subprocess, sys, time
@@ -73,8 +75,14 @@ def methods() -> Iterator[Row]:
             yield _solved(f"{game} --method {method}")
 
 
+def families() -> Iterator[Row]:
+    for game in ("draw-or-stand", "le-her"):
+        yield _solved(f"{game} --family neural")
+    yield _solved("von_neumann_poker.py --family neural", _EXAMPLES)
+
+
 def examples() -> Iterator[Row]:
-    for file in sorted((Path(__file__).parents[2] / "examples").glob("*.py")):
+    for file in sorted(_EXAMPLES.glob("*.py")):
         yield _solved(file.name, file.parent)
     for rules in ("", " --rule faces=1000"):
         yield _solved(f"draw-or-stand --rule players=10 --rule redraws=5{rules}")
