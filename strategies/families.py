@@ -80,7 +80,7 @@ class Intervals(Family):
         return Curve.steps(edges, sure.astype(inner.dtype))
 
     def constrain(self, params: Params) -> Params:
-        return params._replace(places=_in_unit_box(_ascending(params.places)))
+        return params._replace(places=jnp.clip(_ascending(params.places), 0, 1))
 
     def fit(self, strategy: Strategy) -> Params:
         curve = purified(sketched(strategy), self.layout)
@@ -112,7 +112,7 @@ class Threshold(Family):
         return shapes.threshold(self.layout, self.layout.start + params * self.layout.span)
 
     def constrain(self, params: Params) -> Params:
-        return _in_unit_box(params)
+        return jnp.clip(params, 0, 1)
 
     def fit(self, strategy: Strategy) -> Params:
         cuts = shapes.matching_cuts(sketched(strategy), self.layout)
@@ -134,10 +134,10 @@ class Table(Family):
         return Curve.table(self.layout, params)
 
     def constrain(self, params: Params) -> Params:
+        if self.layout.two_way:
+            return shapes.two_way(jnp.clip(_first_share(params), 0, 1))
         from optax.projections import projection_simplex  # optax is slow to import
 
-        if self.layout.two_way:
-            return shapes.two_way(_in_unit_box(_first_share(params)))
         # An action that is 1 behind the best gets nothing, as padding must.
         best = jnp.where(self.layout.legal, params, -jnp.inf).max(axis=-1, keepdims=True)
         masked = jnp.where(self.layout.legal, params - best, -2.0)
@@ -164,7 +164,7 @@ class Mixed(Table):
         return self.fit(self.apply(super().init(rng)))
 
     def constrain(self, params: Params) -> Params:
-        return shapes.two_way(_in_unit_box(-_ascending(-_first_share(params))))
+        return shapes.two_way(jnp.clip(-_ascending(-_first_share(params)), 0, 1))
 
     def fit(self, strategy: Strategy) -> Params:
         first = super().fit(strategy)[..., 0] * (np.diff(self.layout.cells()) > 0)
@@ -172,12 +172,6 @@ class Mixed(Table):
 
 
 FAMILIES = {family.name: family for family in (Threshold, Mixed, Table, Intervals)}
-
-
-def _in_unit_box(values: Array) -> Array:
-    from optax.projections import projection_hypercube
-
-    return projection_hypercube(values)
 
 
 def _first_share(pairs: Array) -> Array:

@@ -71,9 +71,9 @@ def payoff_function(
         usual = _RANDOM_GAMES if sampled else power_of_two(_SOBOL_NUMBERS / played.play.size)
         drawn = sources.Drawn(game=played, deals=games or usual, quasi=not sampled)
         families = played.seated(named_families(played, family)) if family else ()
-        # Found out now, since it cannot be while the caller's function is being traced.
         for each in families:
-            getattr(each, "without_gradient", None)
+            if isinstance(each, Functions):  # found out now, as it cannot be under a transformation
+                _ = each.without_gradient
         return PayoffFunction(drawn if sampled else exact or drawn, families)
 
 

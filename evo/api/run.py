@@ -15,8 +15,8 @@ from evo.inputs.loading import GameSpec, digest, load, split_address
 from evo.listeners import Listener, silent
 from evo.results import Run
 from evo.rules.protocol import RuleValue
-from evo.runs import running
 from evo.runs.conducting import conduct
+from evo.runs.job import prepare
 from evo.storage import store
 from evo.storage.migrations import read_used
 from strategies.errors import InputError, quoted
@@ -70,9 +70,7 @@ def run(
     }
     chosen, folder = read_options(game, config, out, given)
     with running_on(chosen.device) as kind:
-        job = running.prepare(
-            load(chosen.game if game is None else game, chosen.rules), chosen, kind
-        )
+        job = prepare(load(chosen.game if game is None else game, chosen.rules), chosen, kind)
         return conduct(job, folder, progress or silent, continues=False)
 
 
@@ -116,12 +114,10 @@ def resume(
         {"family": family, "optimizer": optimizer},
     )
     for key, given in again.items():
-        began, named = stored.get(key), isinstance(settings.checked(key, given), str)
-        own = began == settings.PYTHON or "." in str(began)
-        if given is not None and given != began and (not own or (named and "." not in str(given))):
-            raise InputError(
-                f"this run began with {key} {began or 'left to its default'}: leave {key} out"
-            )
+        began = stored.get(key)
+        if given is not None and given != began and _is_built_in(key, began, given):
+            was = began or "left to its default"
+            raise InputError(f"this run began with {key} {was}: give that, or leave {key} out")
     chosen = settings.merged(stored, {"device": device, **again})
     file, _ = split_address(chosen.game)
     if manifest.game_digest is not None and digest(file) != manifest.game_digest:
@@ -130,5 +126,10 @@ def resume(
             "restore it, or start a new run"
         )
     with running_on(chosen.device) as kind:
-        job = running.prepare(load(chosen.game, chosen.rules), chosen, kind, read_used(path))
+        job = prepare(load(chosen.game, chosen.rules), chosen, kind, read_used(path))
         return conduct(job, path, progress or silent, continues=True)
+
+
+def _is_built_in(key: str, *values: Any) -> bool:
+    """Whether any of them is. A user's own may come back in any form: it is known by its work."""
+    return any(value is None or value in settings.CHOICES[key] for value in values)

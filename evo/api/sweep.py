@@ -22,8 +22,8 @@ from evo.inputs.loading import GameSpec, load
 from evo.listeners import Listener, silent
 from evo.results import Run, amended
 from evo.rules.protocol import RuleValue
-from evo.runs import running
 from evo.runs.conducting import advising, conduct, game_digest
+from evo.runs.job import Job, prepare
 from evo.storage import paths, store
 from evo.storage.migrations import read_used
 from strategies.errors import InputError, quoted, unknown
@@ -62,7 +62,7 @@ def sweep(
             shown = {key: _shown(value) for key, value in changes.items()}
             home = folder / _cell_name({key: loaded.game.rules[key] for key in grid}, shown)
             used = read_used(home) if os.path.isfile(home / store.MANIFEST) else None  # noqa: PTH113
-            job = running.prepare(loaded, replace(base, **changes), kind, used)
+            job = prepare(loaded, replace(base, **changes), kind, used)
             homes[home] = replace(job, varied=shown or None)
         assert folder is not None
         peers.from_first(lambda: _check_homes(homes))
@@ -132,14 +132,14 @@ def _cell_name(rules: Mapping[str, Any], options: Mapping[str, Any]) -> str:
     return ",".join(f"{key}={quote(str(value), safe='')}" for key, value in pairs) or "default"
 
 
-def _check_homes(homes: Mapping[Path, running.Job]) -> None:
+def _check_homes(homes: Mapping[Path, Job]) -> None:
     for home, job in homes.items():
         with paths.writable(home):
             begun = (home / store.MANIFEST).exists()
         _check_same(home, job) if begun else store.check_unused(home)
 
 
-def _check_same(home: Path, job: running.Job) -> None:
+def _check_same(home: Path, job: Job) -> None:
     """A run that is already there may be kept only if it is the run that would be made."""
     manifest = store.read_manifest(home)
     with store.undamaged(home / store.CONFIG):

@@ -128,7 +128,7 @@ def checked(key: str, value: Any) -> Any:
     if key == "rules":
         return pairs("rule", value)
     if key == "init":
-        return tuple(value if isinstance(value, list | tuple) else [value]) or None
+        return _listed(value) or None
     return str(value)
 
 
@@ -223,9 +223,12 @@ def _number(value: Any) -> Any:
     return value if isinstance(value, Real) and not isinstance(value, bool) else None
 
 
+def _listed(value: Any) -> tuple[Any, ...]:
+    return tuple(value) if isinstance(value, Sequence) and not isinstance(value, str) else (value,)
+
+
 def _texts(value: Any) -> tuple[str, ...]:
-    several = isinstance(value, Sequence) and not isinstance(value, str)
-    return tuple(map(str, value if several else [value]))
+    return tuple(map(str, _listed(value)))
 
 
 def pairs(what: str, value: Any) -> dict[str, Any]:

@@ -119,8 +119,10 @@ class Evolution(Learner):
             parents = pick(role.population, self._select(keys[index, 0], fitness))
             children = self._breed(family, role, parents, keys[index, 1:], tick)
             answer = pick(parents, 0)
-            if self.payoffs.noisy and not family.free_form:  # a generation's winner is mostly luck
-                averaged = jnp.maximum(tick.step + 1 - self.steps // 3, 1)
+            if self.payoffs.noisy:  # a generation's winner is mostly luck
+                # Free-form parameters can be averaged only once they have come close together.
+                settled = self.steps * 2 // 3 if family.free_form else self.steps // 3
+                averaged = jnp.maximum(tick.step + 1 - settled, 1)
                 answer = jax.tree.map(
                     lambda mean, new, n=averaged: mean + (new.mean(axis=0) - mean) / n,
                     role.answer,
@@ -206,7 +208,7 @@ class Evolution(Learner):
 
         entrants = members(seat, state[seat].population)
         if payoffs.noisy:  # the games are tallied by card once, and serve every member
-            rivals = tuple(traced(drawn(s, ())) for s in range(len(game.seats)))
+            rivals = tuple(payoffs.as_curve(drawn(s, ())) for s in range(len(game.seats)))
             found = payoffs.assess(rivals, seat, tick.draw)
             scores = jax.vmap(lambda member: member.score(found.actions).sum())(entrants)
             return scores + (found.value - rivals[seat].score(found.actions).sum())

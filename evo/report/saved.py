@@ -76,7 +76,7 @@ def read_saved(folder: Path) -> Saved:
         run=run,
         roles=roles,
         tournament=_tournament(folder / store.TOURNAMENT),
-        closing=_tournament(folder / store.CLOSING) if manifest.format > 1 else None,
+        closing=_tournament(folder / store.CLOSING) if (folder / store.CLOSING).exists() else None,
         history=traces.read_history(folder / store.HISTORY, len(roles), len(run.stages)),
         populations=traces.read_populations(folder / store.POPULATION, len(roles)),
     )

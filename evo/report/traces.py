@@ -41,19 +41,20 @@ def read_history(path: Path, roles: int, stages: int) -> History:
         if {row[0] for row in rows} != {str(stage + 1) for stage in range(stages)}:
             raise ValueError("its stages are not the run's")
         end = header.index(history.SEED) if history.SEED in header else len(header)
-        seeds: dict[str, list[list[str]]] = {}
+        seeds: dict[str, dict[tuple[str, str], list[str]]] = {}
         for row in rows:
-            seeds.setdefault("".join(row[end : end + 1]), []).append(row)
-        rows, *others = seeds.values()
+            seeds.setdefault("".join(row[end : end + 1]), {})[row[0], row[2]] = row
+        first, *others = seeds.values()
+        rows = list(first.values())
         stage, step = _numbers(rows, [0, 2]).T
 
         def trace(columns: range) -> Trace:
             # Only a generation's figures may be missing, in a stage that has none.
-            kept = [
-                [r for r in seed if columns[0] < end or r[columns[0]]] for seed in (rows, *others)
-            ]
-            where = _numbers(kept[0], [0, 2]).reshape(-1, 2).T
-            every = np.stack([_numbers(seed, list(columns)) for seed in kept])
+            kept = {when: row for when, row in first.items() if columns[0] < end or row[columns[0]]}
+            # A run that began in format 1 has only the first seed, up to where it was resumed.
+            tables = ([seed.get(*each) for each in kept.items()] for seed in (first, *others))
+            every = np.stack([_numbers(table, list(columns)) for table in tables])
+            where = _numbers(list(kept.values()), [0, 2]).reshape(-1, 2).T
             return Trace(where[0], where[1], every[0], every if others else None)
 
         # Columns go by place, since CSV may have altered a seat's name to keep it inert.

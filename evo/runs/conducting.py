@@ -24,8 +24,8 @@ from evo.inputs.loading import Loaded, digest
 from evo.inputs.table_games import as_nfg
 from evo.listeners import Listener
 from evo.results import Run, Tournament, amended
-from evo.runs import round_robins, running, stages
-from evo.runs.running import Job
+from evo.runs import judging, round_robins, stages
+from evo.runs.job import Job
 from evo.storage import checkpoint, history, parameters, paths, store
 from evo.storage.checkpoint import Progress
 from strategies.arrays import Array
@@ -136,7 +136,7 @@ def _play(
             _save(job, progress, folder)
             # A long history takes long to write, and must not crowd out the learning.
             due = time.monotonic() + CHECKPOINT_SECONDS * max(1, 5 * (time.monotonic() - began))
-    run = running.result(job, progress, table)
+    run = judging.result(job, progress, table)
     if folder is None:
         return run
     closing = round_robins.closing(job.loaded, job.plan, progress, run)  # all processes join in

@@ -64,7 +64,7 @@ def closing(loaded: Loaded, plan: Plan, progress: Progress, run: results.Run) ->
         winner = next(s.strategy for s in run.tournament.standings if s.seat == me.name)
         found = [
             read_entry(loaded, strategy, role)._replace(name=name)
-            for name, strategy in (given | {"opening winner": winner}).items()
+            for name, strategy in (given | {"opening best": winner}).items()
         ]
         starts = [sketched(first[role]) for first in progress.first]
         return found + [Entry(to_text(curve, me.layout), curve, "start") for curve in starts]

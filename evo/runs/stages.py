@@ -17,7 +17,7 @@ from evo.learners.purification import shaped
 from evo.listeners import Listener
 from evo.payoffs.certificate import rough_exploitability
 from evo.rules.protocol import Profile
-from evo.runs.answers import by_repeat, certified, mean_of
+from evo.runs.judging import by_repeat, certified, mean_of
 from evo.runs.plan import Plan, PlannedStage
 from evo.storage import history
 from evo.storage.checkpoint import Progress

@@ -231,3 +231,10 @@ def test_selection_picks_as_often_as_it_should():
     np.testing.assert_allclose(shares, [0, 0.75, 0, 0.25, 0], atol=0.015)
     best = (breeding.tournament(key, fitness, draws) == 1).mean()
     assert best == pytest.approx(1 - 0.8**8, abs=0.015)
+
+
+@pytest.mark.parametrize("name", ["parameters.npz", "closing.json"])
+def test_a_damaged_file_is_named(learned, cli, name):
+    file = shutil.copytree(learned.run_dir, Path("run")) / name
+    file.write_bytes(file.read_bytes()[:200])
+    assert f"{name}' is damaged" in cli("report run").refusal

@@ -14,6 +14,7 @@ from evo.tournament.buckets import Buckets
 from evo.tournament.kernels import Independent, Shared
 from strategies.curve import batch
 from strategies.families import Table, Threshold
+from strategies.functions import Neural
 from strategies.populations import population
 
 KEY = bits.keys(0)[0]
@@ -67,3 +68,12 @@ def test_learners_steps(method, sampled):
     learner = learner_class(method).create(Task(payoffs, families, KEY[None]))
     step = lambda learner, state, at: learner.step(state, Tick(0, KEY, at))  # noqa: E731
     assert "func.func public @main" in lowered(step, learner, learner.init(None, KEY), np.int64(0))
+
+
+@pytest.mark.parametrize("method", ["gradient", "evolution"])
+def test_steps_of_a_network(method):
+    game = load("le-her").game
+    task = Task(sources.exact(game), tuple(Neural(s.layout) for s in game.roles), KEY[None])
+    learner = learner_class(method).create(task)
+    step = lambda learner, state, at: learner.step(state, Tick(0, KEY, at))  # noqa: E731
+    assert "stablehlo.tanh" in lowered(step, learner, learner.init(None, KEY), np.int64(0))

@@ -14,7 +14,7 @@ from evo.payoffs import bits, smoothing, sources
 from evo.payoffs.best_response import best_response, swapped
 from evo.payoffs.sources import assess_compiled
 from evo.rules import chance, tree
-from strategies.curve import Curve
+from strategies.curve import Curve, batch
 from strategies.families import Table, Threshold
 
 EXAMPLES = Path(__file__).parents[2] / "examples"
@@ -190,3 +190,16 @@ def test_gradients_match_finite_differences_of_smoothed_payoffs(name, kind):
         found = gradient(parameters, assessed(parameters).actions, temperature)
         expected = slope(lambda p: assessed(p).value, parameters, direction)
         assert (np.asarray(found) * direction).sum() == pytest.approx(expected, abs=1e-7)
+
+
+@pytest.mark.parametrize(
+    "name", ["visible", "dice, three players, two redraws", "kuhn_poker", "showdown", "table"]
+)
+def test_every_source_gives_one_value_three_ways(name):
+    game = game_called(name)
+    payoffs, profile = sources.exact(game) or on_fixed_deals(game), random_profile(game)
+    expected = [payoffs.assess(profile, seat).value for seat in range(len(profile))]
+    np.testing.assert_allclose(jax.jit(payoffs.value)(profile), expected, atol=1e-12)
+    rows, *others = (batch([strategy]) for strategy in profile)
+    table = sources.table_compiled(payoffs, 0, rows, [None, *others])
+    assert table.item() == pytest.approx(expected[0], abs=1e-12)

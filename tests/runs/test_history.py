@@ -80,7 +80,7 @@ def test_the_report_has_bands_fitness_and_a_closing_round_robin(run):
     assert all(f'id="{name}"' in page for name in ("fitness-1", "diversity", "closing"))
     closing = json.loads(Path(run.run_dir, "closing.json").read_text())
     names = {standing["name"] for standing in closing["standings"]}
-    assert names == {"seed 0", "seed 1", "seed 2", "opening winner", "start"}
+    assert names == {"seed 0", "seed 1", "seed 2", "opening best", "start"}
     assert min(closing["payoffs"][0]) == pytest.approx(0.5)
     assert max(closing["payoffs"][0]) > 0.501
 

@@ -53,8 +53,10 @@ def test_a_stage_carries_on_from_its_checkpoint(saved):
     assert min(filter(None, shares)) > 0.15
 
 
-def test_a_run_of_several_seeds_has_a_report(saved):
-    assert "Over 2 repeats" in evo.write_report(saved / "format-1/evolution/finished").read_text()
+def test_runs_of_several_seeds_have_reports(saved):
+    evo.resume(saved / "format-1/seeds/interrupted")
+    for run in ("evolution/finished", "seeds/interrupted"):
+        assert "Over 2 repeats" in evo.write_report(saved / "format-1" / run).read_text()
 
 
 def test_a_sweep_keeps_its_finished_runs(saved):

@@ -18,6 +18,7 @@ CASES = {
     "own-regret": ("regret", "poker.py", SMALL | {"steps": 200}),
     "own-gradient": ("gradient", "guess.py", SMALL | {"steps": 40}),
     "evolution": ("evolution", "le-her", {"method": "evolution", "steps": 40, "seeds": 2}),
+    "seeds": ("fictitious-play", "higher-lower", SMALL | {"seeds": 2}),
     "replicator": ("replicator", "dice.py", SMALL | {"method": "replicator", "steps": 200}),
 }
 

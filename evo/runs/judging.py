@@ -1,4 +1,4 @@
-"""Turn a stage's replicas into certified answers, one for each repeat, beside the known one."""
+"""Judge a run: certify each repeat's answer, set it beside the known one, and give the result."""
 
 import re
 from dataclasses import dataclass, replace
@@ -9,12 +9,17 @@ import jax
 import numpy as np
 
 from evo import results
+from evo.inputs.describing import game_info
 from evo.inputs.loading import Loaded
 from evo.learners.protocol import Strategies
 from evo.payoffs.certificate import Certificate, certify, rough_certificate
 from evo.rules.protocol import Profile
+from evo.runs import verdict
+from evo.runs.job import Job
 from evo.runs.plan import Plan, PlannedStage
 from evo.runs.seats import RARE, certified_seats, seat_result, with_error_bars
+from evo.storage import history
+from evo.storage.checkpoint import Progress
 from strategies import shapes
 from strategies.curve import Curve
 from strategies.families import Family
@@ -23,6 +28,8 @@ from strategies.parametric import Strategy, resolved, sketched
 from strategies.parse import parse
 from strategies.spelling import to_arrays
 from strategies.text import to_text
+
+_LEADERS = 5
 
 
 @dataclass(frozen=True)
@@ -33,6 +40,87 @@ class Answer:
     """One per role."""
     certificate: Certificate
     seats: tuple[results.Seat, ...]
+
+
+def result(job: Job, progress: Progress, table: results.Tournament) -> results.Run:
+    game, settings, last = job.plan.game, job.plan.settings, job.plan.stages[-1]
+    answers, kept = certify_repeats(job.plan, last, progress.starts), None
+    *earlier, final = progress.finished  # the last one now has its full certificate
+    final = replace(
+        final, seats=answers[0].seats, exploitability=answers[0].certificate.exploitability
+    )
+    # Where an equilibrium must mix over a stretch of cards, a few intervals cannot stand for it.
+    if _bound(answers) > job.plan.allowed and job.plan.sharpens_table:
+        tables = certify_repeats(job.plan, job.plan.stages[-2], progress.earlier)
+        if _bound(tables) < _bound(answers):
+            answers, kept = tables, earlier[-1].method
+    first, several = answers[0], len(answers) > 1
+    if _bound(answers) <= job.plan.allowed:
+        status = "converged"
+    elif settings.temperature and last.method.name == "gradient":
+        status = "biased"
+    else:
+        status = "stalled" if progress.stalled else "step-limit"
+    by_seat = [[s for s in table.standings if s.seat == seat.name] for seat in game.roles]
+    run = results.Run(
+        game=game.name,
+        rules=game_info(job.loaded).rules,
+        device=job.device,
+        seed=settings.seed,
+        payoffs=job.plan.kind,
+        status=status,
+        agrees=False,
+        tolerance=last.tolerance,
+        payoff_range=game.payoff_range,
+        seats=first.seats,
+        exploitability=first.certificate.exploitability,
+        certificate=first.certificate.kind,
+        exploitability_interval=first.certificate.interval,
+        tournament=results.Opening(
+            entrants=len(table.standings),
+            games=table.games,
+            seconds=table.seconds,
+            standings=tuple(standing for role in by_seat for standing in role[:_LEADERS]),
+        ),
+        stages=(*earlier, final),
+        kept=kept,
+        analytic=analytic(job.loaded, game.seated(first.strategies), first.certificate),
+        repeats=tuple(map(_repeat, answers)) if several else None,
+        spread=_spread(job, answers) if several else None,
+        varied=job.varied,
+    )
+    run = replace(run, agrees=status == "converged" and verdict.agrees(run, run.tolerance))
+    rows = history.history_rows([role.name for role in game.roles], progress.moments)
+    return results.attach(run, history=history.columns(rows))
+
+
+def _bound(answers: list[Answer]) -> float:
+    return max(answer.certificate.bound for answer in answers)
+
+
+def _repeat(answer: Answer) -> results.Repeat:
+    return results.Repeat(
+        seats=answer.seats,
+        exploitability=answer.certificate.exploitability,
+        exploitability_interval=answer.certificate.interval,
+    )
+
+
+def _spread(job: Job, answers: list[Answer]) -> tuple[results.Spread, ...]:
+    figures: dict[str, list[Any]] = {}
+    for index, seat in enumerate(job.plan.game.roles):
+        for d in range(len(seat.decisions)):
+            label = f"{seat.name} threshold" + f" {d + 1}" * (len(seat.decisions) > 1)
+            figures[label] = [answer.seats[index].thresholds[d] for answer in answers]
+        figures[f"{seat.name} value"] = [answer.seats[index].value for answer in answers]
+    figures["exploitability"] = [answer.certificate.exploitability for answer in answers]
+    return tuple(
+        results.Spread(
+            figure=label, mean=float(np.mean(values)), deviation=float(np.std(values, ddof=1))
+        )
+        for label, values in figures.items()
+        if None not in values
+    )
 
 
 def certify_repeats(plan: Plan, stage: PlannedStage, replicas: list[Strategies]) -> list[Answer]:
