@@ -3,7 +3,6 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property, partial
-from numbers import Real
 from typing import Any, ClassVar
 
 import jax
@@ -16,12 +15,11 @@ from strategies.curve import Curve, join
 from strategies.domain import BINS, Domain
 from strategies.errors import InputError, quoted
 from strategies.parametric import FINE_BINS, Parametric, Params, Strategy, resolved, sketched
-from strategies.pytree import combine, partition
+from strategies.pytree import combine, is_float, partition
 from strategies.resolution import resolve
 
 MOST_DECISIONS = 128
 MOST_PARAMETERS = 2**20
-_SPLITS = 16
 _FITTING_STEPS = 2000
 _HIDDEN = 16
 
@@ -38,8 +36,8 @@ class Family:
     A seat with several decisions has one set of parameters for each, in a sequence.
 
     Attributes:
-        init: From a JAX key to one decision's parameters: any pytree. Its numbers are learned,
-            and any other leaves, such as a model's activation function, stay as they are.
+        init: From a JAX key to one decision's parameters: any pytree. Its Python numbers and
+            float arrays are learned. Other leaves, such as integer arrays or functions, are fixed.
         apply: From those parameters and the number seen, in the game's own units, to the chance
             of the first action, or one chance for each action.
         constrain: From any parameters to the nearest legal ones. Learners call it after each move.
@@ -104,9 +102,7 @@ class Functions(families.Family):
                 heights = jax.vmap(function)(chances.seen(cards, domain))
                 return Curve.steps(domain.cells()[None], heights[None].astype(float))
             cells = domain.cells(FINE_BINS if fine else BINS)
-            return tracing.trace(
-                function, cells, _SPLITS * (fine or self.may_jump), 8 if fine else 2
-            )
+            return tracing.trace(function, cells, split=fine or self.may_jump, fine=fine)
 
         curve = join(list(map(row, self._apart(params), self.layout.domains)))
         finite = all(domain.every_card is not None for domain in self.layout.domains)
@@ -183,15 +179,15 @@ class Functions(families.Family):
             tries = [probe([*start[:index], x, *start[index + 1 :]]) for x in moved]
             tries = [(found, slope[index]) for found, slope in tries if np.isfinite(found)]
             if any(v != value for v, _ in tries) and not any(np.any(slope) for _, slope in tries):
-                return f"params{jax.tree_util.keystr(path)}"
+                return f"params{jax.tree_util.keystr(path)}" if path else "its parameter"
         return None
 
     def check_gradient(self) -> None:
         """Refuse to give a gradient that would be zero although the payoff changes."""
         if self.without_gradient:
             raise InputError(
-                f"family {self.name} changes in steps as {self.without_gradient} does, so it has "
-                "no gradient: smooth it with jax.nn.sigmoid, or use method evolution"
+                f"family {self.name} changes in steps as {self.without_gradient} varies, so it "
+                "has no gradient: smooth it with jax.nn.sigmoid, or use method evolution"
             )
 
     def _apart(self, params: Params) -> Sequence[Params]:
@@ -237,7 +233,7 @@ class Own(Functions):
         with chances.blaming(f"family {self.name}, in init", self.source.init):
             params = _numbers(self.source.init(key))
             if not 0 < (size := sum(map(np.size, jax.tree.leaves(params)))) <= MOST_PARAMETERS:
-                raise InputError(f"it returned {size:,} numbers: return 1 to {MOST_PARAMETERS:,}")
+                raise InputError(f"it returned {size:,} floats: return 1 to {MOST_PARAMETERS:,}")
         return self._constrained(params)
 
     def _apply(self, params: Params, domain: Domain, card: Array) -> Array:
@@ -271,11 +267,8 @@ class Own(Functions):
 
 
 def _as_float(leaf: Any) -> Any:
-    number = isinstance(leaf, Real) and not isinstance(leaf, bool)
-    array = isinstance(leaf, np.ndarray | jax.Array) and not any(
-        jnp.issubdtype(leaf.dtype, kind) for kind in (bool, jax.dtypes.prng_key, np.flexible)
-    )
-    return jnp.asarray(leaf, float) if number or array else leaf
+    number = type(leaf) in (int, float)
+    return jnp.asarray(leaf, float) if number or is_float(leaf) else leaf
 
 
 def _numbers(tree: Any) -> Params:
@@ -288,14 +281,18 @@ def _like(given: Any, model: Params) -> Params:
     def form(tree: Params) -> str:
         return quoted(jax.tree.map(lambda leaf: f"shape {np.shape(leaf)}", tree), 160)
 
-    numbers = _numbers(given)
+    def floats(wanted: Array | None, part: Any) -> Array | None:
+        return (
+            None if wanted is None else jnp.asarray(None if isinstance(part, str) else part, float)
+        )
+
     try:
-        found = jax.tree.map(lambda _, part: jnp.asarray(part, float), model, numbers)
+        found = jax.tree.map(floats, model, given, is_leaf=lambda leaf: leaf is None)
     except (TypeError, ValueError):
         # Saved parameters keep their names, but not the classes that held them.
-        alike = _by_name(numbers).keys() == _by_name(model).keys()
-        leaves = [_by_name(numbers)[name] for name in _by_name(model)] if alike else []
-        found = jax.tree.unflatten(jax.tree.structure(model), leaves) if alike else None
+        ours, names = _by_name(_numbers(given)), _by_name(model)
+        leaves = [ours[name] for name in names] if ours.keys() == names.keys() else None
+        found = leaves and jax.tree.unflatten(jax.tree.structure(model), leaves)
     if list(map(np.shape, jax.tree.leaves(found))) == list(map(np.shape, jax.tree.leaves(model))):
         return found
     raise InputError(f"the parameters are {form(given)}: give them as init does, {form(model)}")

@@ -25,7 +25,7 @@ def partition(tree: Any) -> tuple[Any, Any]:
     """A tree's floats, which can be learned, and its other leaves. Each has None for the rest."""
 
     def keep(floats: bool) -> Any:
-        return jax.tree.map(lambda leaf: leaf if _is_float(leaf) == floats else None, tree)
+        return jax.tree.map(lambda leaf: leaf if is_float(leaf) == floats else None, tree)
 
     return keep(True), keep(False)
 
@@ -37,5 +37,6 @@ def combine(floats: Any, others: Any) -> Any:
     )
 
 
-def _is_float(leaf: Any) -> bool:
-    return isinstance(leaf, np.ndarray | np.generic | jax.Array) and leaf.dtype.kind == "f"
+def is_float(leaf: Any) -> bool:
+    array = isinstance(leaf, np.ndarray | np.generic | jax.Array)
+    return array and jax.numpy.issubdtype(leaf.dtype, np.floating)

@@ -104,6 +104,12 @@ def check(row: Curve, domain: Domain, slack: float = chances.SLACK) -> None:
     chances.checked(row.heights[0], cards, domain, "the table has", slack)
 
 
+def action_labels(value: Any) -> list[str]:
+    """The keys of a dict or a series, if it names its entries. They stand for actions."""
+    keys = list(value.keys()) if hasattr(value, "keys") else []
+    return keys if all(isinstance(key, str) for key in keys) else []
+
+
 def _as_table(table: Array, domain: Domain) -> Array:
     """(C, A) chances without the axis that goes without saying, if one does."""
     return table[0] if domain.blind else table[:, 0] if len(domain.actions) == 2 else table
@@ -113,6 +119,7 @@ def _by_decision(value: Any, layout: Layout) -> list[Any]:
     """One part for each decision, if there are as many as that. Otherwise it serves them all."""
     count = len(layout.domains)
     listed = isinstance(value, list | tuple) or getattr(value, "ndim", 0) > 0
+    listed = listed and not action_labels(value)
     return list(value) if count > 1 and listed and len(value) == count else [value] * count
 
 
@@ -126,6 +133,15 @@ def _from_array(value: Any, domain: Domain, family: str | None) -> Curve:
                 f"give K − 1 boundaries, and chances of shape (K, {actions})"
             )
         return _steps(inner, heights, domain)
+    if labels := action_labels(value):
+        if not set(labels) <= set(domain.actions):
+            raise InputError(
+                f"{quoted(', '.join(labels))} are not all among the actions "
+                f"{quoted(', '.join(domain.actions))}: name those, or give the family that these "
+                "are the parameters of"
+            )
+        heights = _floats([value.get(action, 0.0) for action in domain.actions])
+        return _steps(np.zeros(0), heights[None], domain)
     array = _floats(value)
     family = family or ("threshold" if array.shape in ((), (1,)) else "table")
     if family in ("table", "mixed"):

@@ -1,11 +1,11 @@
 """Turn a function of a card into a curve of fixed shape, inside compiled code.
 
-Each cell gets the line with the function's mean and first moment, by Gauss's rule at a few points.
+Each cell gets the line with the function's mean and first moment, by Gauss's rule.
 
-Automatic differentiation sees nothing of a jump, such as that of `card < cut`. So the cells in
-which the function changes most are split where it does, and that edge moves with the parameters.
-If a comparison a < b flips there, the edge keeps g = a − b at zero, so dx = −(∂g/∂θ · dθ)/(∂g/∂x).
-On a steep slope, g is the function itself.
+Automatic differentiation sees nothing of a jump, such as that of `card < cut`. So a cell is split
+wherever a comparison a < b flips, and that edge moves with the parameters θ to keep g = a − b at
+zero: dx = −(∂g/∂θ · dθ)/(∂g/∂x). Spare splits go to the cells in which the function changes most.
+If it is steep there, g is the function itself.
 """
 
 from collections.abc import Callable, Iterator, Sequence
@@ -23,28 +23,32 @@ from strategies.curve import Curve
 OfCard = Callable[[Array], Array]
 """From one card to (A,) chances. Its parameters are in its closure."""
 
+_FEWEST_SPLITS, _MOST_SPLITS = 16, 512
 _COMPARISONS = ("lt", "le", "gt", "ge", "sign")
-_OTHER_JUMPS = ("floor", "ceil", "round", "rem", "argmax", "argmin", "top_k")
+_ROUNDINGS = ("sign", "floor", "ceil", "round", "rem", "top_k")
+_POINT_TESTS = ("eq", "ne", "is_finite")
 _CALLS = ("jit", "pjit", "closed_call", "custom_jvp_call", "custom_vjp_call", "checkpoint")
 
 
-def trace(function: OfCard, cells: Array, splits: int, points: int) -> Curve:
-    """One decision's curve over the (C + 1,) edges of `cells`, with `splits` more edges."""
+def trace(function: OfCard, cells: Array, *, split: bool, fine: bool) -> Curve:
+    """One decision's curve over the (C + 1,) edges of `cells`, and any that `split` them."""
     edges, (least, most) = cells, np.array([-np.inf, np.inf])
-    if splits:
-        cell, before, after = _steepest(function, cells, splits)
+    if split:
+        cell, before, places, after = _splits(function, cells, halvings=32 if fine else 12)
         # Ordered by cell and kept to their own side, even pieces of no width are right.
-        order = jnp.argsort(jnp.concatenate([2 * np.arange(len(cells)), 2 * cell + 1]))
-        moving = after.clip(cells[0], cells[-1]) + _drift(
-            function, before, after, cells[1] - cells[0]
+        edges, ranks, least, most = (
+            jnp.concatenate(parts)
+            for parts in (
+                (cells, places),
+                (2 * np.arange(len(cells)), 2 * cell + 1),
+                (cells - np.inf, after),
+                (cells + np.inf, before),
+            )
         )
-        edges, least, most = (
-            jnp.concatenate(parts)[order]
-            for parts in ((cells, moving), (cells - np.inf, after), (cells + np.inf, before))
-        )
-        least, most = least[:-1, None], most[1:, None]
+        order = jnp.lexsort((stop_gradient(edges), ranks))
+        edges, least, most = edges[order], least[order][:-1, None], most[order][1:, None]
     widths = (edges[1:] - edges[:-1])[:, None]
-    nodes, weights = np.polynomial.legendre.leggauss(points)
+    nodes, weights = np.polynomial.legendre.leggauss(8 if fine else 2)
     cards = edges[:-1, None] + widths * (nodes + 1) / 2
     values = jax.vmap(jax.vmap(function))(jnp.clip(cards, least, most))
     means, rises = ((values * w[:, None]).sum(axis=1) for w in (weights / 2, 3 * weights * nodes))
@@ -63,66 +67,86 @@ def may_jump(function: Callable[..., Array], *arguments: Any) -> bool:
             for inner in jaxprs_in_params(step.params):
                 yield from steps(inner)
 
-    def truncates(step: Any) -> bool:
-        kinds = [value.aval.dtype.kind for value in (*step.invars, *step.outvars)]
-        return bool(kinds[0] == "f" != kinds[-1])
+    def jumps(step: Any) -> bool:
+        name = step.primitive.name
+        takes, gives = (
+            any(jnp.issubdtype(value.aval.dtype, jnp.floating) for value in values)
+            for values in (step.invars, step.outvars)
+        )
+        judges = takes and not gives and not any(jaxprs_in_params(step.params))
+        return name in _ROUNDINGS or (judges and name not in _POINT_TESTS)
 
-    return any(
-        step.primitive.name in (*_COMPARISONS, *_OTHER_JUMPS)
-        or (step.primitive.name == "convert_element_type" and truncates(step))
-        for step in steps(jax.make_jaxpr(function)(*arguments).jaxpr)
-    )
-
-
-def _steepest(function: OfCard, cells: Array, count: int) -> tuple[Array, Array, Array]:
-    """The cells in which the function changes most, and in each two cards that bracket where."""
-
-    def at(cards: Array) -> Array:
-        return stop_gradient(jax.vmap(function)(cards))
-
-    def change(left: Array, right: Array) -> Array:
-        return jnp.abs(right - left).sum(axis=-1)
-
-    def halve(_: Array, bracket: tuple[Array, Array]) -> tuple[Array, Array]:
-        low, high = bracket
-        middle = (low + high) / 2
-        left, centre, right = jnp.split(at(jnp.concatenate([low, middle, high])), 3)
-        early = change(left, centre) > change(centre, right)
-        return jnp.where(early, low, middle), jnp.where(early, middle, high)
-
-    precision = np.finfo(jnp.result_type(float))
-    # Start just outside the axis, to see a jump at its very end, if the function is defined there.
-    hair = 2 * precision.eps * np.abs(cells).max() * np.array([1, *0 * cells[2:], -1])
-    inside, outside = jnp.asarray(cells + hair, float), jnp.asarray(cells - hair, float)
-    cards = jnp.where(jnp.isfinite(at(outside)).all(axis=-1), outside, inside)
-    values = at(cards)
-    _, cell = jax.lax.top_k(change(values[:-1], values[1:]), count)
-    before, after = jax.lax.fori_loop(0, precision.nmant - 4, halve, (cards[cell], cards[cell + 1]))
-    return cell, before, after
+    return any(map(jumps, steps(jax.make_jaxpr(function)(*arguments).jaxpr)))
 
 
-def _drift(function: OfCard, before: Array, after: Array, width: float) -> Array:
-    """Zeros, with the derivative of where the jump between `before` and `after` lies."""
+def _splits(function: OfCard, cells: Array, halvings: int) -> tuple[Array, Array, Array, Array]:
+    """Each split's cell, a card just before it, its place, and a card just after it.
 
-    def one(before: Array, after: Array) -> Array:
-        (gaps, sides), (rates, _) = jax.jvp(switches, (after,), (jnp.ones_like(after),))
-        rates = stop_gradient(rates)
-        flips = (switches(before)[1] != sides) & (rates != 0)
-        chosen = jnp.concatenate([flips[:-actions], jnp.abs(rates[-actions:]) * width > 1])
-        which = chosen.argmax()
-        rate = jnp.where(chosen[which], rates[which], jnp.inf)
-        return (stop_gradient(gaps[which]) - gaps[which]) / rate
+    If more comparisons flip than there are splits, the places' derivatives are NaN.
+    """
+    program = jax.make_jaxpr(function)(jnp.zeros((), float))
+    (actions,), width = program.out_avals[0].shape, cells[1] - cells[0]
 
-    def switches(card: Array) -> tuple[Array, Array]:
-        """Every comparison's a − b and its result, and then the function's own values."""
+    def signals(card: Array) -> tuple[Array, Array]:
+        """Every comparison's g and its result, and then the function's own values for both."""
         found: list[tuple[Array, Array]] = []
         (values,) = _evaluated(program.jaxpr, program.consts, [card], found)
         gaps, sides = zip(*found, (values, values), strict=True)
-        return jnp.concatenate(gaps, dtype=float), jnp.concatenate(sides, dtype=float)
+        return jnp.concatenate(gaps, dtype=float), stop_gradient(
+            jnp.concatenate(sides, dtype=float)
+        )
 
-    program = jax.make_jaxpr(function)(after[0])
-    (actions,) = program.out_avals[0].shape
-    return jax.vmap(one)(before, after)
+    def sides(cards: Array) -> Array:
+        return jax.vmap(signals)(cards)[1]
+
+    # Start just outside the axis, to see a jump at its very end, if the function is defined there.
+    eps = np.finfo(jnp.result_type(float)).eps
+    hair = 2 * eps * np.abs(cells).max() * np.array([1, *0 * cells[2:], -1])
+    inside, outside = jnp.asarray(cells + hair, float), jnp.asarray(cells - hair, float)
+    cards = jnp.where(jnp.isfinite(sides(outside)).all(axis=-1), outside, inside)
+    found = sides(cards)
+    flips, changes = jnp.split(jnp.abs(jnp.diff(found, axis=0)), [found.shape[1] - actions], axis=1)
+    # Flips come first. A cell without any offers its most changing action.
+    spare = jnp.where(flips.any(axis=1), -1, changes.max(axis=1))
+    merit = jnp.column_stack([jnp.where(flips > 0, 2, -1), spare])
+    count = int(np.clip(2 * flips.shape[1], _FEWEST_SPLITS, _MOST_SPLITS))
+    best, chosen = jax.lax.top_k(merit.ravel(), count)
+    cell, signal = jnp.divmod(chosen, merit.shape[1])
+    compares = signal < flips.shape[1]
+    signal = jnp.where(compares, signal, signal + changes.argmax(axis=1)[cell])
+
+    def locate(cell: Array, signal: Array, compares: Array, wanted: Array) -> tuple[Array, ...]:
+        def halve(_: Array, ends: Array) -> Array:
+            """`ends` has a card and the signal there, on either side."""
+            middle = jnp.stack([card := ends[:, 0].mean(), signals(card)[1][signal]])
+            left, right = jnp.abs(ends[:, 1] - middle[1])
+            return ends.at[(left > right).astype(int)].set(middle)
+
+        ends = jnp.stack([jnp.stack([cards[at], found[at, signal]]) for at in (cell, cell + 1)])
+        before, after = jax.lax.fori_loop(0, halvings, halve, ends)[:, 0]
+        gap, rate = jax.jvp(lambda x: signals(x)[0][signal], (after,), (jnp.ones_like(after),))
+        moves = wanted & (jnp.abs(rate) * width > jnp.where(compares, 0, 1))
+        shift = -gap / stop_gradient(jnp.where(moves, rate, jnp.inf))
+        # That is also a step of Newton's method, which finishes the search for a flip.
+        place = stop_gradient(after + jnp.where(compares, shift, 0)).clip(before, after)
+        return before, place.clip(cells[0], cells[-1]), after, shift - stop_gradient(shift)
+
+    before, places, after, drift = jax.vmap(locate)(cell, signal, compares, best > 0)
+    return (
+        cell,
+        before,
+        places + _scaled(drift, jnp.where((flips > 0).sum() > count, jnp.nan, 1)),
+        after,
+    )
+
+
+@jax.custom_jvp
+def _scaled(zeros: Array, factor: Array) -> Array:
+    """The same zeros, with their derivative multiplied."""
+    return zeros
+
+
+_scaled.defjvps(lambda tangent, _, zeros, factor: tangent * factor, None)
 
 
 def _evaluated(

@@ -61,7 +61,7 @@ def payoff_function(
     games = checked("games", games)
     if games and games > _MOST_GAMES:
         raise InputError(f"games is {games:,}: one call plays at most {_MOST_GAMES:,}")
-    with running_on("cpu"):
+    with running_on("cpu"), jax.core.eval_context():  # the caller may be in the middle of a trace
         played = load(game, checked("rules", rules)).game
         sampled, exact = is_sampled(played, payoffs), sources.exact(played)
         if games and exact and not sampled and played.chance:
@@ -94,8 +94,8 @@ class PayoffFunction:
         seats = self._payoffs.game.seats
         if len(params) != len(seats):
             raise InputError(
-                f"the payoff function got {len(params)} sets of parameters: give one for each of "
-                f"{', '.join(seat.name for seat in seats)}, and any key as key="
+                f"the payoff function got parameters for {len(params)} of {len(seats)} seats: give "
+                f"them for {', '.join(seat.name for seat in seats)}, and any key as key="
             )
         families = self._families or (None,) * len(seats)
         given = tuple(
@@ -112,7 +112,7 @@ class PayoffFunction:
         """Random parameters for every seat, in the form that a call takes."""
         seats = self._payoffs.game.seats
         each = zip(seats, self._families or (None,) * len(seats), strict=True)
-        keys = jax.random.split(key, len(seats))
+        keys = jax.random.split(_checked_key(key), len(seats))
         return tuple(_drawn(s.layout, f, own) for (s, f), own in zip(each, keys, strict=True))
 
     def __repr__(self) -> str:
@@ -124,12 +124,14 @@ class PayoffFunction:
             return None
         if key is None and self._payoffs.quasi:
             return Draw(bits.keys(0)[0])
-        try:
-            return Draw(jax.random.bits(key, (2,), "uint32"))  # type: ignore[arg-type]
-        except (TypeError, ValueError):
-            raise InputError(
-                f"key is {quoted(key)}, and sampled payoffs need one: pass key=jax.random.key(0)"
-            ) from None
+        return Draw(jax.random.bits(_checked_key(key), (2,), "uint32"))
+
+
+def _checked_key(key: Any) -> jax.Array:
+    try:
+        return jax.random.fold_in(key, 0)
+    except (TypeError, ValueError):
+        raise InputError(f"key is {quoted(key)}: pass one like key=jax.random.key(0)") from None
 
 
 @partial(jax.jit, static_argnums=1)
@@ -168,7 +170,7 @@ def _as_arrays(params: Any) -> Any:
                 f"the parameters hold {quoted(leaf)}: give numbers or arrays, or use evo.evaluate"
             ) from None
 
-    return jax.tree.map(floats, params)
+    return jax.tree.map(floats, dict(params) if spelling.action_labels(params) else params)
 
 
 def _explain(layout: Layout, family: Family | None, params: Any) -> None:

@@ -7,7 +7,6 @@ from typing import TypeAlias
 
 import numpy as np
 
-from evo import results
 from evo.formats.roster import read_roster
 from evo.formats.text import printable
 from evo.inputs.entries import StrategySpec, member_entry, read_entry, split_seat
@@ -39,8 +38,6 @@ def gather(
 
     def enter(given: StrategySpec, name: str | None = None) -> None:
         seat, given = split_seat(loaded, given)
-        if isinstance(given, results.Seat) and given.name in (names := [s.name for s in roles]):
-            seat = names.index(given.name)
         for role in range(len(roles)) if seat is None else [seat % len(roles)]:
             entry = read_entry(loaded, given, role, families)
             entries[role].append(entry._replace(name=name or entry.name))

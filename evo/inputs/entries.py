@@ -48,7 +48,10 @@ def names(loaded: Loaded) -> Named:
 
 
 def split_seat(loaded: Loaded, given: StrategySpec) -> tuple[int | None, StrategySpec]:
-    """The seat and the rest of `SEAT=TEXT`."""
+    """The seat and the rest of `SEAT=TEXT`. Where seats differ, a `Seat` goes by its name."""
+    if isinstance(given, results.Seat) and not loaded.game.symmetric:
+        named = [index for index, seat in enumerate(loaded.game.seats) if seat.name == given.name]
+        return named[0] if named else None, given
     # The folders of a sweep have names like players=3.
     if not isinstance(given, str) or "=" not in given or _is_run(given):
         return None, given
@@ -178,6 +181,12 @@ def _from_seat(seat: results.Seat, layout: Layout, family: Family | None) -> Ent
     if seat.strategy is None:
         raise InputError(f"seat {quoted(seat.name)} has no strategy: give one that has")
     table, cells = parse(seat.strategy, layout), layout.cells()
+    cuts = zip(seat.thresholds, shapes.matching_cuts(table, layout), layout.span, strict=False)
+    if any(then is not None and abs(then - now) > 1e-3 * span for then, now, span in cuts):
+        raise InputError(
+            f"seat {quoted(seat.name)} played other cards than this game has: give a strategy "
+            "from this game"
+        )
 
     def plays_alike(curve: Curve) -> bool:
         fits = len(curve.edges) == len(cells) and curve.terms.shape[2] == table.terms.shape[2]

@@ -153,7 +153,7 @@ def merged(*layers: Mapping[str, Any]) -> Settings:
         if given.get(key) == PYTHON:
             raise InputError(
                 f"this run's {key} was a Python object, which is not saved: hand it over again "
-                f"from Python, as in evo.resume(folder, {key}=…)"
+                f"from Python, as {key}=… to evo.resume or evo.run"
             )
     return Settings(**given)
 

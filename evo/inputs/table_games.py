@@ -24,6 +24,8 @@ _LARGEST_PAYOFF = 1e30
 
 def from_arrays(given: Any) -> PayoffTable:
     """The row's payoffs as a matrix, or a pair of matrices. A data frame lends its labels."""
+    if isinstance(given, tuple | list) and [getattr(x, "ndim", 0) for x in given] == [2, 2]:
+        given = _alike(*given)
     try:
         payoffs = np.asarray(given)
         payoffs = payoffs.astype(float) if payoffs.dtype.kind in "biufO" else np.zeros(())
@@ -46,6 +48,22 @@ def from_arrays(given: Any) -> PayoffTable:
         *_, row, column = np.argwhere(~np.isfinite(payoffs))[0] + 1
         raise InputError(f"the payoff in row {row}, column {column} is not finite: give a number")
     return PayoffTable(labels[0], labels[1], *payoffs.reshape(-1, *payoffs.shape[-2:]))
+
+
+def _alike(ours: Any, theirs: Any) -> tuple[Any, Any]:
+    """A pair of matrices, with the second's rows and columns in the order of any labels."""
+    if ours.shape != theirs.shape:
+        raise InputError(
+            f"the matrices have shapes {ours.shape} and {theirs.shape}: give a pair of matrices "
+            "of one shape, both with the first seat's actions down the rows"
+        )
+    if not (hasattr(ours, "columns") and hasattr(theirs, "columns")):
+        return ours, theirs
+    sides = [(list(ours.index), list(theirs.index)), (list(ours.columns), list(theirs.columns))]
+    if any(a != b and (set(a) != set(b) or len(set(a)) < len(a)) for a, b in sides):
+        raise InputError("the two data frames have different labels: give them the same ones")
+    order = ([b.index(x) for x in a] if a != b else range(len(a)) for a, b in sides)
+    return ours, np.asarray(theirs)[np.ix_(*map(list, order))]
 
 
 def as_nfg(game: Game) -> bytes:

@@ -156,12 +156,12 @@ def test_a_gradient_that_would_be_a_false_zero_is_refused(hard):
 @pytest.mark.parametrize(
     ("options", "params", "said"),
     [
-        ({}, (0.5,), "got 1 sets of parameters: give one for each of first, second"),
+        ({}, (0.5,), "for 1 of 2 seats: give them for first, second"),
         ({}, ("golden", 0.5), "hold 'golden'"),
         ({"family": "threshold"}, (np.zeros(3), 0.5), r"shape \(3,\): give one number"),
         ({}, (np.array([0.5, 1.5]), 0.5), "the table has 1.5 on the card 0.75"),
         ({}, (np.nan, 0.5), "nan is outside"),
-        ({"payoffs": "sampled"}, (0.5, 0.5), "need one: pass key="),
+        ({"payoffs": "sampled"}, (0.5, 0.5), "key is 'None': pass one like"),
         ({"family": "neural"}, (0.5, 0.5), "give them as init does"),
         ({"games": 100}, (), "these payoffs are exact"),
     ],
@@ -174,3 +174,44 @@ def test_mistakes(options, params, said):
 def test_illegal_values_that_cannot_raise_give_nan():
     payoff = jax.jit(evo.payoff_function("draw-or-stand"))
     assert np.isnan(payoff(jnp.array([0.5, 1.5]), 0.5)).all()
+
+
+def test_every_jump_moves_however_close_or_many():
+    """In higher-lower, a boundary at t gains ±(1 − 2t)."""
+    zigzag = evo.Family(lambda key: jnp.zeros(20), lambda cuts, card: (card > cuts).sum() % 2 == 0)
+    cuts = np.sort([*np.linspace(0.03, 0.97, 18), 0.1, 0.10001])
+    with jax.enable_x64(True):
+        payoff = evo.payoff_function("higher-lower", family=zigzag)
+        value, found = jax.value_and_grad(lambda cuts: payoff(cuts)[0])(cuts)
+    signs = (-1) ** np.arange(20)
+    np.testing.assert_allclose(found, signs * (1 - 2 * cuts), atol=1e-10)
+    assert float(value) == pytest.approx(0.5 + signs @ (cuts - cuts**2), abs=1e-12)
+
+
+def test_too_many_jumps_give_nan_and_not_a_part_of_the_gradient():
+    comb = evo.Family(lambda key: 0.1, lambda shift, card: jnp.sin(99 * card + shift) > 0)
+    payoff = evo.payoff_function("higher-lower", family=comb)
+    value, found = jax.value_and_grad(lambda shift: payoff(shift)[0])(0.1)
+    assert (np.isfinite(value), np.isnan(found)) == (True, True)
+
+
+def test_a_step_that_is_no_comparison_is_refused():
+    family = evo.Family(lambda key: 0.3, lambda cut, card: jnp.signbit(card - cut))
+    with pytest.raises(evo.InputError, match="no gradient"):
+        evo.run("higher-lower", family=family)
+
+
+def test_it_may_be_built_under_a_transformation():
+    value = jax.jit(lambda cut: evo.payoff_function("le-her", rules={"ranks": 3})(cut, 1.0)[0])(2.0)
+    expected = evo.evaluate("le-her", 2, 1, rules={"ranks": 3}).seats[0].value
+    assert value == pytest.approx(expected, abs=1e-6)
+
+
+def test_keys_and_integer_arrays_among_parameters_stay_as_they_are():
+    family = evo.Family(
+        lambda key: {"chances": jnp.ones(2) / 2, "order": np.array([1, 0]), "key": key},
+        lambda params, card: params["chances"][params["order"]],
+    )
+    payoff = evo.payoff_function(np.array([[1.0, 1], [0, 0]]), family=family)
+    ours, theirs = payoff.init(KEY)
+    assert payoff(ours | {"chances": [0.25, 0.75]}, theirs)[0] == pytest.approx(0.75)

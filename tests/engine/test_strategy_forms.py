@@ -108,7 +108,7 @@ def test_invading_exporting_and_starting(tmp_path):
         (lambda: 0.5, "TypeError"),
         (np.array([0.5, np.nan]), "the table has nan"),
         (np.ones((2, 3)), r"the table has shape \(2, 3\)"),
-        ({"cut": 0.5}, "or the family that it is the parameters of"),
+        ({"cut": 0.5}, "or give the family that these are the parameters of"),
         (None, "not a number or an array"),
     ],
 )
@@ -145,3 +145,13 @@ def test_a_pair_of_matrices_is_a_game():
 def test_what_is_no_game(game, said):
     with pytest.raises(evo.InputError, match=said):
         evo.run(game)
+
+
+def test_a_seat_goes_by_its_name_and_belongs_to_its_game(run):
+    assert evo.evaluate("le-her", *reversed(run.seats)).exploitability < 1e-12
+    with pytest.raises(evo.InputError, match="played other cards"):
+        evo.evaluate(GAME, run)
+
+
+def test_chances_by_name():
+    assert value({"3": 0.25, "1": 0.75}, {"2": 1}, game=RPS) == pytest.approx(-0.5)

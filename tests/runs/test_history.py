@@ -121,3 +121,8 @@ def test_a_sweep_varies_options(cli):
 def test_thresholds_are_chosen_from_the_rules_whoever_wrote_them(game, rules, monotone):
     with running_on("cpu"):
         assert is_monotone(load(game, rules).game, 0) == monotone
+
+
+def test_a_sweep_shows_a_figure_that_all_its_runs_have(cli):
+    line = "sweep higher-lower --method gradient --steps 1 --games 64 --init table:0.2,0.9"
+    assert "guesser's value" in cli(f"{line} --vary family=threshold,table").out

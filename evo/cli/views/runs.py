@@ -88,8 +88,11 @@ def sweep(runs: Sequence[results.Run]) -> None:
     runs = [replace(run, rules={**run.rules, **(run.varied or {})}) for run in runs]
     varied = [key for key in runs[0].rules if len({run.rules[key] for run in runs}) > 1]
 
+    labels = [[row[0] for row in _figures(run)] for run in runs]
+    label = next(x for x in labels[0] if all(x in others for others in labels))
+
     def row(run: results.Run) -> list[str]:
-        _, learned, analytic, _ = next(_figures(run))
+        _, learned, analytic, _ = next(x for x in _figures(run) if x[0] == label)
         return [
             *(rule_text(run.rules[key]) for key in varied),
             run.status,
@@ -99,7 +102,7 @@ def sweep(runs: Sequence[results.Run]) -> None:
         ]
 
     show_table(
-        [*varied, "status", next(_figures(runs[0]))[0], "analytic", "exploitability"],
+        [*varied, "status", label, "analytic", "exploitability"],
         map(row, runs),
         texts=len(varied) + 1,
     )
