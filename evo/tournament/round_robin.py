@@ -24,7 +24,7 @@ from strategies.curve import Curve
 from strategies.parametric import Strategy, count, tabulated
 
 TILE = 2048
-_HOST_COST = 3e6
+_HOST_CELLS, _HOST_COST = 64, 1e8
 
 Dealing = Literal["shared", "independent"]
 
@@ -147,7 +147,7 @@ def _play_tile(
 def _exact_table(payoffs: Payoffs, seat: int, rows: Curve, opponents: Opponents) -> Array:
     """A small table takes less time on the host than it would to compile."""
     height, width = count(rows), product.columns(opponents)
-    if height * width * payoffs.cost > _HOST_COST:
+    if height * width > min(_HOST_CELLS, _HOST_COST / payoffs.cost):
         return np.asarray(table_compiled(payoffs, seat, rows, opponents))
     ours, theirs = (
         [pick(rows, i) for i in range(height)],
