@@ -9,6 +9,7 @@ drawn from the populations, and the answer is the parents' mean over time.
 """
 
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import ClassVar, NamedTuple, Self
 
 import jax
@@ -113,34 +114,34 @@ class Evolution(Learner):
 
     def step(self, state: tuple[Role, ...], tick: Tick) -> tuple[Role, ...]:
         keys = jax.random.split(jax.random.fold_in(tick.key, tick.step), (len(state), 3))
-        roles = []
-        for index, (family, role) in enumerate(zip(self.families, state, strict=True)):
-            fitness = self._fitness(index, state, keys[index, 0], tick)
-            parents = pick(role.population, self._select(keys[index, 0], fitness))
-            children = self._breed(family, role, parents, keys[index, 1:], tick)
-            answer = pick(parents, 0)
-            if self.payoffs.noisy:  # a generation's winner is mostly luck
-                # Free-form parameters can be averaged only once they have come close together.
-                settled = self.steps * 2 // 3 if family.free_form else self.steps // 3
-                averaged = jnp.maximum(tick.step + 1 - settled, 1)
-                answer = jax.tree.map(
-                    lambda mean, new, n=averaged: mean + (new.mean(axis=0) - mean) / n,
-                    role.answer,
-                    parents,
-                )
-            champions = _joined(pick(parents, slice(1)), pick(role.champions, slice(-1)))
-            # If a member is at fault, it is kept for the host to name.
-            sound = jnp.isfinite(fitness).all()
-            population = jax.tree.map(
-                lambda new, old, sound=sound: jnp.where(sound, new, old),
-                _joined(parents, children),
-                role.population,
-            )
-            last = Generation(fitness.max(), fitness.mean(), _diversity(role.population))
-            members = jax.vmap(traced)(self._members(index, role.population, role.fixed))
-            positions = Population.places(members)
-            roles.append(Role(role.fixed, population, champions, answer, last, positions))
-        return tuple(roles)
+        return tuple(self._next(role, state, keys[role], tick) for role in range(len(state)))
+
+    def _next(self, index: int, state: tuple[Role, ...], keys: Array, tick: Tick) -> Role:
+        """One role, a generation on."""
+        role, fitness = state[index], self._fitness(index, state, keys[0], tick)
+        parents = pick(role.population, self._select(keys[0], fitness))
+        children = self._breed(self.families[index], role, parents, keys[1:], tick)
+        sound = jnp.isfinite(fitness).all()  # if not, the member at fault is kept, to be named
+        members = self._members(index, role.population, role.fixed)
+        return Role(
+            role.fixed,
+            jax.tree.map(partial(jnp.where, sound), _joined(parents, children), role.population),
+            _joined(pick(parents, slice(1)), pick(role.champions, slice(-1))),
+            self._answer(role.answer, parents, tick.step),
+            Generation(fitness.max(), fitness.mean(), _diversity(role.population)),
+            Population.places(jax.vmap(traced)(members)),
+        )
+
+    def _answer(self, before: Params, parents: Params, step: Array) -> Params:
+        """The fittest parent. On sampled payoffs that is mostly luck, so their mean over time."""
+        if not self.payoffs.noisy:
+            return pick(parents, 0)
+        # Free-form parameters can be averaged only once they have come close together.
+        settled = self.steps * 2 // 3 if self.families[0].free_form else self.steps // 3
+        count = jnp.maximum(step + 1 - settled, 1)
+        return jax.tree.map(
+            lambda old, new: old + (new.mean(axis=0) - old) / count, before, parents
+        )
 
     def _select(self, key: Array, fitness: Array) -> Array:
         """A quarter of the population, as parents. The fittest is always one, and comes first."""
@@ -162,11 +163,8 @@ class Evolution(Learner):
 
         def children(index: int, leaf: Array) -> Array:
             own = [jax.random.fold_in(key, index) if index else key for key in (cross_key, keys[1])]
-            return mutate(
-                own[1],
-                cross(own[0], leaf[pairs[0]], leaf[pairs[1]], overshoot),
-                self._mutation(tick.step),
-            )
+            crossed = cross(own[0], leaf[pairs[0]], leaf[pairs[1]], overshoot)
+            return mutate(own[1], crossed, self._mutation(tick.step))
 
         bred = jax.tree.unflatten(
             shape, [children(index, leaf) for index, leaf in enumerate(leaves)]
@@ -177,11 +175,9 @@ class Evolution(Learner):
         """Its size shrinks by the same factor every generation."""
         first, noisy = self.options.mutation, self.payoffs.noisy
         last = _LAST_FREE_MUTATION if self.families[0].free_form else _LAST_MUTATION
+        last = min(_LAST_SAMPLED_MUTATION if noisy else last, first)
         progress = jnp.minimum(step / self.steps * (3 if noisy else 1), 1)
-        return (
-            first ** (1 - progress)
-            * min(_LAST_SAMPLED_MUTATION if noisy else last, first) ** progress
-        )
+        return first ** (1 - progress) * last**progress
 
     def _members(self, role: int, population: Params, fixed: Params) -> Strategy:
         return jax.vmap(lambda own: self.families[role].apply(combine(own, fixed)))(population)

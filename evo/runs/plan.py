@@ -189,14 +189,16 @@ def _stage(made: Plan, index: int, record: Mapping[str, Any]) -> PlannedStage:
     if task.final:  # the last stage's is what the certificate is held to
         tolerance = max(tolerance, _LEAST_TOLERANCE[made.kind])
         tolerance = tolerance if settings.tolerance is None else settings.tolerance
-    return PlannedStage(method, families, options, record.get("tolerance", tolerance))
+    else:
+        tolerance = record.get("tolerance", tolerance)
+    return PlannedStage(method, families, options, tolerance)
 
 
 def _family(made: Plan, method: type[Learner], index: int, recorded: str | None) -> FamilySpec:
     chosen, continuous = made.settings.family, _is_continuous(made.game)
     if chosen and (method.uses_family or chosen in FAMILIES):
         return chosen  # type: ignore[no-any-return]
-    if recorded:
+    if recorded is not None and recorded in FAMILIES:
         return recorded
     if made.monotone and method.name != "regret" and (continuous or method.name == "evolution"):
         return "threshold"

@@ -45,7 +45,7 @@ class Side:
         (domain,) = me.layout.domains
         if domain.whole:
             members = (pick(entrants, i) for i in range(len(entrants.edges)))
-            entrants = batch([shapes.merged(shapes.as_played(m, domain)) for m in members])
+            entrants = batch([shapes.merged(shapes.as_played(m, domain), 1e-14) for m in members])
         second = entrants.heights[:, 0, :, 1]
         ends = entrants.edges[:, 0, 1:].astype("float32")
         ends[:, -1] = np.inf

@@ -53,6 +53,14 @@ def test_round_robin_kernels(name, kind):
     assert ("dot_general" in text) == (kind is Shared)
 
 
+def test_buckets_read_tables_by_a_product():
+    game, rng = load("draw-or-stand").game, np.random.default_rng(0)
+    family = Table(game.seats[0].layout)
+    tables = batch([family.apply(family.init(rng)) for _ in range(3)])
+    kernel = Buckets.of(game, 0, tables, [None, tables], 1024)
+    assert "dot_general" in lowered(lambda k: k.total(KEY, np.int64(0), np.int64(1024)), kernel)
+
+
 @pytest.mark.parametrize(
     ("method", "sampled"),
     [

@@ -126,3 +126,9 @@ def test_thresholds_are_chosen_from_the_rules_whoever_wrote_them(game, rules, mo
 def test_a_sweep_shows_a_figure_that_all_its_runs_have(cli):
     line = "sweep higher-lower --method gradient --steps 1 --games 64 --init table:0.2,0.9"
     assert "guesser's value" in cli(f"{line} --vary family=threshold,table").out
+
+
+def test_a_sweep_keeps_no_run_that_was_held_to_another_tolerance(cli):
+    assert cli("sweep table.csv --tolerance 1e-3 --out grid").code == 0
+    for other in ("", "--tolerance 1e-4"):
+        assert "other settings" in cli(f"sweep table.csv {other} --out grid").refusal
