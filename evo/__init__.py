@@ -18,20 +18,23 @@ if TYPE_CHECKING:
     from evo.api.run import resume, run
     from evo.api.sweep import sweep
     from evo.results import Evaluation, Invasion, Run, Seat, Tournament
-    from evo.rules.chance import Deck, Die, Uniform
+    from evo.rules.chance import Beta, Deck, Die, Exponential, Normal, Uniform
     from evo.rules.known import Known
     from evo.rules.rulebook import game
     from strategies.errors import InputError
     from strategies.functions import Family
 
 __all__ = [
+    "Beta",
     "Deck",
     "Die",
     "Evaluation",
+    "Exponential",
     "Family",
     "InputError",
     "Invasion",
     "Known",
+    "Normal",
     "Run",
     "Seat",
     "Tournament",
@@ -62,7 +65,7 @@ _HOMES = {
     "evo.api.round_robin": ["round_robin"],
     "evo.api.run": ["resume", "run"],
     "evo.api.sweep": ["sweep"],
-    "evo.rules.chance": ["Deck", "Die", "Uniform"],
+    "evo.rules.chance": ["Beta", "Deck", "Die", "Exponential", "Normal", "Uniform"],
     "evo.rules.known": ["Known"],
     "evo.rules.rulebook": ["game"],
     "evo.results": ["Evaluation", "Invasion", "Run", "Seat", "Tournament"],

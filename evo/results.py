@@ -47,7 +47,8 @@ class Seat:
         words: The strategy as sentences, one per decision.
         probabilities: For a payoff table, the chance of each action.
         best_reply: From `evaluate`: the best strategy against the other seats.
-        exact_value: In a known answer, `value` as a fraction; `exact_thresholds` likewise.
+        exact_value: `value` in closed form, where that is known or proved: "1/9",
+            "(sqrt(5) - 1)/2" or "root of x^3 + 3x^2 - 1". `exact_thresholds` likewise.
     """
 
     name: str
@@ -79,6 +80,7 @@ class Evaluation:
         exploitability: The mean over seats of what a best reply gains.
         certificate: "exact", "estimated" (see `exploitability_interval`), or "restricted" if a
             seat forgets something that a better reply might use.
+        estimated_because: Why it rests on estimates, unless they were asked for.
         actions: Each action's mean payoff, holding the card that was asked about at `decision`,
             if the seat plays its best afterwards.
     """
@@ -87,6 +89,7 @@ class Evaluation:
     exploitability: float
     certificate: str
     exploitability_interval: tuple[float, float] | None = _optional()
+    estimated_because: str | None = _optional()
     decision: str | None = _optional()
     actions: dict[str, float] | None = _optional()
     actions_stderr: dict[str, float] | None = _optional()
@@ -171,11 +174,14 @@ class Analytic:
         error: The largest area between a learned and the known probability curve, over cards
             that are met in play. None if only values are known.
         unique: False if other equilibria exist, so that `error` need not be small.
+        solved: True if nobody gave an answer, and this is an equilibrium that was solved for. Any
+            other is as good, and whether there are others is not known.
     """
 
     seats: tuple[Seat, ...]
     error: float | None
     unique: bool
+    solved: bool | None = _optional()
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -206,6 +212,7 @@ class Run:
             "stalled", or "biased" by a fixed temperature. `compare` may say "above-tolerance".
         agrees: Whether it also matches the known answer, if there is one, as closely as the
             tolerance implies. `compare` judges this anew.
+        estimated_because: Why the certificate is not exact, if it rests on estimates.
         kept: An earlier stage's method, if `seats` has its table because the last stage's
             intervals missed the tolerance and were more exploitable.
         repeats: With `seeds`, every repeat. The first is the one that `seats` describes.
@@ -226,6 +233,7 @@ class Run:
     exploitability: float
     certificate: str
     exploitability_interval: tuple[float, float] | None = _optional()
+    estimated_because: str | None = _optional()
     tournament: Opening
     stages: tuple[Stage, ...]
     kept: str | None = _optional()

@@ -4,7 +4,7 @@ Learners run it compiled. Certificates run it on the host, where every best resp
 shape and compiling would cost more than computing.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import partial
 from typing import Any, TypeAlias, TypeVar
 
@@ -84,3 +84,16 @@ def stack_trees(trees: list[Tree]) -> Tree:
 def pick(tree: Tree, index: Any) -> Tree:
     """Index the first axis of every leaf."""
     return jax.tree.map(lambda leaf: namespace(index, leaf).asarray(leaf)[index], tree)  # type: ignore[no-any-return]
+
+
+def ranks(columns: Sequence[Array], count: int) -> Array:
+    """(count,): the same number for rows that agree in all the `columns`, from 0 in their order."""
+    codes, size = np.zeros(count, int), 1
+    for column in columns:
+        values = np.unique(column)
+        if size * len(values) > 2**62:
+            codes, size = np.unique(codes, return_inverse=True)[1], count
+        codes, size = codes * len(values) + np.searchsorted(values, column), size * len(values)
+    if size > 8 * count:
+        return np.unique(codes, return_inverse=True)[1]
+    return (np.cumsum(np.bincount(codes) > 0) - 1)[codes]  # no need to sort

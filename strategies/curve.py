@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from math import comb
 
 import numpy as np
 
@@ -97,15 +98,20 @@ class Curve:
             terms = xp.stack([terms[..., 0] + slope * offset[..., None], slope], axis=-1)
         return Curve(edges, terms)
 
+    def refined(self, edges: Array) -> Curve:
+        """The same host curve on `edges` (D, E + 1), among which are all of its own."""
+        terms, offset = self._pieces((edges[:, 1:] + edges[:, :-1]) / 2)
+        return Curve(edges, shifted(terms, offset - np.diff(edges) / 2))
+
     def times(self, other: Curve) -> Curve:
         """The product with a curve on the same edges."""
         xp = namespace(self, other)
         extra = other.terms.shape[-1] - 1
-        shifted = (
+        parts = (
             xp.pad(self.terms * other.terms[..., m, None], [(0, 0)] * 3 + [(m, extra - m)])
             for m in range(extra + 1)
         )
-        return Curve(self.edges, sum(shifted))
+        return Curve(self.edges, sum(parts))
 
     def score(self, values: Curve) -> Array:
         """(D,): what this strategy p earns from action values q, Σₐ ∫ pₐ(x)·qₐ(x) dx."""
@@ -133,6 +139,13 @@ class Curve:
                 tried = xp.minimum(piece + 2**bit, last)
                 piece = xp.where(cards > edges[rows, tried], tried, piece)
         return terms[rows, piece], cards - edges[rows, piece]
+
+
+def shifted(terms: Array, by: Array) -> Array:
+    """(..., A, M): the terms of p(by + t) in t, for host polynomials p and shifts `by` (...)."""
+    order = np.arange(terms.shape[-1])
+    choose = np.array([[comb(m, j) for j in order] for m in order], float)
+    return terms @ (choose * by[..., None, None] ** np.maximum(order[:, None] - order, 0))
 
 
 def padded(curves: Sequence[Curve]) -> list[Curve]:

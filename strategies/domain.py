@@ -5,7 +5,7 @@ from functools import cached_property
 
 import numpy as np
 
-from strategies.arrays import Array, fresh
+from strategies.arrays import Array, fresh, namespace
 
 BINS = 256
 """Equal bins of a table over a continuous card."""
@@ -111,6 +111,16 @@ class Layout:
             edges.flags.writeable = False
             self._cells[bins] = edges
         return fresh(self._cells[bins])
+
+    def cell_of(self, cards: Array, decisions: Array, edges: Array) -> Array:
+        """Which of the equal cells between `edges` (D, C + 1) holds each card."""
+        counts = (np.diff(edges) > 0).sum(axis=1)
+        origins = self.start[:, 0] + self.whole[:, 0] / 2
+        origin, scale, last = (
+            namespace(decisions).asarray(values, cards.dtype)[decisions]
+            for values in (origins, counts / self.span[:, 0], counts - 1)
+        )
+        return namespace(cards, decisions).clip((cards - origin) * scale, 0, last).astype("int32")
 
     @cached_property
     def _cells(self) -> dict[int, Array]:

@@ -29,6 +29,11 @@ class Family:
     free_form: ClassVar[bool] = False
     """Whether its parameters may be anything, so that the mean of two members' means nothing."""
 
+    @property
+    def form(self) -> str:
+        """The family in whose text its members are written."""
+        return "table" if self.free_form else self.name
+
     def init(self, rng: np.random.Generator) -> Params:
         """Parameters drawn with no regard to the game. Runs on the host."""
         raise NotImplementedError

@@ -74,7 +74,13 @@ def merged(strategy: Curve, within: float = 0.0) -> Curve:
 
 def nearest(known: Array) -> Array:
     """For each place, the last one up to it that is `known`, or else the first that is."""
-    return np.maximum.accumulate(np.where(known, np.arange(len(known)), known.argmax()))
+    places = np.where(known, np.arange(known.shape[-1]), known.argmax(axis=-1, keepdims=True))
+    return np.maximum.accumulate(places, axis=-1)
+
+
+def filled(table: Array, known: Array) -> Array:
+    """A table (D, C, A) in which each cell that is not `known` (D, C) copies the `nearest`."""
+    return np.take_along_axis(table, nearest(known)[..., None], axis=1)
 
 
 def area_between(

@@ -1,6 +1,7 @@
 """Say what a strategy does, leaving out cards that are never met in play."""
 
-from collections.abc import Mapping
+from collections.abc import Callable
+from dataclasses import dataclass
 from itertools import groupby
 from typing import NamedTuple
 
@@ -17,6 +18,17 @@ _NARROW = 0.02
 """A mixed stretch of a continuous card this narrow is a blurred boundary."""
 _MOST_PHRASES, _MOST_MIXED = 10, 4
 
+_VERBS = {
+    *("accept", "attack", "bet", "bid", "bluff", "buy", "call", "challenge", "cheat", "check"),
+    *("contribute", "continue", "cooperate", "defect", "defend", "double", "draw", "enter"),
+    *("exit", "fight", "fire", "fold", "go", "help", "hit", "hold", "honor", "honour", "inspect"),
+    *("invest", "join", "keep", "leave", "look", "pass", "play", "quit", "raise", "redraw"),
+    *("refuse", "reject", "reroll", "rest", "roll", "sell", "shirk", "shoot", "spin", "split"),
+    *("stand", "stay", "steal", "stick", "stop", "swap", "swerve", "switch", "take", "trade"),
+    *("trust", "twist", "volunteer", "wait", "work", "yield"),
+}
+"""Actions that read as verbs. Any other is chosen."""
+
 
 class Stretch(NamedTuple):
     start: float
@@ -24,31 +36,113 @@ class Stretch(NamedTuple):
     chances: Array  # (A,)
 
 
-def describe(
-    strategy: Curve, domain: Domain, visits: Curve, verbs: Mapping[str, str], rare: float
-) -> str | None:
-    """One decision as a predicate, such as "switches up to 6, and a 7 with probability 0.375".
+def verb(action: str, *, would: bool = False) -> str:
+    """As in "switches" and "chooses rock", or "switch" and "choose rock" after "would"."""
+    word, rest = (action, "") if action in _VERBS else ("choose", f" {action}")
+    return word + ("" if would else "es" if word.endswith(("ch", "o", "s")) else "s") + rest
 
-    `visits` is the density of the cards met there. None if their total is below `rare`.
+
+@dataclass(frozen=True)
+class Wording:
+    """How to put one decision into words.
+
+    `exact` gives the closed form of a number, if it has one, from the number and its range.
     """
-    if visits.total().item() < rare:
-        return None
-    stretches = _stretches(strategy, domain, visits, rare)
-    taken = [a for a in range(len(domain.actions)) if any(s.chances[a] for s in stretches)]
-    mixed = max(np.count_nonzero(s.chances) for s in stretches)
-    if len(domain.actions) > 2 and 1 < len(stretches) <= _MOST_PHRASES and mixed <= _MOST_MIXED:
-        return "chooses " + "; ".join(_on_stretch(s, domain) for s in stretches)
-    if len(domain.actions) == 2:  # the other action goes without saying
-        taken = taken[:1]
-    elif len(taken) > _MOST_PHRASES:
-        usage = np.sum([s.chances * (s.end - s.start) for s in stretches], axis=0)
-        taken.sort(key=lambda a: -round(usage[a], 6))
-    doing = [verbs.get(action, f"chooses {action}") for action in domain.actions]
-    whens = {a: _when(a, stretches, domain, domain.actions[a] in verbs) for a in taken}
-    clauses = [f"{doing[a]} {when}" if when else f"always {doing[a]}" for a, when in whens.items()]
-    if len(clauses) > _MOST_PHRASES:
-        clauses[_MOST_PHRASES - 1 :] = [f"and {len(clauses) - _MOST_PHRASES + 1} more actions"]
-    return "; ".join(clauses)
+
+    domain: Domain
+    exact: Callable[[float, float], str | None] = lambda number, span: None
+    would: bool = False
+
+    def describe(self, strategy: Curve, visits: Curve, rare: float) -> str | None:
+        """A predicate, such as "raises on 5 and 6, and on a 1 with probability 2/3; otherwise calls".
+
+        `visits` is the density of the cards met there. None if their total is below `rare`.
+        """
+        if visits.total().item() < rare:
+            return None
+        stretches, actions = _stretches(strategy, self.domain, visits, rare), self.domain.actions
+        taken = np.flatnonzero(np.any([s.chances for s in stretches], axis=0)).tolist()
+        doing = {a: verb(actions[a], would=self.would) for a in taken}
+        mixed = max(np.count_nonzero(s.chances) for s in stretches)
+        if len(taken) == 1:
+            return doing[taken[0]] if self.would else f"always {doing[taken[0]]}"
+        if len(taken) == 2:
+            return (
+                f"{doing[taken[0]]} {self._when(taken[0], stretches)}; otherwise {doing[taken[1]]}"
+            )
+        if 1 < len(stretches) <= _MOST_PHRASES and 1 < mixed <= _MOST_MIXED:
+            return f"choose{'s' * (not self.would)} " + "; ".join(map(self._on_stretch, stretches))
+        if len(taken) > _MOST_PHRASES:
+            usage = np.sum([s.chances * (s.end - s.start) for s in stretches], axis=0)
+            taken.sort(key=lambda a: -round(usage[a], 6))
+        clauses = [f"{doing[a]} {self._when(a, stretches)}" for a in taken[:_MOST_PHRASES]]
+        if len(taken) > _MOST_PHRASES:
+            clauses[-1] = f"and {len(taken) - _MOST_PHRASES + 1} more actions"
+        return "; ".join(clauses)
+
+    def _on_stretch(self, stretch: Stretch) -> str:
+        """As in "check (0.4) or bet (0.6) on a 1"."""
+        used = [(a, p) for a, p in zip(self.domain.actions, stretch.chances, strict=True) if p]
+        *others, last = (f"{a} ({self._chance(p)})" if len(used) > 1 else a for a, p in used)
+        return f"{', '.join(others)}{' or ' * bool(others)}{last} {self._cards(stretch)}"
+
+    def _when(self, action: int, stretches: list[Stretch]) -> str:
+        runs = [_joined(list(run)) for _, run in groupby(stretches, lambda s: s.chances[action])]
+        used = [s for s in runs if s.chances[action]]
+        if len(used) > _MOST_PHRASES:
+            cards = self._cards(Stretch(used[0].start, used[-1].end, used[0].chances))
+            return f"with a probability that varies with the card {cards}".strip()
+        sure = [self._cards(s) for s in used if s.chances[action] > 1 - 1e-9]
+        mixed = [
+            f"{self._cards(s)} with probability {self._chance(s.chances[action])}".strip()
+            for s in used
+            if s.chances[action] <= 1 - 1e-9
+        ]
+        return ", and ".join(filter(None, [" and ".join(sure), ", ".join(mixed)]))
+
+    def _cards(self, stretch: Stretch) -> str:
+        """The cards of a stretch in words; nothing if it has them all."""
+        (start, end, _), domain = stretch, self.domain
+        first, last = start == domain.start, end == domain.high
+        if first and last:
+            return ""
+        if not domain.whole:
+            low, high = self._boundary(start), self._boundary(end)
+            return (
+                f"below {high}"
+                if first
+                else f"above {low}"
+                if last
+                else f"between {low} and {high}"
+            )
+        top = f"{end:.0f}"
+        if end - start == 1:
+            return f"on {'an' if top[0] == '8' or top in ('11', '18') else 'a'} {top}"
+        if end - start == 2:
+            return f"on {start + 1:.0f} and {top}"
+        return f"up to {top}" if first else f"from {start + 1:.0f} {'up' if last else f'to {top}'}"
+
+    def _boundary(self, card: float) -> str:
+        places = max(0, 3 - int(np.floor(np.log10(self.domain.span))))
+        rounded, form = round(card, places) + 0.0, self.exact(card, self.domain.span)
+        decimal = f"{rounded:.{places}f}"
+        if form is None:
+            return decimal
+        if form.startswith("root"):
+            return f"{decimal} (a {form})"
+        if "/" not in form and "√" not in form:
+            return form
+        return f"{form} {'=' if abs(rounded - card) < 1e-12 else '≈'} {decimal}"
+
+    def _chance(self, chance: float) -> str:
+        form = self.exact(chance, 1.0)
+        if form is None:
+            return f"{chance:.3g}"
+        if form.startswith("root"):
+            return f"{chance:.3g} (a {form})"
+        if len(form) <= 3 and form[-1] <= "6":  # halves to sixths need no decimal
+            return form
+        return f"{form} {'=' if abs(float(f'{chance:.3g}') - chance) < 1e-9 else '≈'} {chance:.3g}"
 
 
 def _stretches(strategy: Curve, domain: Domain, visits: Curve, rare: float) -> list[Stretch]:
@@ -95,46 +189,3 @@ def _sharpened(stretches: list[Stretch], domain: Domain) -> list[Stretch]:
         result.append(Stretch(start, right, chances))
         start = right
     return result
-
-
-def _on_stretch(stretch: Stretch, domain: Domain) -> str:
-    """As in "check (0.4) or bet (0.6) on a 1"."""
-    used = [(a, p) for a, p in zip(domain.actions, stretch.chances, strict=True) if p]
-    *others, last = (f"{action} ({p:.3g})" if len(used) > 1 else action for action, p in used)
-    return f"{', '.join(others)}{' or ' * bool(others)}{last} {_cards(stretch, domain, 'on ')}"
-
-
-def _when(action: int, stretches: list[Stretch], domain: Domain, has_verb: bool) -> str:
-    runs = [_joined(list(run)) for _, run in groupby(stretches, lambda s: s.chances[action])]
-    sure = [_cards(s, domain, "on ") for s in runs if s.chances[action] > 1 - 1e-9]
-    on = "" if sure and has_verb else "on "  # one switches a 7, but chooses to bet on it
-    mixed = [
-        f"{_cards(s, domain, on)} with probability {s.chances[action]:.3g}".strip()
-        for s in runs
-        if 0 < s.chances[action] <= 1 - 1e-9
-    ]
-    if len(sure) + len(mixed) > _MOST_PHRASES:
-        used = [s for s in runs if s.chances[action]]
-        whole = Stretch(used[0].start, used[-1].end, used[0].chances)
-        return (
-            f"with a probability that varies with the card {_cards(whole, domain, 'on ')}".strip()
-        )
-    return ", and ".join(filter(None, [" and ".join(sure), ", ".join(mixed)]))
-
-
-def _cards(stretch: Stretch, domain: Domain, on: str) -> str:
-    """The cards of a stretch in words; nothing if it has them all."""
-    start, end, _ = stretch
-    first, last = start == domain.start, end == domain.high
-    if first and last:
-        return ""
-    if not domain.whole:
-        places = max(0, 3 - int(np.floor(np.log10(domain.span))))
-        low, high = (f"{round(x, places) + 0.0:.{places}f}" for x in (start, end))
-        return f"below {high}" if first else f"above {low}" if last else f"between {low} and {high}"
-    if end - start == 1:
-        card = f"{end:.0f}"
-        return f"{on}{'an' if card[0] == '8' or card in ('11', '18') else 'a'} {card}"
-    return (
-        f"up to {end:.0f}" if first else f"from {start + 1:.0f} {'up' if last else f'to {end:.0f}'}"
-    )

@@ -1,6 +1,7 @@
 """Evaluate one strategy per seat."""
 
 from collections.abc import Mapping
+from contextlib import suppress
 from dataclasses import replace
 
 import numpy as np
@@ -15,9 +16,9 @@ from evo.payoffs.best_response import swapped
 from evo.payoffs.certificate import certify
 from evo.payoffs.estimates import SHIFTS, Estimator
 from evo.results import Evaluation, attach
-from evo.rules.protocol import Game, Profile, RuleValue, Seat
+from evo.rules.protocol import Game, Inexact, Profile, RuleValue, Seat
 from evo.runs.plan import is_sampled
-from evo.runs.seats import RARE, certified_seats, seat_result
+from evo.runs.seats import RARE, certified_seats, seat_result, sentences
 from strategies.arrays import Array
 from strategies.curve import Curve, join
 from strategies.errors import InputError, quoted, unknown
@@ -72,8 +73,12 @@ def evaluate(
                 seat,
                 found.response,
                 value=float(found.assessment.value + found.gain),
-                visits=found.assessment.arrivals,
-                rare=RARE[certificate.kind],
+                words=sentences(
+                    played.seats[seat],
+                    found.response,
+                    found.assessment.arrivals,
+                    RARE[certificate.kind],
+                ),
             )
             for seat, found in enumerate(certificate.seats)
         )
@@ -84,6 +89,8 @@ def evaluate(
             where = f"{me.name}.{me.decisions[d].label}"
             ahead = _best_after(d, me, profile[seat], certificate.seats[seat].response)
             actions, stderr = _worth(played, swapped(profile, seat, ahead), *asked, seed, deals)
+            if certificate.interval is not None:  # error bars come all together, or not at all
+                stderr = stderr or dict.fromkeys(actions, 0.0)
     return Evaluation(
         seats=tuple(
             attach(replace(seat, best_reply=response), curve=(curve.edges, curve.terms))
@@ -92,6 +99,7 @@ def evaluate(
         exploitability=certificate.exploitability,
         certificate=certificate.kind,
         exploitability_interval=certificate.interval,
+        estimated_because=certificate.inexact,
         decision=where,
         actions=actions,
         actions_stderr=stderr,
@@ -141,15 +149,14 @@ def _worth(
         game.seats[seat].decisions[decision].domain,
         checks.has_imperfect_recall(game),
     )
-    exact = None if deals else sources.exact(game, imperfect_recall=imperfect_recall)
-    keys = bits.keys(seed, bits.Purpose.CERTIFICATE, count=SHIFTS)
-    shifts = (
-        [exact.assess(profile, seat)]
-        if exact
-        else Estimator.of(game, keys, imperfect_recall=imperfect_recall, games=deals).each(
-            profile, seat
-        )
-    )
+    shifts = []
+    if not deals and (payoffs := sources.on_host(game, imperfect_recall=imperfect_recall)):
+        with suppress(Inexact):
+            shifts = [payoffs.assess(profile, seat)]
+    if not (exact := bool(shifts)):
+        keys = bits.keys(seed, bits.Purpose.CERTIFICATE, count=SHIFTS)
+        estimator = Estimator.of(game, keys, imperfect_recall=imperfect_recall, games=deals)
+        shifts = estimator.each(profile, seat)
 
     def near(curve: Curve) -> Array:
         if exact or domain.whole:

@@ -15,10 +15,10 @@ from evo.inputs.entrants import Roster, gather
 from evo.inputs.entries import StrategySpec
 from evo.inputs.loading import GameSpec, load
 from evo.inputs.settings import checked
-from evo.payoffs import bits, sources
+from evo.payoffs import bits
 from evo.payoffs.protocol import Payoffs
 from evo.rules.protocol import Game, RuleValue
-from evo.runs.plan import is_sampled
+from evo.runs.plan import exact_payoffs
 from evo.storage import paths
 from evo.tournament import round_robin
 from evo.tournament.entry import Entry, batch_of
@@ -65,13 +65,13 @@ def export(
         paths.check_target(path, inputs=[loaded.file, roster])
         seats = [seat.name for seat in played.seats]
         if whole_tree:
-            text = format_efg(played.name, seats, unrolling.nodes(played, loaded.script))
+            text = format_efg(played.name, seats, unrolling.nodes(played, loaded.from_rules))
         elif len(seats) != 2:
             raise InputError(
                 f"a .nfg table has two seats, and {played.name} has {len(seats)}: export it as .efg"
             )
         else:
-            exact = None if is_sampled(played, payoffs) else sources.exact(played)
+            exact = exact_payoffs(played, payoffs)
             key = bits.keys(seed, bits.Purpose.TOURNAMENT)[0]
             how = exact or round_robin.Sampling("shared", games or _GAMES, key)
             table = _table(played, gather(loaded, strategies, population, roster), how)

@@ -8,11 +8,11 @@ from evo.devices.choice import announce, running_on
 from evo.inputs.entries import StrategySpec, read_entry
 from evo.inputs.loading import GameSpec, load
 from evo.inputs.settings import checked
-from evo.payoffs import bits, sources
+from evo.payoffs import bits
 from evo.ratings.fixation import fixation_probability, simulate_fixation
 from evo.results import Invasion
 from evo.rules.protocol import RuleValue
-from evo.runs.plan import is_sampled
+from evo.runs.plan import exact_payoffs
 from evo.tournament import contest
 from evo.tournament.round_robin import Sampling
 from strategies.errors import InputError
@@ -50,7 +50,7 @@ def invade(
                 "choose such a game, or give a table --rule symmetric=true"
             )
         entries = [read_entry(loaded, given, 0) for given in (resident, mutant)]
-        exact = None if is_sampled(played, payoffs) else sources.exact(played)
+        exact = exact_payoffs(played, payoffs)
         table_key, trial_key = bits.keys(seed, bits.Purpose.INVASION, count=2)
         announce(device)
         how = exact or Sampling("shared", games or _GAMES, table_key)

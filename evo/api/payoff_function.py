@@ -64,6 +64,10 @@ def payoff_function(
     with running_on("cpu"), jax.core.eval_context():  # the caller may be in the middle of a trace
         played = load(game, checked("rules", rules)).game
         sampled, exact = is_sampled(played, payoffs), sources.exact(played)
+        if checked("payoffs", payoffs) == "exact" and exact is None:
+            raise InputError(
+                f"{played.name} has no exact payoffs that JAX can trace: leave out payoffs="
+            )
         if games and exact and not sampled and played.chance:
             raise InputError(
                 f'games is {games:,}, but these payoffs are exact: add payoffs="sampled"'

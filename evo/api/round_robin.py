@@ -16,11 +16,11 @@ from evo.inputs.entries import StrategySpec
 from evo.inputs.families import FamilySpec, named_families
 from evo.inputs.loading import GameSpec, Loaded, load
 from evo.inputs.settings import checked
-from evo.listeners import Listener, advancing, silent
-from evo.payoffs import bits, sources
+from evo.listeners import Listener, advancing, listening, silent
+from evo.payoffs import bits
 from evo.results import Tournament
 from evo.rules.protocol import RuleValue
-from evo.runs.plan import is_sampled
+from evo.runs.plan import exact_payoffs, is_sampled
 from evo.storage import paths
 from evo.tournament import contest
 from evo.tournament.round_robin import Dealing, Sampling, default_games
@@ -63,7 +63,7 @@ def round_robin(
     """
     games, top, seed = checked("games", games), checked("top", top), checked("seed", seed)
     population, alpha = checked("population", population), checked("alpha", alpha)
-    with running_on(device):
+    with running_on(device), listening(progress):
         loaded = load(game, checked("rules", rules))
         played = loaded.game
         sampled = is_sampled(played, payoffs or "sampled")
@@ -85,7 +85,7 @@ def round_robin(
         result = contest.hold(
             played,
             entries,
-            (not sampled and sources.exact(played)) or how,
+            how if sampled else exact_payoffs(played, "exact") or how,
             advance,
             top=top,
             alpha=alpha,
@@ -102,7 +102,7 @@ def _write_page(path: Path, loaded: Loaded, result: Tournament) -> None:
     from evo.report.round_robin import render  # matplotlib is slow to import
 
     # Only a threshold is marked on the page, and a large payoff table would take long to solve.
-    known = None if loaded.game.seats[0].layout.blind else loaded.known()
+    known = None if loaded.game.seats[0].layout.blind else loaded.answer()
     html = render(game_info(loaded), result, known.strategies if known else ())
     with paths.writable(path):
         write_atomically(path, html.encode(errors="replace"))

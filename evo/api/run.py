@@ -12,7 +12,7 @@ from evo.inputs import settings
 from evo.inputs.entries import StrategySpec
 from evo.inputs.families import FamilySpec
 from evo.inputs.loading import GameSpec, digest, load, split_address
-from evo.listeners import Listener, silent
+from evo.listeners import Listener, listening, silent
 from evo.results import Run
 from evo.rules.protocol import RuleValue
 from evo.runs.conducting import conduct
@@ -69,7 +69,7 @@ def run(
         key: value for key, value in locals().items() if key in settings.KEYS and key != "game"
     }
     chosen, folder = read_options(game, config, out, given)
-    with running_on(chosen.device) as kind:
+    with running_on(chosen.device) as kind, listening(progress):
         job = prepare(load(chosen.game if game is None else game, chosen.rules), chosen, kind)
         return conduct(job, folder, progress or silent, continues=False)
 
@@ -125,7 +125,7 @@ def resume(
             f"the game file {quoted(file, 200)} has changed since the run began: "
             "restore it, or start a new run"
         )
-    with running_on(chosen.device) as kind:
+    with running_on(chosen.device) as kind, listening(progress):
         job = prepare(load(chosen.game, chosen.rules), chosen, kind, read_used(path))
         return conduct(job, path, progress or silent, continues=True)
 

@@ -19,7 +19,7 @@ from evo.devices.choice import running_on
 from evo.formats.spreadsheet import write_rows
 from evo.inputs import settings
 from evo.inputs.loading import GameSpec, load
-from evo.listeners import Listener, silent
+from evo.listeners import Listener, listening, silent
 from evo.results import Run, amended
 from evo.rules.protocol import RuleValue
 from evo.runs.conducting import advising, conduct, game_digest
@@ -54,7 +54,7 @@ def sweep(
     varied = _varied(vary, options)
     if (cells := math.prod(map(len, [*grid.values(), *varied.values()]))) > MOST_CELLS:
         raise InputError(f"the sweep has {cells:,} runs: give at most {MOST_CELLS:,} combinations")
-    with running_on(base.device) as kind:
+    with running_on(base.device) as kind, listening(progress):
         homes = {}
         for setup, changes in product(_combinations(grid), _combinations(varied)):
             loaded = load(base.game if game is None else game, setup)

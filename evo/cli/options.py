@@ -93,7 +93,7 @@ Method = Annotated[
         "--method",
         "M,...",
         "Stages in order: "
-        "fictitious-play, gradient, evolution, replicator, moran, double-oracle, regret.",
+        "fictitious-play, gradient, evolution, replicator, moran, double-oracle, regret; or solver.",
         _LEARNING,
     ),
 ]

@@ -8,7 +8,7 @@ import numpy as np
 
 from evo.rules.chance import Uniform
 from evo.rules.protocol import Assessment, Game, Profile
-from evo.rules.replay import Ask
+from evo.rules.questions import Ask
 from evo.rules.rulebook import Rulebook, game
 from strategies.arrays import Array
 from strategies.curve import Curve
@@ -32,7 +32,7 @@ def integrals(profile: Profile, seat: int) -> Assessment:
 class HigherLower(Rulebook):
     def _build(self, settings: dict[str, Any]) -> Game:
         plain = super()._build(settings)
-        return replace(plain, closed_form=integrals, verbs={"higher": "says higher"})
+        return replace(plain, closed_form=integrals)
 
 
 RULEBOOK = HigherLower(higher_lower, "higher-lower")

@@ -1,14 +1,13 @@
 """Le Her: its rules. The deck is small enough to list, so it needs nothing else."""
 
 from collections.abc import Sequence
-from dataclasses import replace
 from typing import Any
 
 import jax.numpy as jnp
 
 from evo.rules.chance import Deck
 from evo.rules.protocol import Game
-from evo.rules.replay import Ask
+from evo.rules.questions import Ask
 from evo.rules.rulebook import Rulebook, game
 from strategies.arrays import Array
 from strategies.errors import InputError
@@ -37,7 +36,7 @@ class LeHer(Rulebook):
     def _build(self, settings: dict[str, Any]) -> Game:
         if settings["ranks"] * settings["suits"] < 3:
             raise InputError("rules ranks=2 and suits=1 make two cards: the deck needs three")
-        return replace(super()._build(settings), verbs={"switch": "switches"})
+        return super()._build(settings)
 
 
 RULEBOOK = LeHer(le_her, "le-her")

@@ -2,12 +2,16 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cache
 
 import numpy as np
 
+from evo.rules.graph import Graph, Layer
 from evo.rules.protocol import Deals, Decision, Game, Seat
 from strategies.arrays import Array, fresh, namespace
-from strategies.domain import Domain
+from strategies.domain import BINS, Domain
+
+_MOST_UNFOLDED = 2**12
 
 
 @dataclass(frozen=True, eq=False)
@@ -57,4 +61,18 @@ def build(
         constant_sum=float(sums[0, 0]) if constant else None,
         symmetric=symmetric,
         listed=(play.work_out((), 1, "float64"), np.ones(1)),
+        unfold=cache(lambda: _graph(payoffs) if payoffs[0].size <= _MOST_UNFOLDED else None),
+    )
+
+
+def _graph(payoffs: tuple[Array, Array]) -> Graph:
+    """The row chooses, and then the column, who does not see what."""
+    height, width = payoffs[0].shape
+    rows, ends = 1 + np.arange(height), 1 + height + np.arange(height * width)
+    layers = (
+        Layer(0, np.zeros(height, int), rows, np.arange(height)),
+        Layer(1, rows.repeat(width), ends, np.tile(np.arange(width), height)),
+    )
+    return Graph(
+        int(ends[-1]) + 1, np.ones(1), layers, ends, np.reshape(payoffs, (2, -1)), BINS, 0.0
     )

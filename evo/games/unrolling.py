@@ -2,15 +2,15 @@
 
 from collections.abc import Callable, Iterator
 
-import jax
 import numpy as np
 
 from evo.formats.efg import Chance, End, Move
 from evo.games.matrix import Matrix
 from evo.rules import chance
+from evo.rules.outline import Stop
 from evo.rules.protocol import Game
-from evo.rules.replay import Path as Actions
-from evo.rules.replay import Script
+from evo.rules.samples import Sample
+from evo.rules.tree import Tree
 from strategies.errors import InputError
 
 MOST_LEAVES = 2**21
@@ -18,22 +18,25 @@ MOST_LEAVES = 2**21
 Node = Chance | Move | End
 
 
-def nodes(game: Game, explored: Callable[[], Script] | None) -> Iterator[Node]:
-    """The whole tree, depth first. Raises `InputError` at once if it is too large."""
+def nodes(game: Game, from_rules: Callable[[], Game] | None) -> Iterator[Node]:
+    """The whole tree, depth first. Raises `InputError` at once if it is too large.
+
+    `from_rules` builds the game with its tree, if it is played without one.
+    """
     if isinstance(game.play, Matrix):
         return _matrix_nodes(game, game.play)
-    deals = chance.count_deals(game.chance)
-    if deals == np.inf:
+    if not all(map(chance.is_finite, game.chance)):
         raise InputError(
             f"{game.name} has a continuous card, so it has no finite tree: "
             "export a .nfg, or use dice"
         )
-    script = explored() if explored and deals <= MOST_LEAVES else None
-    if script is None or deals * len(script.endings) > MOST_LEAVES:
+    deals = chance.count_deals(game.chance)
+    tree = from_rules().play if from_rules and deals <= MOST_LEAVES else None
+    if not isinstance(tree, Tree) or deals * tree.size > MOST_LEAVES:
         raise InputError(
             f"{game.name}'s tree has over {MOST_LEAVES:,} leaves: export a .nfg, or smaller rules"
         )
-    return _tree_nodes(game, script)
+    return _tree_nodes(tree)
 
 
 def _matrix_nodes(game: Game, play: Matrix) -> Iterator[Node]:
@@ -44,30 +47,29 @@ def _matrix_nodes(game: Game, play: Matrix) -> Iterator[Node]:
         yield from map(End, zip(ours, theirs, strict=True))
 
 
-def _tree_nodes(game: Game, script: Script) -> Iterator[Node]:
+def _tree_nodes(tree: Tree) -> Iterator[Node]:
     """Chance deals one number at a time, and then the seats play."""
-    deals, weights = chance.list_deals(game.chance)
-    played = jax.device_get(script.play(deals, len(weights)))
-    asked = {path: index for index, path in enumerate(script.questions)}
-    ended = {path: index for index, path in enumerate(script.endings)}
+    deals, weights = chance.list_deals(tree.terms.sources)
+    value = Sample.of(tree.terms, deals, weights).values
 
-    def play(deal: int, path: Actions, memory: tuple[str, ...]) -> Iterator[Node]:
-        if path in ended:
-            yield End([payoff[deal] for payoff in played.payoffs[ended[path]]])
+    def play(deal: int, stop: Stop, memory: tuple[str, ...]) -> Iterator[Node]:
+        while stop.conditions:
+            stop = stop.children[[value(case)[deal] for case in stop.conditions].index(True)]
+        if (question := stop.question) is None:
+            yield End([value(payoff)[deal] for payoff in stop.payoffs])
             return
-        question, index = script.questions[path], asked[path]
-        facts = " ".join(question.facts).format(*(fact[deal] for fact in played.facts[index]))
-        card = f"{float(played.cards[index][deal]):.12g}" if question.sees else ""
+        facts = " ".join(question.knowing(value(fact)[deal] for fact in question.facts))
+        card = f"{float(value(question.seen)[deal]):.12g}" if question.seen else ""
         # Other tools expect a seat to recall all that it saw and did, so here it does.
         knows = " ".join(filter(None, [memory[question.seat], question.name, card, facts]))
         yield Move(question.seat, knows, question.actions)
-        for action, name in enumerate(question.actions):
+        for name, child in zip(question.actions, stop.children, strict=True):
             later = (*memory[: question.seat], f"{knows}: {name};", *memory[question.seat + 1 :])
-            yield from play(deal, (*path, action), later)
+            yield from play(deal, child, later)
 
     def dealing(rows: np.ndarray, number: int) -> Iterator[Node]:
         if number == len(deals):
-            yield from play(rows[0], (), ("",) * len(game.seats))
+            yield from play(rows[0], tree.root, ("",) * len(tree.seats))
             return
         branches = {int(v): rows[deals[number][rows] == v] for v in np.unique(deals[number][rows])}
         yield Chance(

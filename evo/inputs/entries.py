@@ -40,7 +40,7 @@ def names(loaded: Loaded) -> Named:
         return tuple(to_text(shapes.constant(s.layout), s.layout) for s in loaded.game.seats)
 
     def equilibrium() -> tuple[str, ...]:
-        if (known := loaded.known()) is None or not known.strategies:
+        if (known := loaded.answer()) is None or not known.strategies:
             raise InputError("this game has no known equilibrium: learn one with evo run")
         return known.strategies
 
@@ -101,8 +101,7 @@ def read_entry(
 
 def member_entry(family: Family, params: Any, name: str | None = None) -> Entry:
     strategy = family.apply(params)
-    form = "table" if family.free_form else family.name
-    return Entry(to_text(sketched(strategy), family.layout, form), strategy, name)
+    return Entry(to_text(sketched(strategy), family.layout, family.form), strategy, name)
 
 
 def read_profile(

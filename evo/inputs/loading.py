@@ -1,10 +1,13 @@
 """Find the game that a user means: by name, in a Python file or a payoff table, or as an object."""
 
 import hashlib
+import importlib
 import logging
 import os
 import runpy
-from collections.abc import Callable, Mapping
+import sys
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from functools import cache, lru_cache, partial
 from os import PathLike
@@ -19,12 +22,13 @@ from evo.games import draw_or_stand, higher_lower, le_her
 from evo.inputs import table_games
 from evo.payoffs.checks import check_symmetry
 from evo.rules.known import Known
-from evo.rules.mistakes import blaming
+from evo.rules.mistakes import blaming, watched
 from evo.rules.protocol import Game, RuleValue
-from evo.rules.replay import Script
 from evo.rules.rulebook import Rulebook, Rules
+from evo.solvers.equilibrium import solve
 from evo.storage.store import MATRIX
 from strategies.errors import InputError, quoted, unknown
+from strategies.text import to_text
 
 T = TypeVar("T")
 
@@ -49,7 +53,17 @@ class Loaded:
     named: catalogue.Named = field(default_factory=dict)
     summary: str = ""
     limits: Mapping[str, tuple[float, float]] = field(default_factory=dict)
-    script: Callable[[], Script] | None = None
+    from_rules: Callable[[], Game] | None = None
+    """The game with its tree, which a built-in one may be played without."""
+
+    def answer(self) -> Known | None:
+        """What is `known`, or else an equilibrium that the solvers find from the rules."""
+        if (known := self.known()) is not None or self.from_rules is None:
+            return known
+        if (solution := solve(self.game)) is None:
+            return None
+        each = zip(self.game.seated(solution.strategies), self.game.seats, strict=True)
+        return Known(tuple(to_text(strategy, me.layout) for strategy, me in each), unique=False)
 
 
 def load(spec: GameSpec, rules: Mapping[str, RuleValue] | None = None) -> Loaded:
@@ -59,8 +73,8 @@ def load(spec: GameSpec, rules: Mapping[str, RuleValue] | None = None) -> Loaded
         file = Path(book.file).resolve() if Path(book.file).is_file() else None
         return _written(book, rules, f"{file or book.file}:{book.name}", file)
     if not isinstance(spec, str | PathLike):
-        game, solve = table_games.table_game(MATRIX, table_games.from_arrays(spec), rules)
-        return Loaded(game, MATRIX, None, solve, game.duel, summary="A payoff table.")
+        game, known = table_games.table_game(MATRIX, table_games.from_arrays(spec), rules)
+        return Loaded(game, MATRIX, None, known, game.duel, summary="A payoff table.")
     text = str(spec)
     if text.lower() in BUILT_IN:
         book = BUILT_IN[text.lower()]
@@ -76,13 +90,13 @@ def load(spec: GameSpec, rules: Mapping[str, RuleValue] | None = None) -> Loaded
             named,
             book.summary,
             book.limits,
-            partial(book.script, game.rules),
+            partial(book.from_rules, game.rules),
         )
     file, name = split_address(text)
     if file.suffix.lower() in SUFFIXES:
-        game, solve = table_games.table_game(file.name, read_payoff_table(file), rules)
+        game, known = table_games.table_game(file.name, read_payoff_table(file), rules)
         file = file.resolve()
-        return Loaded(game, str(file), file, solve, game.duel, summary="A payoff table.")
+        return Loaded(game, str(file), file, known, game.duel, summary="A payoff table.")
     if file.suffix.lower() != ".py":
         for name in filter(os.path.isfile, (text + suffix for suffix in (".py", *SUFFIXES))):
             raise InputError(f"unknown game {quoted(text)}: did you mean {quoted(name, 200)}?")
@@ -125,7 +139,7 @@ def _written(
         book.rules._known is not None,
         summary=book.summary,
         limits=book.limits,
-        script=partial(book.script, game.rules),
+        from_rules=lambda: game,
     )
 
 
@@ -155,5 +169,29 @@ def _run_file(file: Path, digest: str) -> dict[str, Any]:
     """The `digest` makes an edited file run again."""
     if file.stat().st_size > _MOST_GAME_FILE_BYTES:
         raise InputError(f"{file.name} is over 1 MiB: it should hold code, and no data")
-    with blaming(str(file)):
+    with blaming(str(file)), watched(), _importing_from(file.parent):
         return runpy.run_path(str(file), run_name="evo_game")
+
+
+@contextmanager
+def _importing_from(folder: Path) -> Iterator[None]:
+    """Let a file import its neighbours, which are forgotten again: another folder has its own.
+
+    The folder comes last, so that a neighbour cannot stand in for a library.
+    """
+    before, writes = set(sys.modules), sys.dont_write_bytecode
+    sys.path.append(str(folder))
+    sys.dont_write_bytecode = True
+    importlib.invalidate_caches()
+    try:
+        yield
+    finally:
+        sys.path.remove(str(folder))
+        sys.dont_write_bytecode = writes
+        for name in set(sys.modules) - before:
+            own = folder.joinpath(*name.split("."))
+            file = getattr(sys.modules[name], "__file__", None) or ""
+            if Path(file) in (own.with_suffix(".py"), own / "__init__.py") or (
+                not file and own.is_dir()
+            ):
+                del sys.modules[name]

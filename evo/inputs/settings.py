@@ -32,6 +32,7 @@ METHODS = (
     "moran",
     "double-oracle",
     "regret",
+    "solver",
 )
 CHOICES = {
     "family": ("threshold", "mixed", "table", "intervals", "neural"),

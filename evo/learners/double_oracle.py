@@ -78,7 +78,10 @@ class DoubleOracle(Learner):
         profile, pools = game.seated(state.answer), []
         for role, pool in enumerate(state.pools):
             members = [pick(pool, i) for i in range(len(pool.edges))]
-            response = self._stored(role, best_response(assess, profile, role, game.roles[role]))
+            response = self._stored(
+                role,
+                best_response(lambda *at: assess(*at).actions, profile, role, game.roles[role]),
+            )
             larger = batch([*members, response])
             same = [
                 (leaf[:-1] == leaf[-1]).reshape(len(members), -1)
@@ -91,7 +94,7 @@ class DoubleOracle(Learner):
         def mixture(role: int) -> Curve:
             used = np.flatnonzero(weights[role])
             members = [pick(pools[role], i) for i in used]
-            deep = game.roles[role].depths.any()
+            deep = game.roles[role].longest > 1
             reaches = (
                 [assess(swapped(profile, role, m), role).reach for m in members] if deep else None
             )

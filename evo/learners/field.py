@@ -74,7 +74,7 @@ class Actions:
         return Curve.table(self.layout, shares)
 
     def shares(self, strategy: Curve) -> Array:
-        return Table(self.layout).project(strategy).heights
+        return Table(self.layout).fit(strategy)
 
     def fitness(self, actions: Curve, arrivals: Curve) -> Array:
         return ratio(actions.areas(self.layout.cells()), arrivals.areas(self.layout.cells()))

@@ -114,6 +114,8 @@ class Learner:
     growth: ClassVar[float] = 0.25
     """The driver returns to the host each time the steps have grown by this share."""
     compiled: ClassVar[bool] = True
+    exact: ClassVar[bool] = False
+    """Whether it works on the game itself, and not on a learner's payoffs or in a family."""
     steps: int
     """The most steps to take."""
     stride: int
@@ -142,6 +144,11 @@ class Learner:
     def wanders(self) -> bool:
         """Whether a later step may well be worse, so that the best one seen should be kept."""
         return False
+
+    @property
+    def seconds_before(self) -> float:
+        """How long it worked while the run was being planned."""
+        return 0.0
 
     def init(self, start: Start | None, key: Array) -> Any:
         """One replica's state, on the host. With no `start`, it depends on the key alone."""

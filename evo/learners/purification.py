@@ -47,8 +47,5 @@ def _filled(game: Game, role: int, strategy: Curve, seed: int) -> list[Curve]:
     worth = rough_payoffs(game, seed).assess(everything, role).actions.areas(layout.cells())
     gaps = np.ptp(np.where(layout.legal, worth, worth[..., :1]), axis=-1)
     possible = gaps > _NOTHING * gaps.mean(axis=1, keepdims=True)
-    heights = Table(layout).project(strategy).heights
-    filled = np.stack(
-        [row[shapes.nearest(known)] for row, known in zip(heights, possible, strict=True)]
-    )
+    filled = shapes.filled(Table(layout).fit(strategy), possible)
     return [Curve.table(layout, filled).row(d) for d in range(len(filled))]

@@ -6,12 +6,16 @@ from typing import Any
 
 import numpy as np
 
+from evo.payoffs.crossings import crossings
 from evo.rules.protocol import Assessment, Profile, Seat
 from strategies import shapes
 from strategies.arrays import Array
 from strategies.curve import Curve, join
 
-Assess = Callable[[Profile, int], Assessment]
+ActionValues = Callable[[Profile, int], Curve]
+
+NOTHING = 1e-14
+"""A gain that is this share of what is at stake, or less, is rounding error."""
 
 
 @dataclass(frozen=True)
@@ -26,19 +30,20 @@ class BestResponse:
     gain_interval: tuple[float, float] | None = None
 
 
-def best_response(assess: Assess, profile: Profile, seat: int, me: Seat) -> Curve:
-    """The best strategy for `seat` against the others, settled from its last decision back."""
+def best_response(action_values: ActionValues, profile: Profile, seat: int, me: Seat) -> Curve:
+    """The best strategy for `seat` against the others, settled from its last decision back.
+
+    A decision that may come up again has no place in that order. Then all are improved at once,
+    until none can be (policy iteration).
+    """
     response = profile[seat]
-    for depth in reversed(range(me.depths.max() + 1)):
-        values = assess(swapped(profile, seat, response), seat).actions
-        response = join(
-            [
-                greedy(values.row(d), len(decision.domain.actions), me.actions)
-                if me.depths[d] == depth
-                else response.row(d)
-                for d, decision in enumerate(me.decisions)
-            ]
-        )
+    for chosen in me.sweeps:
+        values = action_values(swapped(profile, seat, response), seat)
+        response, before = greedy(values, me, chosen, response), response
+        if not me.recalls:
+            best = response.score(values)
+            if (best - before.score(values) <= NOTHING * np.abs(values.total()).sum()).all():
+                break
     return response
 
 
@@ -46,33 +51,34 @@ def swapped(profile: Sequence[Any], seat: int, strategy: Any) -> tuple[Any, ...]
     return (*profile[:seat], strategy, *profile[seat + 1 :])
 
 
-def greedy(values: Curve, actions: int, width: int) -> Curve:
-    """For one decision, the best of its first `actions` on every card, padded to `width`."""
-    edges, terms = np.asarray(values.edges[0]), np.asarray(values.terms[0, :, :actions])
-    if terms.shape[-1] > 1:
-        edges = np.unique([*edges, *_crossings(edges, terms[:, 0] - terms[:, 1])])
-    edges = np.unique(edges)
-    worth = np.asarray(values.at((edges[None, 1:] + edges[None, :-1]) / 2))[0, :, :actions]
-    best = worth.argmax(axis=-1)
-    # Where it makes no difference, follow the neighbouring card, so that a threshold stays one.
-    matters = np.ptp(worth, axis=-1) > 1e-14 * np.abs(worth).max(axis=-1)
-    return shapes.merged(
-        Curve.steps(edges[None], np.eye(width)[None, best[shapes.nearest(matters)]])
+def greedy(values: Curve, me: Seat, chosen: Array, strategy: Curve) -> Curve:
+    """The `strategy`, but with the best action on every card at the `chosen` (D,) decisions."""
+    layout = me.layout
+    if layout.whole.all():
+        cells = layout.cells()
+        best = np.eye(me.actions)[best_actions(np.asarray(values.means(cells)), layout.legal)]
+        return Curve.table(layout, np.where(chosen[:, None, None], best, strategy.by_cell(cells)))
+    return join(
+        [
+            _greedy_row(values.row(d), len(domain.actions), me.actions)
+            if chosen[d]
+            else strategy.row(d)
+            for d, domain in enumerate(layout.domains)
+        ]
     )
 
 
-def _crossings(edges: Array, gaps: Array) -> Array:
-    """The root of each piece's polynomial (K, M), where it changes sign, by cutting it in 64."""
+def best_actions(worth: Array, legal: Array) -> Array:
+    """(..., C) from (..., C, A). A card on which it makes no difference follows its neighbour,
+    so that a threshold stays one."""
+    worth = np.where(legal, worth, worth[..., :1])
+    matters = np.ptp(worth, axis=-1) > NOTHING * np.abs(worth).max(axis=-1)
+    return np.take_along_axis(worth.argmax(axis=-1), shapes.nearest(matters), axis=-1)
 
-    def positive(offsets: Array) -> Array:
-        return np.polynomial.polynomial.polyval(offsets, gaps.T[..., None], tensor=False) > 0
 
-    at_start, at_end = positive(np.diff(edges)[:, None] * [0, 1]).T
-    crosses = at_start != at_end
-    gaps, at_start, step = gaps[crosses], at_start[crosses, None], np.diff(edges)[crosses]
-    low = np.zeros(len(gaps))
-    for _ in range(10):
-        step = step / 64
-        before = positive(low[:, None] + step[:, None] * np.arange(1, 64)) == at_start
-        low = low + step * before.sum(axis=1)
-    return edges[:-1][crosses] + (low + step)
+def _greedy_row(values: Curve, actions: int, width: int) -> Curve:
+    """For one decision, the best of its first `actions` on every card, padded to `width`."""
+    edges, terms = np.asarray(values.edges[0]), np.asarray(values.terms[0, :, :actions])
+    edges = np.unique(np.append(edges, crossings(edges, terms) if terms.shape[-1] > 1 else []))
+    worth = np.asarray(values.at((edges[None, 1:] + edges[None, :-1]) / 2))[0, :, :actions]
+    return shapes.merged(Curve.steps(edges[None], np.eye(width)[None, best_actions(worth, True)]))

@@ -36,18 +36,6 @@ def decisions_at(me: Seat, varying: Array | None) -> Array:
     return np.array(me.decided)[:, None] if varying is None else varying
 
 
-def cells_of(me: Seat, cards: Array, decisions: Array, edges: Array) -> Array:
-    """Which of the equal cells between `edges` (D, C + 1) holds each card."""
-    xp, layout = namespace(cards, decisions), me.layout
-    counts = (np.diff(edges) > 0).sum(axis=1)
-    origins = layout.start[:, 0] + layout.whole[:, 0] / 2
-    origin, scale, last = (
-        namespace(decisions).asarray(values, cards.dtype)[decisions]
-        for values in (origins, counts / layout.span[:, 0], counts - 1)
-    )
-    return xp.clip((cards - origin) * scale, 0, last).astype("int32")
-
-
 def _looked_up(me: Seat, strategy: Curve, cards: Array, decisions: Array) -> Array:
     """(A, n, S): the strategy at (n, S) cards."""
     xp, layout = namespace(strategy, cards), me.layout
@@ -55,7 +43,7 @@ def _looked_up(me: Seat, strategy: Curve, cards: Array, decisions: Array) -> Arr
     def by_cell() -> Array:
         cells = layout.cells(strategy.bins or 1)
         table = xp.asarray(strategy.by_cell(cells), cards.dtype)
-        return table[decisions, cells_of(me, cards, decisions, cells)]
+        return table[decisions, me.layout.cell_of(cards, decisions, cells)]
 
     if strategy.bins or layout.whole.all():
         return xp.moveaxis(by_cell(), -1, 0)

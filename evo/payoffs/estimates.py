@@ -11,7 +11,7 @@ import numpy as np
 from evo.payoffs import bits
 from evo.payoffs.best_response import BestResponse, swapped
 from evo.payoffs.bits import Draw
-from evo.payoffs.chances import cells_of, decisions_at
+from evo.payoffs.chances import decisions_at
 from evo.payoffs.compiling import compiled, power_of_two
 from evo.payoffs.dealing import draw_deals
 from evo.payoffs.protocol import Payoffs
@@ -30,6 +30,8 @@ SHIFTS = 16
 
 _COARSE_BINS, _MOST_BINS = 256, 2**14
 _STANDARD_ERRORS = 4
+_MOST_SWEEPS = 8
+"""Of policy iteration, which needs far fewer than the length of a loop."""
 _MOST_BINNED = 2**20
 """Deals × paths that `binned` may keep, since a learner goes through them at every step."""
 
@@ -90,10 +92,11 @@ def _estimated(
         Curve.table(me.layout, profile[seat].means(me.layout.cells(bins)), bins),
         0.0,
     )
-    for depth in reversed(range(me.depths.max() + 1)):
+    for chosen in me.sweeps[:_MOST_SWEEPS] if not me.recalls else me.sweeps:
+        allowance *= me.recalls  # each sweep then covers every decision anew
         areas = fitting.assess(swapped(profile, seat, response), seat).actions.areas(response.edges)
         heights = response.heights.copy()
-        for d in np.flatnonzero(me.depths == depth):
+        for d in np.flatnonzero(chosen):
             domain = me.decisions[d].domain
             cells, group = len(domain.cells(bins)) - 1, 1 if domain.whole else bins // _COARSE_BINS
             best, missed = _best_actions(areas[d, :cells, : len(domain.actions)], group)
@@ -180,7 +183,7 @@ def _snapped(game: Game, key: Array, count: int) -> Deals:
         cards = np.where(me.layout.whole, edges[:, 1:], (edges[:, 1:] + edges[:, :-1]) / 2)
 
         def middle(seen: Array, decisions: Array) -> Array:
-            return jnp.asarray(cards)[decisions, cells_of(me, seen, decisions, edges)]
+            return jnp.asarray(cards)[decisions, me.layout.cell_of(seen, decisions, edges)]
 
         return by_node(middle, seen, decisions)
 

@@ -5,9 +5,10 @@ from typing import ClassVar, Self, TypeAlias
 
 import numpy as np
 
-from evo.payoffs.best_response import BestResponse, best_response, swapped
+from evo.payoffs.best_response import NOTHING, BestResponse, best_response, greedy, swapped
 from evo.payoffs.bits import Draw
 from evo.rules.protocol import Assessment, Game, Profile
+from strategies import shapes
 from strategies.arrays import Array
 from strategies.curve import Curve
 from strategies.parametric import Strategy, traced
@@ -15,6 +16,8 @@ from strategies.pytree import Static, pytree
 
 Objective: TypeAlias = Callable[[Curve], Array]
 """A function of one seat's strategy, whose gradient that seat should follow."""
+
+_MOST_CLIMBS = 24
 
 
 @pytree
@@ -25,6 +28,8 @@ class Payoffs:
     kind: ClassVar[str] = "exact"
     """What a certificate that rests on it may be called."""
     noisy: ClassVar[bool] = False
+    compiled: ClassVar[bool] = True
+    """Whether compiled code can use it. If not, it has no `value`, `table` or `objective`."""
     quasi = False
     """Whether its deals are Sobol points, which are far less noisy than random ones."""
 
@@ -49,12 +54,43 @@ class Payoffs:
         """The seat's value, and the counterfactual value of each action on each card."""
         raise NotImplementedError
 
+    def payoff(self, profile: Profile, seat: int) -> float:
+        """One part of `assess`, on the host. A source may have a quicker way to it."""
+        return float(self.assess(profile, seat).value)
+
+    def action_values(self, profile: Profile, seat: int) -> Curve:
+        """Likewise."""
+        return self.assess(profile, seat).actions
+
+    def arrivals(self, profile: Profile, seat: int) -> Curve:
+        """Likewise."""
+        return self.assess(profile, seat).arrivals
+
     def best_response(self, profile: Profile, seat: int) -> BestResponse:
         """The seat's best among all strategies, and what it gains. Runs on the host."""
-        now = self.assess(profile, seat)
-        response = best_response(self.assess, profile, seat, self.game.seats[seat])
-        gain = self.assess(swapped(profile, seat, response), seat).value - now.value
+        now, me = self.assess(profile, seat), self.game.seats[seat]
+        if not me.recalls and getattr(self, "imperfect_recall", False):
+            response = self._climbed(profile, seat)
+        else:
+            response = best_response(self.action_values, profile, seat, me)
+        gain = self.payoff(swapped(profile, seat, response), seat) - now.value
         return BestResponse(now, response, max(0.0, float(gain)))
+
+    def _climbed(self, profile: Profile, seat: int) -> Curve:
+        """A seat that cannot tell two of its turns apart may do best to mix. So it moves toward
+        its greedy strategy only as far as that pays (Frank and Wolfe, 1956)."""
+        me, best = self.game.seats[seat], self.payoff(profile, seat)
+        for _ in range(_MOST_CLIMBS):
+            target = greedy(self.action_values(profile, seat), me, me.sweeps[0], profile[seat])
+            for step in 4.0 ** -np.arange(10):
+                mixed = shapes.mix([profile[seat], target], [1 - step, step])
+                value = self.payoff(tried := swapped(profile, seat, mixed), seat)
+                if value > best + NOTHING * self.game.payoff_range:
+                    profile, best = tried, value
+                    break
+            else:
+                break
+        return profile[seat]
 
     def objective(self, profile: Profile, seat: int, draw: Draw | None = None) -> Objective:
         """Σ ∫ p·q, for the seat's strategy p and its counterfactual action values q in `profile`.

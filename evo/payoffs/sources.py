@@ -18,6 +18,7 @@ from evo.payoffs.compiling import compiled, power_of_two, sum_deals, sum_over
 from evo.payoffs.dealing import draw_deals, fuses
 from evo.payoffs.product import columns, product
 from evo.payoffs.protocol import Objective, Payoffs
+from evo.payoffs.unfolded import unfolded
 from evo.rules.protocol import Assessment, Deals, Game, Profile
 from strategies.arrays import Array
 from strategies.curve import Curve
@@ -256,13 +257,20 @@ class Drawn(OnDeals):
 
 
 def exact(game: Game, *, imperfect_recall: bool = False) -> Payoffs | None:
-    """The game's exact payoffs, if it has them."""
+    """The game's exact payoffs in a form that compiled code can use, if it has them."""
     if game.closed_form is not None:
         return Integrals(game)
     if game.listed is None:
         return None
     dealt, weights = game.listed
     return Listed(game=game, dealt=dealt, weights=weights, imperfect_recall=imperfect_recall)
+
+
+def on_host(game: Game, *, imperfect_recall: bool = False) -> Payoffs | None:
+    """The game's exact payoffs in the form that is quickest without compiling, if it has any."""
+    if game.closed_form is None and (found := unfolded(game, imperfect_recall=imperfect_recall)):
+        return found
+    return exact(game, imperfect_recall=imperfect_recall)
 
 
 @compiled("seat")

@@ -8,7 +8,7 @@ import jax.numpy as jnp
 import numpy as np
 
 from evo.payoffs import sequences
-from evo.payoffs.chances import cells_of, chances, decisions_at
+from evo.payoffs.chances import chances, decisions_at
 from evo.payoffs.compiling import sum_deals
 from evo.rules.protocol import Deals, Game, Seat
 from evo.rules.rows import Rows, by_node, stacked
@@ -16,6 +16,8 @@ from strategies.arrays import Array, namespace, sum_into
 from strategies.curve import Curve
 
 _FEW_ACTIONS = 6
+TREMBLE = 1e-6
+"""Added to a forgetful seat's own reach, so that decisions which it avoids still improve."""
 
 
 class Findings(NamedTuple):
@@ -43,9 +45,11 @@ def findings(
     sequence_payoffs = game.play.sequence_payoffs(dealt.outcomes, reaches, seat)
     worth = sequences.continuations(me, sequence_payoffs, played[seat])
     own, others = reaches[seat][np.array(me.parents)], game.play.arrivals(reaches, seat)
+    if dealt.present is not None:
+        own, others = dealt.present[seat] * own, dealt.present[seat] * others
     if not imperfect_recall:
         return Findings(worth[0], worth[1:], own * 0.0 + others, own, own * others)
-    weight = reaches[seat] + 1e-6  # never quite zero, so that unreached decisions still improve
+    weight = reaches[seat] + TREMBLE
     actions = worth[1:] * weight[sequences.parents(me)[1:]]
     return Findings(worth[0], actions, weight[np.array(me.parents)] * others, own, own * others)
 
@@ -74,7 +78,9 @@ def cells(me: Seat, seat: int, dealt: Deals, edges: Array) -> Array:
     """(nodes, S): the decision and cell that each node is in, as an index into flat `edges`."""
 
     def place(cards: Array, decisions: Array) -> Array:
-        return decisions.astype("int32") * edges.shape[1] + cells_of(me, cards, decisions, edges)
+        return decisions.astype("int32") * edges.shape[1] + me.layout.cell_of(
+            cards, decisions, edges
+        )
 
     return by_node(place, dealt.cards[seat], decisions_at(me, dealt.decisions[seat]))
 

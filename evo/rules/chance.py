@@ -1,17 +1,21 @@
-"""What chance deals: uniform numbers, dice, and cards from a deck."""
+"""What chance deals: continuous numbers, dice, and cards from a deck."""
 
 import math
 from collections.abc import Sequence
 from dataclasses import KW_ONLY, dataclass
+from functools import cache
+from importlib import import_module
 from numbers import Integral, Real
 from typing import TypeAlias
 
 import numpy as np
 
 from strategies.arrays import Array, namespace
-from strategies.errors import InputError
+from strategies.errors import InputError, quoted
 
 _MOST_FACES = 2**16 - 1
+_LOG_ODDS = 17
+"""Beyond those of the smallest and largest `unit`."""
 
 
 @dataclass(frozen=True)
@@ -28,6 +32,40 @@ class Uniform:
 
 
 @dataclass(frozen=True)
+class Normal:
+    """Deals one number from a normal distribution with this `mean` and standard deviation."""
+
+    mean: float = 0.0
+    sd: float = 1.0
+
+    def __post_init__(self) -> None:
+        _check_amount("Normal mean", self.mean, positive=False)
+        _check_amount("Normal sd", self.sd)
+
+
+@dataclass(frozen=True)
+class Exponential:
+    """Deals one positive number, exponentially distributed with mean 1 / `rate`."""
+
+    rate: float = 1.0
+
+    def __post_init__(self) -> None:
+        _check_amount("Exponential rate", self.rate)
+
+
+@dataclass(frozen=True)
+class Beta:
+    """Deals one number x between 0 and 1, with a density in proportion to xᵃ⁻¹(1 − x)ᵇ⁻¹."""
+
+    a: float
+    b: float
+
+    def __post_init__(self) -> None:
+        _check_amount("Beta a", self.a)
+        _check_amount("Beta b", self.b)
+
+
+@dataclass(frozen=True)
 class Die:
     """Deals one whole number from 1 to `faces`: fair, or in proportion to `weights`."""
 
@@ -37,10 +75,16 @@ class Die:
 
     def __post_init__(self) -> None:
         _check_count("Die faces", self.faces, _MOST_FACES)
-        if self.weights is not None and not (
-            len(self.weights) == self.faces and all(0 < w < math.inf for w in self.weights)
-        ):
-            raise InputError(f"Die weights {self.weights}: give {self.faces} positive numbers")
+        if self.weights is None:
+            return
+        weights = tuple(self.weights)
+        legal = all(isinstance(w, Real) and 0 <= float(w) < math.inf for w in weights)
+        if len(weights) != self.faces or not legal or not any(weights):
+            raise InputError(
+                f"Die weights {quoted(self.weights)}: give {self.faces} numbers, "
+                "none negative and not all 0"
+            )
+        object.__setattr__(self, "weights", weights)
 
 
 @dataclass(frozen=True)
@@ -58,7 +102,11 @@ class Deck:
         _check_count("Deck draws", self.draws, min(64, self.ranks * self.suits))
 
 
-Source: TypeAlias = Uniform | Die | Deck
+Source: TypeAlias = Uniform | Normal | Exponential | Beta | Die | Deck
+
+
+def is_finite(source: Source) -> bool:
+    return isinstance(source, Die | Deck)
 
 
 def ranges(sources: Sequence[Source]) -> list[tuple[float, float]]:
@@ -68,6 +116,12 @@ def ranges(sources: Sequence[Source]) -> list[tuple[float, float]]:
         match source:
             case Uniform():
                 ends.append((source.low, source.high))
+            case Normal():
+                ends.append((-math.inf, math.inf))
+            case Exponential():
+                ends.append((0, math.inf))
+            case Beta():
+                ends.append((0, 1))
             case Die():
                 ends.append((1, source.faces))
             case Deck():
@@ -80,17 +134,46 @@ def deal(sources: Sequence[Source], words: Sequence[Array]) -> list[Array]:
     unused, dealt = list(words), []
     for source in sources:
         match source:
-            case Uniform():
-                dealt.append(source.low + (source.high - source.low) * unit(unused.pop(0)))
             case Die(weights=None):
                 dealt.append(below(unused.pop(0), source.faces) + 1)
             case Die():
-                cuts = (np.cumsum(_chances(source))[:-1] * (2**32 - 1)).astype("uint32")
-                word = unused.pop(0)
-                dealt.append(namespace(word).searchsorted(cuts, word).astype("int32") + 1)
+                faces, word = np.flatnonzero(_chances(source)), unused.pop(0)
+                cuts = (np.cumsum(_chances(source)[faces])[:-1] * (2**32 - 1)).astype("uint32")
+                xp = namespace(word)
+                dealt.append(xp.asarray(faces + 1, "int32")[xp.searchsorted(cuts, word)])
             case Deck():
                 dealt += _draw(source, [unused.pop(0) for _ in range(source.draws)])
+            case _:
+                dealt.append(quantile(source, unit(unused.pop(0))))
     return dealt
+
+
+def quantile(source: Source, share: Array) -> Array:
+    """The number that this `share` of a continuous source's numbers lie below."""
+    xp = namespace(share)
+    match source:
+        case Uniform():
+            return float(source.low) + float(source.high - source.low) * share
+        case Normal():
+            special = import_module("scipy.special" if xp is np else "jax.scipy.special")
+            return float(source.mean) + float(source.sd) * special.ndtri(share)
+        case Exponential():
+            return -xp.log1p(-share) / float(source.rate)
+    assert isinstance(source, Beta)
+    # JAX has no inverse of the incomplete beta function. In log-odds it is nearly straight.
+    table = xp.asarray(_beta_log_odds(source).astype(share.dtype))
+    place = (xp.log(share) - xp.log1p(-share) + _LOG_ODDS) * ((len(table) - 1) / 2 / _LOG_ODDS)
+    left = xp.clip(place, 0, len(table) - 2).astype("int32")
+    log_odds = table[left] + (place - left.astype(share.dtype)) * (table[left + 1] - table[left])
+    return 1 / (1 + xp.exp(-log_odds))
+
+
+def odds(source: Die | Deck, gone: Array) -> Array:
+    """(S, faces): the chance of each face or rank next, after the ranks `gone` (S, n)."""
+    if isinstance(source, Die):
+        return np.broadcast_to(_chances(source), (len(gone), source.faces))
+    seen = (gone[:, :, None] == np.arange(1, source.ranks + 1)).sum(axis=1)
+    return (source.suits - seen) / (source.ranks * source.suits - gone.shape[1])
 
 
 def probe(sources: Sequence[Source], count: int) -> list[Array]:
@@ -115,7 +198,7 @@ def below(word: Array, count: int | Array) -> Array:
 
 def count_deals(sources: Sequence[Source]) -> float:
     """At most how many different deals there are: infinite if a number is continuous."""
-    return math.prod(map(_count, sources))
+    return math.prod(float(_count(source)) for source in sources)
 
 
 def list_deals(sources: Sequence[Source]) -> tuple[list[Array], Array]:
@@ -123,28 +206,33 @@ def list_deals(sources: Sequence[Source]) -> tuple[list[Array], Array]:
     deals, chances = np.zeros((1, 0), int), np.ones(1)
     for source in sources:
         first = deals.shape[1]
-        for drawn in range(source.draws if isinstance(source, Deck) else 1):
-            if isinstance(source, Deck):
-                seen = (deals[:, first:, None] == np.arange(1, source.ranks + 1)).sum(axis=1)
-                odds = (source.suits - seen) / (source.ranks * source.suits - drawn)
-            else:
-                assert isinstance(source, Die)
-                odds = np.broadcast_to(_chances(source), (len(deals), source.faces))
-            rows, faces = np.nonzero(odds)
+        assert isinstance(source, Die | Deck)
+        for _ in ranges([source]):
+            rows, faces = np.nonzero(next_odds := odds(source, deals[:, first:]))
             deals = np.column_stack([deals[rows], faces + 1])
-            chances = chances[rows] * odds[rows, faces]
+            chances = chances[rows] * next_odds[rows, faces]
     return list(deals.T), chances
 
 
 def _count(source: Source) -> float:
     match source:
-        case Uniform():
-            return math.inf
         case Die():
             return source.faces
         case Deck():
             orders = math.perm(source.ranks * source.suits, source.draws)
             return min(source.ranks**source.draws, orders, 2**62)
+    return math.inf
+
+
+@cache
+def _beta_log_odds(beta: Beta) -> Array:
+    """The log-odds of its quantiles, at shares whose own log-odds are evenly spaced."""
+    from scipy.special import betaincinv, expit
+
+    shares = expit(np.linspace(-_LOG_ODDS, _LOG_ODDS, 2**14 + 1))
+    a, b = float(beta.a), float(beta.b)
+    ends = np.maximum([betaincinv(a, b, shares), betaincinv(b, a, shares[::-1])], 1e-30)
+    return np.log(ends[0] / ends[1])
 
 
 def _chances(die: Die) -> Array:
@@ -162,6 +250,13 @@ def _draw(deck: Deck, words: list[Array]) -> list[Array]:
         # Vector units divide floats but not integers, and these are small enough to be exact.
         ranks.append(((place.astype("float32") + 0.5) / deck.suits).astype("int32") + 1)
     return ranks
+
+
+def _check_amount(what: str, value: object, *, positive: bool = True) -> None:
+    if not isinstance(value, Real) or not (0 if positive else -math.inf) < float(value) < math.inf:
+        raise InputError(
+            f"{what} is {value!r}: use a {'positive' if positive else 'finite'} number"
+        )
 
 
 def _check_count(what: str, value: object, most: int) -> None:

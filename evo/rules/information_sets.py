@@ -1,37 +1,44 @@
-"""Sort a game's questions into each seat's nodes and decisions, using a probe of deals."""
+"""Sort a game's questions into each seat's decisions, from what they were found to show."""
 
 import math
-from collections import defaultdict
-from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from typing import NamedTuple
 
 import numpy as np
 
 from evo.rules.mistakes import Mistake
-from evo.rules.protocol import Decision, Seat
-from evo.rules.replay import Path, Played, Question, Script
+from evo.rules.outline import Stop
+from evo.rules.protocol import Decision, Inexact
+from evo.rules.questions import Question
+from evo.rules.survey import Sighting
+from evo.rules.terms import Term, in_order
 from strategies.arrays import Array, namespace
 from strategies.domain import BINS, Domain
-from strategies.errors import InputError, quoted
+from strategies.errors import InputError
 
-MOST_DECISIONS = 2048
+MOST_DECISIONS = 2**14
 MOST_CARDS = 4096
 MOST_TABLE_ENTRIES = 2**21
 _MOST_FACT_COMBINATIONS = 2**20
 _LARGEST_WHOLE = 2**22
 """Games are sampled in float32, which tells whole numbers and their halves apart up to here."""
 
+History = tuple[tuple[str, str], ...]
+"""A seat's own earlier decisions by name, each with the action that it took."""
+
 
 @dataclass(frozen=True, eq=False)
-class Node:
-    """Where a node finds its card and its decision among the results of a replay."""
+class Index:
+    """Which decision a question is, for each value of its facts, counted from `lows`."""
 
-    question: int
     lows: tuple[int, ...]
     decisions: Array
-    """The decision for each value of the facts that depend on the deal, counted from `lows`."""
 
     def decide(self, facts: Sequence[Array]) -> Array:
+        if not facts:
+            return self.decisions
         xp = namespace(facts)
         index = tuple(
             xp.clip(fact.astype("int32") - low, 0, size - 1)
@@ -40,149 +47,207 @@ class Node:
         return xp.asarray(self.decisions)[index]
 
 
+class _Key(NamedTuple):
+    """What tells one decision from another."""
+
+    name: str
+    history: History
+    knows: tuple[str, ...]
+    actions: tuple[str, ...]
+
+
+@dataclass
+class _Entry:
+    """All that one decision was found to show."""
+
+    line: int
+    low: float = math.inf
+    high: float = -math.inf
+    whole: bool = True
+    cards: list[Array] = field(default_factory=list)
+
+    def add(self, other: "_Entry") -> None:
+        self.low, self.high = min(self.low, other.low), max(self.high, other.high)
+        self.whole &= other.whole
+        self.cards += other.cards
+
+
 @dataclass(frozen=True)
-class SeatTree:
-    seat: Seat
-    nodes: tuple[Node, ...]
-    node_at: dict[Path, int]
-    """The node that each of the seat's questions belongs to."""
-    sequence_at: dict[Path, int]
-    """The seat's latest sequence at every question and ending."""
+class Findings:
+    """What the questions showed on some deals. If they are `finite`, those were all the deals."""
+
+    sampled: Mapping[Stop, Sighting]
+    exact: Mapping[Stop, Sighting]
+    """The same from polytopes, if there are any. Their extremes are the true ones."""
+    finite: bool
 
 
-def seat_tree(script: Script, probe: Played, seat: int, *, listed: bool) -> SeatTree:
-    """Questions are one node if they show the seat the same things on every probed deal."""
-    own = [question for question in script.questions.values() if question.seat == seat]
-    width = max(len(question.actions) for question in own)
-    sequence_at: dict[Path, int] = {(): 0}
-    history: dict[int, tuple[tuple[str, str], ...]] = {0: ()}
-    known: dict[object, int] = {}
-    node_at: dict[Path, int] = {}
-    nodes: list[Node] = []
-    parents: list[int] = []
-    ledger = _Ledger(listed)
-    for index, (path, question) in enumerate(script.questions.items()):
-        sequence, children = sequence_at[path], range(len(question.actions))
-        if question.seat != seat:
-            sequence_at |= {(*path, action): sequence for action in children}
+def decisions_of(
+    root: Stop, file: str, seats: int, findings: Findings, *, recall: bool, symmetric: bool
+) -> tuple[list[tuple[Decision, ...]], dict[Stop, Index]]:
+    """Each seat's decisions in the order in which they are first met, and each question's index.
+
+    A question that no deal reaches has no index.
+    """
+    ledgers: list[dict[_Key, _Entry]] = [{} for _ in range(seats)]
+    keys: dict[Stop, dict[tuple[float, ...], _Key]] = {}
+    pending: list[tuple[Stop, tuple[History, ...]]] = [(root, ((),) * seats)]
+    while pending:
+        stop, histories = pending.pop()
+        if (question := stop.question) is None:
+            pending += [(child, histories) for child in reversed(stop.children)]
             continue
-        card, facts = probe.cards[index], probe.facts[index]
-        shown = tuple(hash(np.asarray(values, float).tobytes()) for values in (card, *facts))
-        node = node_at[path] = known.setdefault((sequence, question, shown), len(nodes))
-        if node == len(nodes):
-            try:
-                nodes.append(Node(index, *ledger.enter(question, history[sequence], card, facts)))
-            except InputError as error:
-                raise Mistake(script.file, question.line, str(error)) from None
-            parents.append(sequence)
-        for action in children:
-            child = sequence_at[(*path, action)] = 1 + node * width + action
-            history[child] = (*history[sequence], (question.name, question.actions[action]))
-    fixed = all(node.decisions.size == 1 for node in nodes)
-    decided = tuple(node.decisions.item() for node in nodes) if fixed else None
-    result = Seat(script.seats[seat], tuple(ledger.decisions), tuple(parents), decided)
-    if result.layout.cells().size * width > MOST_TABLE_ENTRIES:
-        problem = (
-            f"seat {quoted(result.name)} has over {MOST_TABLE_ENTRIES:,} combinations of "
-            "decision, card and action: give it fewer"
-        )
-        raise Mistake(script.file, own[0].line, problem)
-    return SeatTree(result, tuple(nodes), node_at, sequence_at)
+        if stop not in findings.sampled and stop not in findings.exact:
+            continue
+        seat = question.seat
+        try:
+            keys[stop] = _enter(ledgers[seat], question, histories[seat], stop, findings)
+        except InputError as error:
+            raise Mistake(file, question.line, str(error)) from None
+        for action, child in reversed(list(zip(question.actions, stop.children, strict=True))):
+            own = (*histories[seat], (question.name, action)) if recall else ()
+            pending.append((child, (*histories[:seat], own, *histories[seat + 1 :])))
+    if symmetric and all(ledger.keys() == ledgers[0].keys() for ledger in ledgers):
+        for ledger in ledgers[1:]:
+            for key, entry in ledger.items():
+                ledgers[0][key].add(entry)
+        ledgers = [ledgers[0]] * seats
+    numbers = [{key: d for d, key in enumerate(ledger)} for ledger in ledgers]
+    indexes = {
+        stop: _index({case: numbers[stop.question.seat][key] for case, key in cases.items()})  # type: ignore[union-attr]
+        for stop, cases in keys.items()
+    }
+    return [_decisions(ledger, file, findings.finite) for ledger in ledgers], indexes
 
 
-class _Ledger:
-    """A seat's decisions, numbered in the order in which they are first met."""
-
-    def __init__(self, listed: bool) -> None:
-        self.listed = listed
-        self.decisions: list[Decision] = []
-        self.numbers: dict[object, int] = {}
-        self.cards: dict[int, Array] = defaultdict(list)
-
-    def enter(
-        self,
-        question: Question,
-        history: tuple[tuple[str, str], ...],
-        card: Array,
-        facts: list[Array],
-    ) -> tuple[tuple[int, ...], Array]:
-        """Number a node's decisions, one for each value that its facts take."""
-        domain = _domain(question, card, self.listed)
-        if not all(map(_is_whole, facts)):
+def _enter(
+    ledger: dict[_Key, _Entry], question: Question, history: History, stop: Stop, findings: Findings
+) -> dict[tuple[float, ...], _Key]:
+    """Add a question to its decisions, one for each value that its facts take."""
+    sampled, exact = findings.sampled.get(stop), findings.exact.get(stop)
+    cases = sorted({case for found in (sampled, exact) if found for case in found.cases})
+    if question.facts:
+        values = np.array(cases, float)
+        if not _is_whole(values):
             raise InputError("a fact in knows is not a whole number: pass it as sees, or round it")
-        lows = tuple(int(fact.min()) for fact in facts)
-        shape = [int(fact.max()) - low + 1 for fact, low in zip(facts, lows, strict=True)]
-        if math.prod(shape) > _MOST_FACT_COMBINATIONS:
+        if np.prod(np.ptp(values, axis=0) + 1) > _MOST_FACT_COMBINATIONS:
             raise InputError("the facts in knows take too many values: give coarser ones")
-        cases = np.unique(np.array(facts, int), axis=1).T if facts else np.zeros((1, 0), int)
-        numbers, seen = [], np.unique(card.astype(float))
-        for case in cases:
-            values = (
-                fact.dtype.type(v) if fact.dtype == bool else v
-                for fact, v in zip(facts, case, strict=True)
-            )
-            knows = tuple("\0".join(question.facts).format(*values).split("\0"))
-            after = tuple(action for _, action in history)
-            decision = Decision(question.name, domain, after, knows if question.facts else ())
-            numbers.append(self._number(decision, history, seen))
-        table = np.full(shape, numbers[0], "int32")
-        if facts:
-            table[tuple((cases - lows).T)] = numbers
-        return lows, table
-
-    def _number(self, decision: Decision, history: object, cards: Array) -> int:
-        key = (decision.name, history, decision.knows)
-        number = self.numbers.setdefault(key, len(self.decisions))
-        if number == MOST_DECISIONS:
+    shown, keys = _entry(question, sampled, exact, findings.finite), {}
+    for case in cases:
+        keys[case] = key = _Key(question.name, history, question.knowing(case), question.actions)
+        ledger.setdefault(key, _Entry(question.line)).add(shown)
+        if len(ledger) > MOST_DECISIONS:
             raise InputError(f"this seat has over {MOST_DECISIONS:,} decisions: give fewer facts")
-        if number == len(self.decisions):
-            self.decisions.append(decision)
-        ours, theirs = self.decisions[number].domain, decision.domain
-        if ours.actions != theirs.actions:
-            raise InputError(
-                f"decision {quoted(decision.name)} has other actions elsewhere: "
-                "give this one its own name"
-            )
-        low, high = min(ours.low, theirs.low), max(ours.high, theirs.high)
-        wider = Domain(ours.actions, low, high, ours.whole and theirs.whole)
-        if wider.whole and wider.span > MOST_CARDS:
-            raise InputError(f"sees takes over {MOST_CARDS:,} whole values: show a coarser number")
-        if self.listed:
-            self.cards[number] = np.union1d(self.cards[number], cards)
-            wider = wider if wider.whole else _one_card_a_bin(wider, self.cards[number])
-        self.decisions[number] = replace(decision, domain=wider)
-        return number
+    return keys
 
 
-def _domain(question: Question, card: Array, listed: bool) -> Domain:
-    if not question.sees:
-        return Domain(question.actions)
-    card = card.astype(float)
-    if not np.isfinite(card).all():
+def _entry(
+    question: Question, sampled: Sighting | None, exact: Sighting | None, finite: bool
+) -> _Entry:
+    if (seen := question.seen) is None:
+        return _Entry(question.line, 1, 1)
+    found = exact or sampled
+    assert found is not None
+    cards = found.cards
+    low, high = float(cards.min()), float(cards.max())
+    if not math.isfinite(high - low):
         raise InputError("sees is nan or infinite on some deals: check divisions, logs and roots")
-    whole = _is_whole(card)
-    if np.abs(card).max() > _LARGEST_WHOLE and np.array_equal(card, card.round()):
+    whole = not found.spread and _is_whole(cards)
+    if whole and max(-low, high) > _LARGEST_WHOLE:
         raise InputError(f"sees is a whole number beyond ±{_LARGEST_WHOLE:,}: show a smaller one")
-    if question.within is None and not whole and not listed:
-        raise InputError("sees is a computed number: state its range, as in within=(0, 1)")
-    margin = 0 if whole else np.diff(np.unique(card.round(12))).min(initial=1) / 2
-    low, high = question.within or (card.min() - margin, card.max() + margin)
+    endless = seen.continuous and not math.isfinite(seen.high - seen.low)
+    if question.within is not None:
+        if sampled is not None:
+            _check_within(sampled.cards, *question.within, endless=endless and _is_unbounded(seen))
+        if exact is None or (exact.spread and _is_inside(cards, *question.within).all()):
+            low, high = question.within
+        else:
+            low, high = min(low, question.within[0]), max(high, question.within[1])
+    elif seen.op == "dealt" and not endless:
+        low, high = seen.low, seen.high
+    elif found.spread and exact is None:
+        low, high = _padded(low, high, seen.low, seen.high)
+    elif not found.spread and not whole:
+        margin = np.diff(np.unique(cards.round(12))).min(initial=1) / 2
+        low, high = (low - margin, high + margin) if finite or not seen.continuous else (low, high)
+    return _Entry(question.line, low, high, whole, [cards] if finite else [])
+
+
+def _is_unbounded(seen: Term) -> bool:
+    """Whether it rests on a source with no end, so that no range can hold it."""
+    return any(t.op == "dealt" and math.isinf(t.high) for t in in_order([seen]))
+
+
+def _is_inside(cards: Array, low: float, high: float) -> Array:
     slack = 1e-6 * (high - low)
-    if (outside := (card < low - slack) | (card > high + slack)).any():
+    return (low - slack <= cards) & (cards <= high + slack)
+
+
+def _check_within(cards: Array, low: float, high: float, *, endless: bool) -> None:
+    if not endless and not (inside := _is_inside(cards, low, high)).all():
         raise InputError(
-            f"sees is {card[outside][0]:.4g} on some deal, outside within=({low:g}, {high:g}): "
+            f"sees is {cards[~inside][0]:.4g} on some deal, outside within=({low:g}, {high:g}): "
             "widen the range"
         )
-    if whole:
-        return Domain(question.actions, math.ceil(low), math.floor(high))
-    return Domain(question.actions, float(low), float(high), whole=False)
+
+
+def _padded(low: float, high: float, least: float, most: float) -> tuple[float, float]:
+    """A sample's range, out to round numbers, or to its sure bounds if they are near."""
+    span = (high - low) or 1.0
+    step = 10.0 ** math.floor(math.log10(span / 4))
+    rounded = (
+        round(f(x / step) * step, 14 - math.ceil(math.log10(abs(x) + span)))
+        for f, x in ((math.floor, low), (math.ceil, high + step / 1e3))
+    )
+    bottom, top = rounded
+    return least if low - least < span / 4 else bottom, most if most - high < span / 4 else top
+
+
+def _index(numbers: Mapping[tuple[float, ...], int]) -> Index:
+    if () in numbers:
+        return Index((), np.array(numbers[()], "int32"))
+    cases = np.array(list(numbers), int)
+    lows = cases.min(axis=0)
+    table = np.full(np.ptp(cases, axis=0) + 1, next(iter(numbers.values())), "int32")
+    table[tuple((cases - lows).T)] = list(numbers.values())
+    return Index(tuple(lows.tolist()), table)
+
+
+def _decisions(ledger: Mapping[_Key, _Entry], file: str, finite: bool) -> tuple[Decision, ...]:
+    decisions, menus = [], Counter(key[:3] for key in ledger)
+    for key, entry in ledger.items():
+        if entry.whole:
+            domain = Domain(key.actions, math.ceil(entry.low), math.floor(entry.high))
+        else:
+            high = entry.high if entry.high > entry.low else entry.low + 1
+            domain = Domain(key.actions, float(entry.low), float(high), whole=False)
+        if domain.whole and domain.span > MOST_CARDS:
+            problem = f"sees takes over {MOST_CARDS:,} whole values: show a coarser number"
+            raise Mistake(file, entry.line, problem)
+        if finite and not domain.whole:
+            domain = _one_card_a_bin(domain, np.concatenate(entry.cards), entry.line)
+        # A seat knows what it may do, so other actions make another decision.
+        offered = (f"the choice of {' or '.join(key.actions)}",) * (menus[key[:3]] > 1)
+        after = tuple(action for _, action in key.history)
+        decisions.append(Decision(key.name, domain, after, key.knows + offered))
+    cells = max((d.domain.span if d.domain.whole else BINS for d in decisions), default=0) + 1
+    if (
+        len(decisions) * cells * max((len(key.actions) for key in ledger), default=0)
+        > MOST_TABLE_ENTRIES
+    ):
+        problem = (
+            f"this seat has over {MOST_TABLE_ENTRIES:,} combinations of decision, card and "
+            "action: give it fewer"
+        )
+        raise Mistake(file, next(iter(ledger.values())).line, problem)
+    return tuple(decisions)
 
 
 def _is_whole(values: Array) -> bool:
-    return bool(np.isfinite(values).all() and np.array_equal(values, values.astype(float).round()))
+    return bool(np.isfinite(values).all() and np.array_equal(values, values.round()))
 
 
-def _one_card_a_bin(domain: Domain, cards: Array) -> Domain:
+def _one_card_a_bin(domain: Domain, cards: Array, line: int) -> Domain:
     """The domain, stretched a little if need be, so that each of `cards` is inside its own bin.
 
     A best response is then exact. On the edge between two bins a card could be tallied in one and
@@ -195,4 +260,6 @@ def _one_card_a_bin(domain: Domain, cards: Array) -> Domain:
         places = np.clip((cards - wider.low) / wider.span * BINS, 0.5, BINS - 0.5)
         if np.diff(places.astype(int)).all() and np.abs(places - places.round()).min() > 1e-4:
             return replace(wider, fractions=tuple(cards.tolist()))
-    raise InputError("sees takes fractions too close to tell apart: scale it to whole numbers")
+    raise Inexact(
+        f"line {line} shows fractions too close to tell apart: scale them to whole numbers"
+    )

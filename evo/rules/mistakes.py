@@ -1,38 +1,21 @@
 """Turn what goes wrong in a user's rules into one line that says where, and what to do."""
 
+import ctypes
 import re
 import sys
+import threading
 import traceback
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, redirect_stdout
-from dataclasses import dataclass
 from pathlib import Path
 from time import monotonic
-from types import FrameType
-from typing import Any
-
-import jax
 
 from strategies.errors import InputError
 
 _PATIENCE_SECONDS = 10
 
-_FIXES: dict[type[Exception], str] = {
-    jax.errors.TracerBoolConversionError: (
-        "a card is used as a Python condition (if, and, or, max, min), but it stands for every "
-        "deal at once: use jnp.where, & and |, or jnp.maximum"
-    ),
-    jax.errors.TracerArrayConversionError: (
-        "a card is passed to NumPy: use jax.numpy (jnp) in its place"
-    ),
-    jax.errors.TracerIntegerConversionError: (
-        "a card is used as a Python integer: look things up with jnp.asarray(values)[card]"
-    ),
-    jax.errors.ConcretizationTypeError: (
-        "a card is used as a Python number (int, float, math), but it stands for every deal at "
-        "once: use jax.numpy (jnp) functions on it"
-    ),
-}
+_IMPORT_SECONDS = 60
+"""A large library may well take longer to import than the rules may to run."""
 
 _FIXES_BY_WORDING = {
     r"\bask\(\) (missing|takes|got)": (
@@ -42,18 +25,20 @@ _FIXES_BY_WORDING = {
     r"^(Deck|Die|Uniform)\.__init__\(\)": (
         "chance is declared wrongly: write Uniform(0, 1), Die(6) or Deck(13, suits=4, draws=2)"
     ),
-    r"^unhashable type: '\w*Tracer'": (
-        "a card is used as a key: look things up with jnp.asarray(values)[card]"
+    r"^(Beta|Exponential|Normal)\.__init__\(\)": (
+        "chance is declared wrongly: write Normal(0, 1), Exponential(2) or Beta(2, 3)"
     ),
+    r"^(list|tuple|string|range object) index out of range": "{}: dice and ranks count from 1",
+    r"^a fraction is used as an index": "{}",
     r"^Indexer must have integer": "a fraction is used as an index: convert it with .astype(int)",
     r"^(neg|sub) does not accept dtype bool": (
-        "a comparison is negated or subtracted: make it a number first, with jnp.where(won, 1, 0)"
+        "an array of comparisons is negated or subtracted: make it numbers first, with 1 * won"
     ),
     r"^(and|or) does not accept dtype float": (
         "& and | bind more tightly than a comparison: add brackets, as in (a > b) & (a > c)"
     ),
     r"values to unpack": "{}: give one name to each value, as to each number in deal=[…]",
-    r"^No module named": "{}: install it, or if it is your own, move its code into this file",
+    r"^No module named": "{}: install it, or if it is your own, put it in this file's folder",
     r"^maximum recursion depth": "the game never ends: give this recursion a bound",
 }
 
@@ -63,6 +48,10 @@ class Mistake(InputError):
 
     def __init__(self, file: str, line: int | None, problem: str) -> None:
         super().__init__(f"{Path(file).name}{f', line {line}' if line else ''}: {problem}")
+
+
+class _Overdue(BaseException):
+    """Not an `Exception`, so that the code which it interrupts does not catch it."""
 
 
 @contextmanager
@@ -79,45 +68,55 @@ def blaming(file: str, line: int | None = None) -> Iterator[None]:
     except SyntaxError as error:
         problem = f"{error.msg}: fix the Python syntax there"
         raise Mistake(error.filename or file, error.lineno, problem) from None
-    except (Exception, SystemExit) as error:
+    except (Exception, SystemExit, _Overdue) as error:
         frames = traceback.extract_tb(error.__traceback__)
         lines = [frame.lineno for frame in frames if frame.filename == file]
         raise Mistake(file, lines[-1] if lines else line, _problem(error)) from error
 
 
-@dataclass
-class Watch:
-    """Follows the lines of `file` as they run, and interrupts a loop that never ends."""
+@contextmanager
+def watched() -> Iterator[Callable[[], None]]:
+    """Interrupt the user's code inside if it runs on and on. Yields a way to restart the clock.
 
-    file: str
-    line: int = 0
+    A thread keeps the time, since tracing each line would slow a large game several times.
+    """
+    thread, began = threading.get_ident(), monotonic()
+    done, lock = threading.Event(), threading.Lock()
 
-    @contextmanager
-    def running(self) -> Iterator[None]:
-        deadline = monotonic() + _PATIENCE_SECONDS
+    def restart() -> None:
+        nonlocal began
+        began = monotonic()
 
-        def follow(frame: FrameType, event: str, arg: Any) -> Any:
-            if frame.f_code.co_filename != self.file:
-                return None
-            self.line = frame.f_lineno
-            if monotonic() > deadline:
-                raise InputError("the game never ends: give this loop a bound")
-            return follow
+    def watch() -> None:
+        while not done.wait(_PATIENCE_SECONDS / 50):
+            with lock:
+                if not done.is_set() and _is_overdue(thread, monotonic() - began):
+                    ctypes.pythonapi.PyThreadState_SetAsyncExc(
+                        ctypes.c_ulong(thread), ctypes.py_object(_Overdue)
+                    )
 
-        previous = sys.gettrace()
-        sys.settrace(follow)
-        try:
-            yield
-        finally:
-            sys.settrace(previous)
+    threading.Thread(target=watch, daemon=True).start()
+    try:
+        yield restart
+    finally:
+        with lock:
+            done.set()
+
+
+def _is_overdue(thread: int, seconds: float) -> bool:
+    if seconds < _PATIENCE_SECONDS:
+        return False
+    files = (
+        frame.f_code.co_filename for frame, _ in traceback.walk_stack(sys._current_frames()[thread])
+    )
+    return seconds > _IMPORT_SECONDS or not any("importlib._bootstrap" in file for file in files)
 
 
 def _problem(error: BaseException) -> str:
     if isinstance(error, InputError):
         return str(error)
-    for kind, fix in _FIXES.items():
-        if isinstance(error, kind):
-            return fix
+    if isinstance(error, _Overdue):
+        return "the game never ends: give this loop a bound"
     first_line = str(error).strip().partition("\n")[0][:200]
     for wording, fix in _FIXES_BY_WORDING.items():
         if re.search(wording, first_line):

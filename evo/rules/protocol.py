@@ -1,7 +1,7 @@
 """A game as the engine sees it: in sequence form (von Stengel, 1996), deal by deal.
 
 On one deal, a seat's play is a small tree of *nodes*: a node is a point at which it sees a card
-and takes an action. A *sequence* is a node and an action there, numbered 1 + look·A + action,
+and takes an action. A *sequence* is a node and an action there, numbered 1 + node·A + action,
 with 0 for having done nothing yet. The seat's payoff is linear in the chances that it plays its
 sequences, and all that a game must supply is the coefficients, its `sequence_payoffs`.
 """
@@ -11,7 +11,7 @@ from __future__ import annotations
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import NamedTuple, Protocol, TypeAlias, TypeVar
+from typing import TYPE_CHECKING, NamedTuple, Protocol, TypeAlias, TypeVar
 
 import numpy as np
 
@@ -19,6 +19,10 @@ from evo.rules.chance import Source
 from strategies.arrays import Array
 from strategies.curve import Curve
 from strategies.domain import Domain, Layout
+
+if TYPE_CHECKING:
+    from evo.rules.cells import Cells
+    from evo.rules.graph import Graph
 
 T = TypeVar("T")
 
@@ -55,6 +59,8 @@ class Seat:
     """For each node, the sequence that leads to it. Parents come before their children."""
     decided: tuple[int, ...] | None
     """For each node, its decision; None if that depends on the deal."""
+    recalls: bool = True
+    """Whether its own earlier actions tell its decisions apart. If not, one may come up again."""
 
     @cached_property
     def layout(self) -> Layout:
@@ -74,6 +80,21 @@ class Seat:
         """(D,): how many of its own actions come before each decision."""
         return np.array([len(decision.after) for decision in self.decisions])
 
+    @cached_property
+    def sweeps(self) -> list[Array]:
+        """The decisions (D,) to improve at each step, so that all end at their best."""
+        if not self.recalls:
+            return [self.depths == 0] * self.longest
+        return [self.depths == depth for depth in reversed(range(self.depths.max() + 1))]
+
+    @cached_property
+    def longest(self) -> int:
+        """The most actions that it takes in one game."""
+        counts: list[int] = []
+        for parent in self.parents:
+            counts.append(1 + counts[(parent - 1) // self.actions] if parent else 1)
+        return max(counts)
+
 
 class Deals(NamedTuple):
     """S deals, worked out as far as they can be without knowing anyone's strategy."""
@@ -81,6 +102,7 @@ class Deals(NamedTuple):
     cards: tuple[Array, ...]  # per seat (nodes, S): the card seen
     decisions: tuple[Array | None, ...]  # per seat (nodes, S), where `Seat.decided` is None
     outcomes: Array  # (..., S): whatever `sequence_payoffs` needs
+    present: tuple[Array, ...] | None = None  # per seat (nodes, S): 0 where a deal rules one out
 
 
 class Play(Protocol):
@@ -125,7 +147,11 @@ class Assessment(NamedTuple):
 
 
 ClosedForm: TypeAlias = Callable[[Profile, int], Assessment]
-"""Exact integrals for a seat. Two actions' values may cross at most once on each piece."""
+"""Exact integrals for a seat, which compiled code can use."""
+
+
+class Inexact(Exception):
+    """Why a game's payoffs cannot be worked out exactly."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -142,8 +168,12 @@ class Game:
     listed: tuple[Deals, Array] | None = None
     """Every deal with its probability, where there are few enough."""
     closed_form: ClosedForm | None = None
-    verbs: Mapping[str, str] = field(default_factory=dict)
-    """How to say that a seat takes an action, where "chooses …" would be clumsy."""
+    unfold: Callable[[], Graph | Cells | None] = lambda: None
+    """The whole game laid out for exact work on the host, if it can be."""
+    inexact: str | None = None
+    """Why it has no exact payoffs of any kind, if it has none."""
+    payoff_bounds: tuple[tuple[float, float], ...] = ()
+    """For each seat, what its payoffs surely lie between, if that is known."""
     rules: Mapping[str, RuleValue] = field(default_factory=dict)
     doubts: tuple[str, ...] = ()
     """What is legal in its rules but looks like a slip, for their author to read."""

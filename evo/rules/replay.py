@@ -1,32 +1,172 @@
-"""Find a game's tree by replaying its rules once for every path of actions."""
+"""Run a game's rules along one path of its tree, and record the steps that are new."""
 
-from collections.abc import Callable, Iterable, Mapping, Sequence
-from dataclasses import dataclass, field
-from itertools import islice
-from numbers import Real
-from typing import Any, NamedTuple, Protocol, TypeVar
+from __future__ import annotations
 
-import jax
-import jax.numpy as jnp
+import inspect
+import random
+import sys
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from types import FrameType
+from typing import Any, TypeAlias
+
 import numpy as np
 
-from evo.rules.mistakes import Mistake, Watch, blaming
-from strategies.arrays import Array
-from strategies.errors import InputError, quoted, unknown
+from evo.rules import chance
+from evo.rules.cards import Card, Table
+from evo.rules.mistakes import Mistake, blaming, watched
+from evo.rules.questions import Action, Ask, Question, read_options, read_payoffs, read_question
+from evo.rules.terms import Term, Terms, in_order
+from strategies.errors import InputError
 
-MOST_PATHS = 4096
-LONGEST_PATH = 64
-_PATHS_PLAYED_TWICE = 8
-_OWN_CHANCE = "take all chance from deal=[…], and keep no state between games"
+MOST_DEALT = 64
+"""Numbers in `deal=`, or drawn in a row with nothing looked at in between."""
+MOST_ASKED, MOST_STEPS = 256, 2048
+OWN_CHANCE = "take all chance from deal, and keep no state between games"
 
-Action = TypeVar("Action")
-Path = tuple[int, ...]
+Payoffs: TypeAlias = tuple[Term, ...]
 
 
-class Ask(Protocol):
-    """The `ask` that a game's rules are handed."""
+class Node:
+    """A point in the game: a `Question`, a fork on the value of a `Term`, or the `Payoffs`.
 
-    def __call__(
+    Its `children` are by action or by value. Only those that have been explored are there.
+    """
+
+    __slots__ = ("children", "drawn", "line", "outcome", "parent", "step")
+
+    def __init__(
+        self,
+        parent: Node | None,
+        outcome: Any,
+        step: Question | Term | Payoffs,
+        line: int,
+        drawn: int,
+    ) -> None:
+        self.parent, self.outcome, self.step, self.line = parent, outcome, step, line
+        self.children: dict[Any, Node] = {}
+        self.drawn = drawn
+        """How many times `deal` was called on the way here."""
+
+    def path(self, outcome: Any = None) -> list[tuple[Node, Any]]:
+        """Each node from this one back to the root, with the outcome taken there."""
+        path, node = [(self, outcome)], self
+        while node.parent is not None:
+            path.append((node.parent, node.outcome))
+            node = node.parent
+        return path
+
+
+class Abandoned(BaseException):
+    """Raised through the rules, to leave a path."""
+
+
+class Deal(tuple[Card, ...]):
+    """The numbers that `deal=` lists. Call it with a source of chance to draw more."""
+
+    draw: Callable[[chance.Source], Any]
+
+    def __call__(self, source: chance.Source = None) -> Any:  # type: ignore[assignment]
+        return self.draw(source)
+
+
+class Script:
+    """The rules with their settings filled in, and as much of their tree as has been found."""
+
+    def __init__(
+        self,
+        function: Callable[..., Any],
+        settings: dict[str, Any],
+        seats: tuple[str, ...],
+        sources: Sequence[chance.Source],
+    ) -> None:
+        self._rules: Callable[[Deal, Ask], Any] = lambda deal, ask: function(deal, ask, **settings)
+        self._names = inspect.unwrap(function).__globals__
+        self.file = str(inspect.unwrap(function).__code__.co_filename)
+        self.seats = seats
+        self.terms = Terms(self.line)
+        self.root: Node | None = None
+        self.paths = 0
+        self._table = Table(self.terms, self._fork)
+        self._deal = Deal(card for source in sources for card in self._cards(source))
+        self._deal.draw = self._draw
+        self._draws: dict[chance.Source, list[Any]] = {}
+        """What the first, second, … call of `deal` with each source returns, on any path."""
+
+    def line(self) -> int:
+        """The line of the game's file that is running, or 0."""
+        frame: FrameType | None = sys._getframe(1)
+        while frame is not None and frame.f_code.co_filename != self.file:
+            frame = frame.f_back
+        return frame.f_lineno if frame else 0
+
+    @contextmanager
+    def running(self) -> Iterator[None]:
+        """`replay` works inside this."""
+        with blaming(self.file), watched() as self._restart, self._table.in_use(self._names):
+            yield
+
+    def replay(self, path: list[tuple[Node, Any]], choose: Callable[[Node], Any]) -> None:
+        """Follow `path`, and go on to an ending by the outcome that `choose` picks at each node."""
+        self._choose, self._strict = choose, False
+        self.paths += 1
+        try:
+            returned = self._play(path)
+        except Abandoned:
+            return
+        try:
+            payoffs = read_payoffs(self._table, returned, len(self.seats))
+            self._check(payoffs)
+        except Abandoned:
+            return
+        except Mistake:
+            raise
+        except InputError as error:
+            raise Mistake(self.file, self.last_line(self._last), str(error)) from error
+        if self._path:
+            raise Mistake(self.file, self._path[-1][0].line, f"the game ended sooner: {OWN_CHANCE}")
+        self._record(payoffs, 0)
+
+    def confirm(self, ending: Node) -> None:
+        """Play a path again, and see that the rules do just the same."""
+        self._choose, self._strict, before = _nowhere, True, _generators()
+        payoffs = read_payoffs(self._table, self._play(ending.path()[1:]), len(self.seats))
+        if payoffs != ending.step or _generators() != before:
+            problem = f"the same deal and actions can give another result: {OWN_CHANCE}"
+            raise Mistake(self.file, self.last_line((ending.parent, ending.outcome)), problem)
+
+    def last_line(self, last: tuple[Node | None, Any]) -> int:
+        """The line on which the rules return, after this node and outcome. It takes a replay."""
+        line, previous = 0, sys.gettrace()
+
+        def follow(frame: FrameType, event: str, _: object) -> Any:
+            nonlocal line
+            if frame.f_code.co_filename != self.file:
+                return None
+            line = frame.f_lineno
+            return follow
+
+        self._choose, self._strict = _nowhere, False
+        sys.settrace(follow)
+        try:
+            with self._table.in_use(self._names):
+                self._play(last[0].path(last[1]) if last[0] else [])
+        except InputError:  # rules that keep state may not get there again
+            pass
+        finally:
+            sys.settrace(previous)
+        return line
+
+    def _play(self, path: list[tuple[Node, Any]]) -> Any:
+        self._path, self._asked, self._steps = path, 0, 0
+        self._last: tuple[Node | None, Any] = (None, None)
+        self._values: dict[Term, Any] = {}
+        self._counts: dict[chance.Source, int] = {}
+        self._drawn = self._in_a_row = 0
+        self._restart()
+        return self._rules(self._deal, self.ask)
+
+    def ask(
         self,
         seat: str,
         name: str,
@@ -36,224 +176,87 @@ class Ask(Protocol):
         within: tuple[float, float] | None = None,
         knows: Any = (),
     ) -> Action:
-        """Have `seat` take one of `actions` at the decision called `name`.
+        options = read_options(actions)
+        if len(options) == 1:
+            return options[0]
+        self._asked += 1
+        # Most questions of a replay have been read before.
+        step = self._path[-1][0].step if self._path and not self._strict else None
+        if not (type(step) is Question and len(step.actions) == len(options) and step.name == name):
+            asked, shown = (seat, name, options), (sees, within, knows)
+            step = read_question(self._table, self.seats, self.line(), asked, shown)
+            self._check(step.shown)
+        if self._asked > MOST_ASKED:
+            raise InputError(
+                f"the game is still going after {MOST_ASKED} decisions: "
+                "bound the loop, so that it ends whatever the seats choose"
+            )
+        return options[self._take(step)]  # type: ignore[no-any-return]
 
-        Args:
-            sees: One number worked out from the deal, on which the choice may depend.
-            within: The range of that number. Needed if it is continuous and not a dealt card.
-            knows: Discrete facts that the seat also knows: one value, a tuple or a dict.
-        """
+    def _fork(self, term: Term) -> Any:
+        if term.is_constant:
+            return term.data
+        if (value := self._values.get(term)) is None:
+            if term.fault is not None:
+                self._check([term])
+            value = self._values[term] = self._take(term)
+        return value
 
+    def _check(self, used: Sequence[Term]) -> None:
+        for term in used:
+            if term.fault is not None and self._fork(term.fault):
+                line = next(t.line for t in in_order([term]) if t.fault is not None)
+                problem = "an index is out of range on some deals: dice and ranks count from 1"
+                raise Mistake(self.file, line, problem)
 
-@dataclass(frozen=True)
-class Question:
-    """One call of `ask`, apart from what depends on the deal."""
+    def _take(self, step: Question | Term) -> Any:
+        self._in_a_row, self._steps = 0, self._steps + 1
+        if self._path:
+            self._last = node, outcome = self._path.pop()
+            if node.step is not step and node.step != step:
+                raise InputError(f"the same actions led somewhere else: {OWN_CHANCE}")
+            return outcome
+        if self._steps > MOST_STEPS:
+            raise InputError(
+                f"the game is still going after {MOST_STEPS:,} conditions: give this loop a bound"
+            )
+        if self._choose is _nowhere:
+            raise InputError(f"the same actions led somewhere else: {OWN_CHANCE}")
+        node = self._record(step, step.line if isinstance(step, Question) else self.line())
+        self._last = node, self._choose(node)
+        return self._last[1]
 
-    seat: int
-    name: str
-    actions: tuple[str, ...]
-    sees: bool
-    within: tuple[float, float] | None
-    facts: tuple[str, ...]
-    """Each fact's label. One that depends on the deal has {} where its value goes."""
-    line: int = field(compare=False)
+    def _record(self, step: Question | Term | Payoffs, line: int) -> Node:
+        parent, outcome = self._last
+        node = Node(parent, outcome, step, line, self._drawn)
+        if parent is None:
+            self.root = node
+        else:
+            parent.children[outcome] = node
+        return node
 
+    def _draw(self, source: chance.Source) -> Any:
+        if not isinstance(source, chance.Source):
+            raise InputError("deal is called without chance: write deal(Uniform()) or deal(Die(6))")
+        count, draws = self._counts.get(source, 0), self._draws.setdefault(source, [])
+        self._counts[source] = count + 1
+        self._drawn, self._in_a_row = self._drawn + 1, self._in_a_row + 1
+        if self._in_a_row > MOST_DEALT:
+            raise InputError(f"over {MOST_DEALT} numbers are dealt in a row: deal fewer")
+        if count == len(draws):
+            draws.append(self._cards(source))
+        cards = draws[count]
+        return cards if len(cards) > 1 else cards[0]
 
-class Played(NamedTuple):
-    """What depends on the deal: per question its card and facts, and per path its payoffs."""
-
-    cards: list[Array]
-    facts: list[list[Array]]
-    payoffs: list[list[Array]]
-
-
-@dataclass(frozen=True, eq=False)
-class Script:
-    """The rules with their settings filled in, and the tree that they were found to have."""
-
-    rules: Callable[[Sequence[Array], Ask], Any]
-    file: str
-    seats: tuple[str, ...]
-    ranges: Sequence[tuple[float, float]]
-    questions: dict[Path, Question] = field(default_factory=dict)
-    endings: dict[Path, int] = field(default_factory=dict)
-    """The line on which each path returns."""
-
-    def explore(self, dtypes: Sequence[np.dtype[Any]]) -> None:
-        """Fill in `questions` and `endings`, depth first. Nothing is computed."""
-        watch = Watch(self.file)
-
-        def visit(*deal: Array) -> None:
-            path: Path | None = ()
-            while path is not None:
-                with watch.running():
-                    _, _, path = self._replay(deal, path, watch)
-                self.endings[path] = watch.line
-                if len(self.endings) > MOST_PATHS:
-                    problem = f"the game has over {MOST_PATHS:,} paths: give it fewer choices"
-                    raise Mistake(self.file, self.questions[path[:-1]].line, problem)
-                path = self._next(path)
-
-        deal = [jax.ShapeDtypeStruct((), dtype) for dtype in dtypes]
-        with blaming(self.file):
-            jax.eval_shape(visit, *deal)
-            for path in list(self.endings)[:: -(-len(self.endings) // _PATHS_PLAYED_TWICE)]:
-                if self._constants(deal, path) != self._constants(deal, path):
-                    problem = f"the same deal and actions gave another result: {_OWN_CHANCE}"
-                    raise Mistake(self.file, self.endings[path], problem)
-
-    def play(self, deal: Sequence[Array], count: int) -> Played:
-        """Follow every path on `count` deals. Each array of the result is (count,)."""
-
-        def one(deal: Sequence[Array]) -> Played:
-            seen: dict[Path, tuple[Array, list[Array]]] = {}
-            payoffs = []
-            for path in self.endings:
-                asked, paid, _ = self._replay(deal, path, None)
-                seen = asked | seen
-                payoffs.append(paid)
-            cards, facts = zip(*(seen[path] for path in self.questions), strict=True)
-            return Played(list(cards), list(facts), payoffs)
-
-        with blaming(self.file):
-            return jax.vmap(one, axis_size=count)(deal)
-
-    def _constants(self, deal: Sequence[Array], path: Path) -> list[bytes]:
-        """The numbers that a path uses beside the deal. A call of `random` would be among them."""
-        traced = jax.make_jaxpr(lambda deal: self._replay(deal, path, None)[:2])(deal)
-        used = [*(v for step in traced.jaxpr.eqns for v in step.invars), *traced.jaxpr.outvars]
-        numbers = [*traced.consts, *(v.val for v in used if hasattr(v, "val"))]
-        return [np.asarray(n).tobytes() for n in numbers if not _is_key(n)]
-
-    def _next(self, path: Path) -> Path | None:
-        """The start of the path after this one, in dictionary order."""
-        while path and path[-1] + 1 == len(self.questions[path[:-1]].actions):
-            path = path[:-1]
-        return (*path[:-1], path[-1] + 1) if path else None
-
-    def _replay(
-        self, deal: Sequence[Array], start: Path, watch: Watch | None
-    ) -> tuple[dict[Path, tuple[Array, list[Array]]], list[Array], Path]:
-        """Run the rules once, taking the actions in `start` and then always the first one."""
-        asked: dict[Path, tuple[Array, list[Array]]] = {}
-        path: Path = ()
-
-        def ask(
-            seat: str,
-            name: str,
-            actions: Iterable[Action],
-            *,
-            sees: Any = None,
-            within: tuple[float, float] | None = None,
-            knows: Any = (),
-        ) -> Action:
-            nonlocal path
-            options = _options(actions)
-            labels, facts = _facts(knows)
-            if watch is not None:
-                if len(path) == LONGEST_PATH:
-                    raise InputError(
-                        f"the game is still going after {LONGEST_PATH} decisions: "
-                        "bound the loop, so that it ends whatever the seats choose"
-                    )
-                if seat not in self.seats:
-                    raise unknown("seat", str(seat), self.seats)
-                dealt = (ends for card, ends in zip(deal, self.ranges, strict=True) if card is sees)
-                question = Question(
-                    self.seats.index(seat),
-                    str(name),
-                    _action_names(options),
-                    sees is not None,
-                    next(dealt, None) if within is None else _checked_range(within),
-                    labels,
-                    watch.line,
-                )
-                if self.questions.setdefault(path, question) != question:
-                    raise InputError(f"the same actions led somewhere else: {_OWN_CHANCE}")
-            asked[path] = (1 if sees is None else _number(sees, "sees"), facts)
-            path += (start[len(path)] if len(path) < len(start) else 0,)
-            return options[path[-1]]
-
-        returned = self.rules(tuple(deal), ask)
-        try:
-            return asked, _payoffs(returned, len(self.seats)), path
-        except InputError as error:
-            raise Mistake(self.file, watch.line if watch else None, str(error)) from None
+    def _cards(self, source: chance.Source) -> tuple[Card, ...]:
+        return tuple(map(self._table.card, self.terms.deal(source)))
 
 
-def _is_key(constant: Any) -> bool:
-    return isinstance(constant, jax.Array) and jnp.issubdtype(constant.dtype, jax.dtypes.prng_key)
+def _nowhere(node: Node) -> None:
+    """Stands for `choose` where the whole path is known."""
 
 
-def _number(value: Any, what: str) -> Array:
-    if not isinstance(value, Real | np.bool_ | np.ndarray | jax.Array):
-        raise InputError(f"{what} is a {type(value).__name__}: give one number")
-    if shape := getattr(value, "shape", ()):
-        raise InputError(f"{what} is an array of shape {shape}: give one number")
-    if hasattr(value, "dtype") and jnp.iscomplexobj(value):
-        raise InputError(f"{what} is complex: give a real number")
-    return value if hasattr(value, "dtype") else float(value)
-
-
-def _payoffs(returned: Any, seats: int) -> list[Array]:
-    if returned is None or isinstance(returned, str | Mapping):
-        what = "no return" if returned is None else f"a {type(returned).__name__}"
-        raise InputError(f"the game ends with {what}: return each seat's payoff, in seat order")
-    several = isinstance(returned, tuple | list) or getattr(returned, "ndim", 0) == 1
-    payoffs = list(returned) if several else [returned]
-    if len(payoffs) != seats:
-        raise InputError(
-            f"the game ends with {len(payoffs)} payoff{'s' * (len(payoffs) != 1)}: "
-            f"return {seats}, one for each seat"
-        )
-    return [_number(payoff, "a payoff") for payoff in payoffs]
-
-
-def _options(actions: Iterable[Action]) -> list[Action]:
-    # A set's order, and with it the meaning of a threshold, would change from run to run.
-    if isinstance(actions, str | set | frozenset) or not isinstance(actions, Iterable):
-        raise InputError('the actions are not a list: give them in order, as in ["bet", "check"]')
-    if len(options := list(islice(actions, MOST_PATHS + 1))) > MOST_PATHS:
-        raise InputError(f"there are over {MOST_PATHS:,} actions: offer fewer")
-    return options
-
-
-def _action_names(options: Sequence[object]) -> tuple[str, ...]:
-    if any(isinstance(leaf, jax.core.Tracer) for leaf in jax.tree.leaves(options)):
-        raise InputError("the actions depend on the deal: offer fixed ones, such as names")
-    names = tuple(
-        "-".join(map(str, option)) if isinstance(option, tuple) else str(option)
-        for option in options
-    )
-    if len(set(names)) < max(2, len(names)):
-        raise InputError(f"the actions are {quoted(names)}: offer two or more, all different")
-    return names
-
-
-def _checked_range(within: Any) -> tuple[float, float]:
-    try:
-        low, high = map(float, within)
-    except (TypeError, ValueError):
-        low = high = np.nan
-    if not -np.inf < low < high < np.inf:
-        raise InputError(f"within={within!r} is no range: give two numbers, as in within=(0, 1)")
-    return low, high
-
-
-def _facts(knows: Any) -> tuple[tuple[str, ...], list[Array]]:
-    """The label of every fact, and the values of those that depend on the deal."""
-    if isinstance(knows, Mapping):
-        named = [(f"{name}=", fact) for name, fact in knows.items()]
-    else:
-        named = [("", fact) for fact in (knows if isinstance(knows, tuple | list) else [knows])]
-    labels, values = [], []
-    for prefix, fact in named:
-        nested = isinstance(fact, tuple | list | dict) and jax.tree.leaves(fact)
-        if nested and any(isinstance(leaf, jax.Array) for leaf in nested):
-            raise InputError("knows has cards inside a nested list: give them one by one")
-        dealt = isinstance(fact, jax.Array)
-        text = f"{prefix}{'' if dealt else fact}".replace("{", "{{").replace("}", "}}")
-        labels.append(text + "{}" * dealt)
-        if dealt:
-            values.append(jnp.asarray(_number(fact, "a fact in knows")))
-    return tuple(labels), values
+def _generators() -> object:
+    """The state of the random numbers that rules might use by mistake."""
+    state = np.random.get_state()  # noqa: NPY002
+    return random.getstate(), state[1].tobytes(), state[2]  # type: ignore[index,union-attr]

@@ -4,15 +4,15 @@ import inspect
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import AbstractContextManager
 from dataclasses import dataclass, field, replace
-from functools import cached_property, partial
+from functools import cached_property
 from numbers import Real
 from typing import Any, Literal, Never, TypeAlias, TypeVar, get_args, get_origin
 
-from evo.rules import chance, tree
+from evo.rules import building, chance
 from evo.rules.known import Known
-from evo.rules.mistakes import blaming
+from evo.rules.mistakes import blaming, watched
 from evo.rules.protocol import Game, RuleValue
-from evo.rules.replay import Script
+from evo.rules.replay import MOST_DEALT, Script
 from strategies.errors import InputError, quoted, unknown
 from strategies.parse import number, parse
 
@@ -20,7 +20,6 @@ T = TypeVar("T")
 ByRules: TypeAlias = T | Callable[..., T]
 
 MOST_SEATS = 10
-MOST_DEALT = 64
 _TRUTH = {"true": True, "yes": True, "1": True, "false": False, "no": False, "0": False}
 
 
@@ -34,6 +33,7 @@ class Rules:
     _symmetric: ByRules[bool]
     _known: ByRules[Known | None]
     _limits: Mapping[str, tuple[float, float]]
+    _recall: ByRules[bool] = True
 
 
 def game(
@@ -43,6 +43,7 @@ def game(
     symmetric: ByRules[bool] = False,
     known: ByRules[Known | None] = None,
     limits: Mapping[str, tuple[float, float]] | None = None,
+    recall: ByRules[bool] = True,
 ) -> Callable[[Callable[..., Any]], Rules]:
     """Make a game of a function `(deal, ask, *, rule=default, …)` that returns the payoffs.
 
@@ -50,10 +51,13 @@ def game(
 
     Args:
         seats: The players' names, in the order of the payoffs.
-        deal: What chance deals before play: `Uniform`, `Die` and `Deck` sources.
+        deal: What chance deals before play: sources such as `Uniform`, `Die` and `Deck`. The
+            function can draw more by calling its `deal` with one.
         symmetric: Whether all seats are alike, so that one strategy is learned for all.
         known: A known answer to compare with. No learner sees it.
         limits: The lowest and highest legal value of numeric rules.
+        recall: Whether a seat's own earlier actions tell its decisions apart. If not, a question
+            that is asked again has the same rule.
     """
     if _misplaced or not seats:
         raise InputError(
@@ -62,7 +66,7 @@ def game(
 
     def decorate(function: Callable[..., Any]) -> Rules:
         _check_signature(function, limits or {})
-        return Rules(function, seats, deal, symmetric, known, limits or {})
+        return Rules(function, seats, deal, symmetric, known, limits or {}, recall)
 
     return decorate
 
@@ -140,7 +144,7 @@ class Rulebook:
         self, settings: Mapping[str, RuleValue]
     ) -> tuple[tuple[str, ...], tuple[chance.Source, ...]]:
         """The seats and the sources of chance under these rules."""
-        with self.blamed():
+        with self.blamed(), watched():
             listed, deal = _under(self.rules._seats, settings), _under(self.rules._deal, settings)
             seats = tuple(listed) if isinstance(listed, list | tuple) else (listed,)
             sources = tuple(deal) if isinstance(deal, list | tuple) else (deal,)
@@ -152,28 +156,25 @@ class Rulebook:
             if not all(isinstance(source, chance.Source) for source in sources):
                 raise InputError(
                     "deal holds something that is not chance: "
-                    "list Uniform(), Die(…) and Deck(…), with their brackets"
+                    "list sources such as Uniform() and Die(6), with their brackets"
                 )
             if len(chance.ranges(sources)) > MOST_DEALT:
                 raise InputError(f"deal has over {MOST_DEALT} numbers: deal fewer")
         return tuple(map(str, seats)), sources
 
-    def script(self, settings: Mapping[str, RuleValue]) -> Script:
-        """The rules under these settings, with their tree explored."""
+    def from_rules(self, settings: Mapping[str, RuleValue], *, unfold: bool = True) -> Game:
+        """The game as its rules alone give it, with no faster route that a subclass may add."""
         seats, sources = self.setup(settings)
-        function = partial(self.rules._function, **settings)
-        script = Script(function, self.file, seats, chance.ranges(sources))
-        script.explore([card.dtype for card in chance.probe(sources, 1)])
-        return script
-
-    def _build(self, settings: dict[str, RuleValue]) -> Game:
-        (seats, sources), script = self.setup(settings), self.script(settings)
         with self.blamed():
             symmetric = bool(_under(self.rules._symmetric, settings)) and len(seats) > 1
-            asked = {seats[question.seat] for question in script.questions.values()}
-            if asked and (idle := [seat for seat in seats if seat not in asked]):
-                raise InputError(f"seat {quoted(idle[0])} is never asked: ask it, or take it out")
-        return replace(tree.build(self.name, script, sources), symmetric=symmetric)
+            traits = building.Traits(
+                self.name, symmetric, bool(_under(self.rules._recall, settings))
+            )
+            script = Script(self.rules._function, dict(settings), seats, sources)
+            return building.build(script, traits, unfold=unfold)
+
+    def _build(self, settings: dict[str, RuleValue]) -> Game:
+        return self.from_rules(settings)
 
 
 def read_truth(key: str, value: RuleValue) -> bool:

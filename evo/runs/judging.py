@@ -1,8 +1,6 @@
 """Judge a run: certify each repeat's answer, set it beside the known one, and give the result."""
 
-import re
 from dataclasses import dataclass, replace
-from fractions import Fraction
 from typing import Any
 
 import jax
@@ -10,14 +8,14 @@ import numpy as np
 
 from evo import results
 from evo.inputs.describing import game_info
-from evo.inputs.loading import Loaded
 from evo.learners.protocol import Strategies
 from evo.payoffs.certificate import Certificate, certify, rough_certificate
 from evo.rules.protocol import Profile
 from evo.runs import verdict
+from evo.runs.comparison import analytic
 from evo.runs.job import Job
 from evo.runs.plan import Plan, PlannedStage
-from evo.runs.seats import RARE, certified_seats, seat_result, with_error_bars
+from evo.runs.seats import certified_seats, with_error_bars
 from evo.storage import history
 from evo.storage.checkpoint import Progress
 from strategies import shapes
@@ -25,7 +23,6 @@ from strategies.curve import Curve
 from strategies.families import Family
 from strategies.functions import Functions
 from strategies.parametric import Strategy, resolved, sketched
-from strategies.parse import parse
 from strategies.spelling import to_arrays
 from strategies.text import to_text
 
@@ -76,6 +73,7 @@ def result(job: Job, progress: Progress, table: results.Tournament) -> results.R
         exploitability=first.certificate.exploitability,
         certificate=first.certificate.kind,
         exploitability_interval=first.certificate.interval,
+        estimated_because=first.certificate.inexact,
         tournament=results.Opening(
             entrants=len(table.standings),
             games=table.games,
@@ -84,7 +82,7 @@ def result(job: Job, progress: Progress, table: results.Tournament) -> results.R
         ),
         stages=(*earlier, final),
         kept=kept,
-        analytic=analytic(job.loaded, game.seated(first.strategies), first.certificate),
+        analytic=analytic(job.loaded, first.strategies, first.seats, first.certificate),
         repeats=tuple(map(_repeat, answers)) if several else None,
         spread=_spread(job, answers) if several else None,
         varied=job.varied,
@@ -139,10 +137,16 @@ def certified(
     game, strategies = plan.game, mean_of(stage.families, repeat)
     judge, curves = rough_certificate if rough else certify, tuple(map(resolved, strategies))
     profile, families = game.seated(curves), game.seated(stage.families)
-    forms = ("table" if family.free_form else family.name for family in stage.families)
+    forms = (family.form for family in stage.families)
     texts = list(map(to_text, curves, (role.layout for role in game.roles), forms))
     certificate = judge(game, profile, plan.settings.seed)
-    seats = certified_seats(game, profile, certificate, game.seated(texts))
+    settled = not rough and certificate.bound <= plan.allowed
+    seats = certified_seats(game, profile, certificate, game.seated(texts), equilibrium=settled)
+    if stage.method.exact and certificate.interval is not None:  # as the learners' results have
+        seats = tuple(
+            replace(s, thresholds_stderr=tuple(None if t is None else 0.0 for t in s.thresholds))
+            for s in seats
+        )
     if len(repeat) > 1:
         by_seat = zip(*(game.seated([*map(sketched, one)]) for one in repeat), strict=True)
         seats = tuple(map(with_error_bars, game.seats, seats, by_seat))
@@ -180,57 +184,3 @@ def mean_of(families: tuple[Family, ...], replicas: list[Strategies]) -> Strateg
         return family.project(shapes.mix(curves, np.ones(len(curves))))
 
     return tuple(map(middle, families, zip(*replicas, strict=True)))
-
-
-def analytic(loaded: Loaded, profile: Profile, certificate: Certificate) -> results.Analytic | None:
-    game, known = loaded.game, loaded.known()
-    if known is None:
-        return None
-    texts, rare = known.strategies or [""] * len(game.seats), RARE[certificate.kind]
-    strategies = [
-        (text, parse(text, seat.layout)) if text else None
-        for text, seat in zip(texts, game.seats, strict=True)
-    ]
-    values: list[Fraction | float | None] = list(known.values) or [None] * len(game.seats)
-    if not known.values and None not in strategies:
-        found = certify(game, tuple(entry[1] for entry in strategies if entry))
-        values = [seat.assessment.value for seat in found.seats]
-    seats, errors = [], []
-    for index, (me, entry, value) in enumerate(zip(game.seats, strategies, values, strict=True)):
-        number, visits = (
-            None if value is None else float(value),
-            certificate.seats[index].assessment.visits,
-        )
-        if entry is None:
-            seat = results.Seat(
-                name=me.name, strategy=None, value=number, thresholds=(None,) * len(me.decisions)
-            )
-        else:
-            text, strategy = entry
-            seat = seat_result(
-                game, index, strategy, value=number, text=text, visits=visits, rare=rare
-            )
-            seat = replace(seat, exact_thresholds=_exact_thresholds(text, len(me.decisions)))
-            errors += [
-                shapes.area_between(
-                    profile[index].row(d), strategy.row(d), domain, visits.row(d), rare
-                )
-                for d, domain in enumerate(me.layout.domains)
-            ]
-        seats.append(replace(seat, exact_value=str(value) if isinstance(value, Fraction) else None))
-    return results.Analytic(
-        seats=tuple(seats), error=max(errors, default=None), unique=known.unique
-    )
-
-
-def _exact_thresholds(text: str, decisions: int) -> tuple[str | None, ...] | None:
-    """Thresholds that are written as fractions, as mixed numbers such as 6 + 3/8."""
-
-    def exact(part: str) -> str | None:
-        if not (match := re.fullmatch(r"\s*(?:threshold:)?(\d+(?:/\d+)?)\s*", part)):
-            return None
-        whole, rest = divmod(Fraction(match[1]), 1)
-        return f"{whole} + {rest}" if whole and rest else str(whole + rest)
-
-    found = tuple(map(exact, text.split(";")))
-    return found * (decisions // len(found)) if any(found) else None

@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from evo.games.matrix import Matrix
 from evo.inputs.families import FamilySpec, families_of, fingerprint, saved_as
 from evo.inputs.settings import METHODS, PYTHON, Settings, checked
 from evo.learners import learner_class
@@ -16,7 +17,9 @@ from evo.payoffs.compiling import power_of_two
 from evo.payoffs.monotonicity import is_monotone
 from evo.payoffs.protocol import Payoffs
 from evo.payoffs.sources import Drawn
+from evo.rules.cells import Cells
 from evo.rules.protocol import Game
+from evo.solvers.equilibrium import solve
 from strategies.errors import InputError
 from strategies.families import FAMILIES, Family
 from strategies.functions import Functions, Own
@@ -74,6 +77,8 @@ class Plan:
 
     def _payoffs(self, method: type[Learner], family: Family, replicas: int) -> Payoffs:
         game, forgets = self.game, checks.has_imperfect_recall(self.game)
+        if method.exact:
+            return Payoffs(game)
         if self.kind == "exact":
             exact = sources.exact(game, imperfect_recall=forgets)
             assert exact is not None
@@ -121,12 +126,22 @@ class Plan:
 def plan(game: Game, settings: Settings, used: Mapping[str, Any]) -> Plan:
     """What is `used` already stands. Raises `InputError` for settings that do not fit the game."""
     sampled, has_exact = is_sampled(game, settings.payoffs), sources.exact(game) is not None
-    kind = used.get("payoffs", "sampled" if sampled else "exact" if has_exact else "estimated")
     chosen = families_of(game, settings.family) if settings.family else ()
     free_form = bool(chosen) and chosen[0].free_form
-    monotone = used["monotone"] if "monotone" in used else is_monotone(game, settings.seed)
-    methods = settings.method or _default_methods(game, settings, monotone, free_form)
+    methods = settings.method or (("solver",) if _is_for_the_solver(game, settings) else ())
+    solved = methods == ("solver",)
+    monotone = (
+        used["monotone"] if "monotone" in used else not solved and is_monotone(game, settings.seed)
+    )
+    methods = methods or _default_methods(game, settings, monotone, free_form)
     _check_options(settings, methods)
+    kind = used.get(
+        "payoffs", "sampled" if sampled else "exact" if has_exact or solved else "estimated"
+    )
+    if settings.payoffs == "exact" and kind != "exact":
+        raise InputError(
+            f"method {methods[0]} learns {game.name} from estimates: leave out --payoffs"
+        )
     if free_form and not learner_class(methods[-1]).uses_family:
         raise InputError(
             f"method {methods[-1]} cannot search family {chosen[0].name}: "
@@ -151,9 +166,36 @@ def check_unchanged(now: Mapping[str, Any], then: Mapping[str, Any]) -> None:
 
 def is_sampled(game: Game, payoffs: str | None) -> bool:
     """Whether games are to be simulated. A game without chance has nothing to simulate."""
-    if checked("payoffs", payoffs) == "exact" and sources.exact(game) is None:
-        raise InputError(f"{game.name} has too much chance for exact payoffs: leave out --payoffs")
+    if checked("payoffs", payoffs) == "exact" and game.inexact:
+        raise InputError(
+            f"{game.name} has no exact payoffs, since {game.inexact}: leave out --payoffs"
+        )
     return checked("payoffs", payoffs) == "sampled" and bool(game.chance)
+
+
+def exact_payoffs(game: Game, payoffs: str | None) -> Payoffs | None:
+    """Those for a table. Integrating pairing by pairing is slow, so it must be asked for."""
+    if is_sampled(game, payoffs):
+        return None
+    asked = checked("payoffs", payoffs) == "exact"
+    return sources.exact(game) or (sources.on_host(game) if asked else None)
+
+
+def _is_for_the_solver(game: Game, settings: Settings) -> bool:
+    """Whether nothing about learning is asked for, and an exact equilibrium is found.
+
+    Learners with exact payoffs get as close in a monotone game or a table, and have more to show.
+    """
+    if _asks_for_learning(settings) or isinstance(game.play, Matrix):
+        return False
+    if sources.exact(game) is not None and is_monotone(game, settings.seed):
+        return False
+    return solve(game) is not None
+
+
+def _asks_for_learning(settings: Settings) -> bool:
+    given = (getattr(settings, name) for name in (*_OF_SOME_METHODS, "family", "steps", "init"))
+    return any(x is not None for x in given) or settings.seeds > 1 or settings.payoffs == "sampled"
 
 
 def _default_methods(
@@ -184,7 +226,7 @@ def _stage(made: Plan, index: int, record: Mapping[str, Any]) -> PlannedStage:
     tolerance = method.least_tolerance(task, options)
     if families[0].free_form:
         tolerance = max(tolerance, _FUNCTION_TOLERANCE)
-    elif not families[0].moves_edges and _is_continuous(game):
+    elif not (families[0].moves_edges or method.exact) and _is_continuous(game):
         tolerance = max(tolerance, _BINNED_TOLERANCE)
     if task.final:  # the last stage's is what the certificate is held to
         tolerance = max(tolerance, _LEAST_TOLERANCE[made.kind])
@@ -196,6 +238,8 @@ def _stage(made: Plan, index: int, record: Mapping[str, Any]) -> PlannedStage:
 
 def _family(made: Plan, method: type[Learner], index: int, recorded: str | None) -> FamilySpec:
     chosen, continuous = made.settings.family, _is_continuous(made.game)
+    if method.exact:
+        return _family_of_solution(made.game)
     if chosen and (method.uses_family or chosen in FAMILIES):
         return chosen  # type: ignore[no-any-return]
     if recorded is not None and recorded in FAMILIES:
@@ -203,6 +247,21 @@ def _family(made: Plan, method: type[Learner], index: int, recorded: str | None)
     if made.monotone and method.name != "regret" and (continuous or method.name == "evolution"):
         return "threshold"
     return "intervals" if continuous and index > 0 and method.uses_family else "table"
+
+
+def _family_of_solution(game: Game) -> str:
+    """The simplest that holds it."""
+    solution = solve(game)
+    if solution is None or not isinstance(game.unfold(), Cells):
+        return "table"
+    each = zip(solution.strategies, game.roles, strict=True)
+    pairs = all(
+        me.layout.two_way
+        and not me.layout.whole.any()
+        and np.array_equal(x.heights[..., 0], [[1, 0]] * len(x.edges))
+        for x, me in each
+    )
+    return "threshold" if pairs else "intervals"
 
 
 def _is_continuous(game: Game) -> bool:
@@ -220,6 +279,13 @@ def _example(family: Family) -> Params:
 
 
 def _check_options(settings: Settings, methods: tuple[str, ...]) -> None:
+    if "solver" in methods and (
+        len(methods) > 1 or settings.family or settings.init or settings.payoffs == "sampled"
+    ):
+        raise InputError(
+            "method solver works from the rules alone: "
+            "leave out other methods, --family, --init and --payoffs sampled"
+        )
     taken = {name for method in methods for name in _options_of(learner_class(method))}
     for option in _OF_SOME_METHODS:
         if getattr(settings, option) is not None and option not in taken:

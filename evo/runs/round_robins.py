@@ -1,5 +1,6 @@
 """The round robins that open and close a run."""
 
+from contextlib import suppress
 from dataclasses import replace
 
 import numpy as np
@@ -16,6 +17,7 @@ from evo.tournament import contest, round_robin
 from evo.tournament.entry import Entry
 from evo.tournament.round_robin import Sampling
 from strategies import populations
+from strategies.errors import InputError
 from strategies.parametric import sketched
 from strategies.text import to_text
 
@@ -69,8 +71,11 @@ def closing(loaded: Loaded, plan: Plan, progress: Progress, run: results.Run) ->
         starts = [sketched(first[role]) for first in progress.first]
         return found + [Entry(to_text(curve, me.layout), curve, "start") for curve in starts]
 
-    how = sources.exact(game) or _sampling(plan, opening_size(plan)[1])
     field = [entries(role) for role in range(len(game.roles))]
+    if exact := sources.on_host(game) if run.payoffs == "exact" else sources.exact(game):
+        with suppress(InputError):  # an entrant may cut the cards into too many cells
+            return contest.hold(game, field, exact, lambda share: None, rated=False)
+    how = _sampling(plan, opening_size(plan)[1])
     return contest.hold(game, field, how, lambda share: None, rated=False)
 
 

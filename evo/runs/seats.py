@@ -1,16 +1,21 @@
 """Describe strategies as the `Seat` objects that users see."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from fractions import Fraction
 
 import numpy as np
 
 from evo import results
+from evo.algebra.spelling import pretty
 from evo.payoffs.certificate import Certificate
 from evo.rules.protocol import Game, Profile, Seat
-from strategies import shapes, words
+from evo.runs.threats import threats
+from evo.solvers.closed_forms import Forms, prove
+from strategies import shapes
 from strategies.curve import Curve
 from strategies.text import to_text
+from strategies.words import Wording
 
 RARE = {"exact": 1e-7, "restricted": 1e-7, "estimated": 1e-4}
 """Play that happens less often than this is not learned with any care, and goes unsaid."""
@@ -23,10 +28,8 @@ def seat_result(
     *,
     value: float | None,
     text: str | None = None,
-    visits: Curve | None = None,
-    rare: float = 0.0,
+    words: tuple[str, ...] = (),
 ) -> results.Seat:
-    """With `visits`, it is put into words too."""
     me = game.seats[seat]
     one_choice = me.layout.blind and len(me.decisions) == 1
     return results.Seat(
@@ -34,31 +37,58 @@ def seat_result(
         strategy=text or to_text(strategy, me.layout),
         value=value,
         thresholds=shapes.thresholds(strategy, me.layout),
-        words=() if visits is None else _sentences(game, seat, strategy, visits, rare),
+        words=words,
         probabilities=tuple(strategy.total()[0].tolist()) if one_choice else None,
     )
 
 
 def certified_seats(
-    game: Game, profile: Profile, certificate: Certificate, texts: Sequence[str]
+    game: Game,
+    profile: Profile,
+    certificate: Certificate,
+    texts: Sequence[str],
+    *,
+    equilibrium: bool = False,
 ) -> tuple[results.Seat, ...]:
-    return tuple(
-        replace(
-            seat_result(
-                game,
-                seat,
-                strategy,
-                value=float(found.assessment.value),
-                text=text,
-                visits=found.assessment.visits,
-                rare=RARE[certificate.kind],
-            ),
-            value_stderr=found.value_stderr,
+    """At an `equilibrium`, closed forms and threats are looked for."""
+    roles, rare = len(game.roles), RARE[certificate.kind]
+    proved = prove(game, profile[:roles]) if equilibrium and certificate.kind == "exact" else None
+    held = threats(game, profile, certificate, rare) if equilibrium else {}
+
+    def one(seat: int) -> results.Seat:
+        me, found, forms = (
+            game.seats[seat],
+            certificate.seats[seat],
+            proved and proved[seat % roles],
         )
-        for seat, (strategy, found, text) in enumerate(
-            zip(profile, certificate.seats, texts, strict=True)
-        )
-    )
+        own = {
+            d: (found.assessment.reach, why) for (s, d), why in held.items() if s == seat % roles
+        }
+        said = sentences(me, profile[seat], found.assessment.visits, rare, forms or None, own)
+        value = float(found.assessment.value)
+        result = seat_result(game, seat, profile[seat], value=value, text=texts[seat], words=said)
+        result = replace(result, value_stderr=found.value_stderr)
+        return with_forms(me, result, forms) if forms else result
+
+    return tuple(map(one, range(len(profile))))
+
+
+def with_forms(me: Seat, result: results.Seat, forms: Forms) -> results.Seat:
+    def text(d: int, cut: float | None) -> str | None:
+        domain = me.decisions[d].domain
+        if cut is None or (found := forms.find(d, cut, domain.span)) is None:
+            return None
+        return mixed_number(found.fraction) if domain.whole and found.fraction else found.text
+
+    cuts = tuple(text(d, cut) for d, cut in enumerate(result.thresholds))
+    value = forms.value.text if forms.value else None
+    return replace(result, exact_value=value, exact_thresholds=cuts if any(cuts) else None)
+
+
+def mixed_number(threshold: Fraction) -> str:
+    """As in 6 + 3/8, which is every card up to 6, and a 7 with that chance."""
+    whole, rest = divmod(threshold, 1)
+    return f"{whole} + {rest}" if whole and rest else str(threshold)
 
 
 def with_error_bars(me: Seat, result: results.Seat, replicas: Sequence[Curve]) -> results.Seat:
@@ -69,14 +99,30 @@ def with_error_bars(me: Seat, result: results.Seat, replicas: Sequence[Curve]) -
     return replace(result, thresholds_stderr=tuple(None if t is None else e for t, e in pairs))
 
 
-def _sentences(
-    game: Game, seat: int, strategy: Curve, visits: Curve, rare: float
+def sentences(
+    me: Seat,
+    strategy: Curve,
+    visits: Curve,
+    rare: float,
+    forms: Forms | None = None,
+    held: Mapping[int, tuple[Curve, str]] | None = None,
 ) -> tuple[str, ...]:
-    me, sentences = game.seats[seat], []
-    who = me.name[:1].upper() + me.name[1:]
-    for d, decision in enumerate(me.decisions):
-        does = words.describe(strategy.row(d), decision.domain, visits.row(d), game.verbs, rare)
-        where = f", at {decision.label}," if len(me.decisions) > 1 else ""
-        does = f"{where} {does}" if does else f" all but never has to decide “{decision.label}”"
-        sentences.append(f"{who}{does}.")
-    return tuple(sentences)
+    """One for each decision. `held` has, for a threat, the cards that it is made on and its effect."""
+    who, met = me.name[:1].upper() + me.name[1:], visits.total()[:, 0] >= rare
+
+    def sentence(d: int) -> str:
+        def exact(number: float, span: float) -> str | None:
+            found = forms.find(d, number, span) if forms else None
+            return pretty(found.text) if found else None
+
+        label, domain = me.decisions[d].label, me.decisions[d].domain
+        if met[d]:
+            does = Wording(domain, exact).describe(strategy.row(d), visits.row(d), rare)
+            return f"{who}{f', at {label},' * (len(me.decisions) > 1)} {does}."
+        if not held or d not in held:
+            return f"{who} all but never has to decide “{label}”."
+        cards, effect = held[d]
+        does = Wording(domain, exact, would=True).describe(strategy.row(d), cards.row(d), rare)
+        return f"{who} never has to decide “{label}”, but would {does}{f', which is why {effect}' * bool(effect)}."
+
+    return tuple(map(sentence, range(len(me.decisions))))

@@ -2,7 +2,7 @@
 
 import time
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import chain
 from typing import Any
@@ -15,7 +15,7 @@ from evo.learners.driver import drive
 from evo.learners.protocol import Learner, Start, Strategies, Task
 from evo.learners.purification import shaped
 from evo.listeners import Listener
-from evo.payoffs.certificate import rough_exploitability
+from evo.payoffs.certificate import certify, rough_exploitability
 from evo.rules.protocol import Profile
 from evo.runs.judging import by_repeat, certified, mean_of
 from evo.runs.plan import Plan, PlannedStage
@@ -41,6 +41,7 @@ def _stage(plan: Plan, index: int, progress: Progress, listen: Listener) -> Iter
     listen(stage.method.name, 0.0, "")
     task = plan.task(index, stage.families)
     learner = stage.method.build(task, stage.options)
+    began -= 0 if progress.seconds else learner.seconds_before
     states = learner.init_replicas(_starts(plan, stage, progress.starts, len(task.keys)), task.keys)
     if index == 0:
         progress.first = [learner.strategies(states[0])]
@@ -65,17 +66,20 @@ def _stage(plan: Plan, index: int, progress: Progress, listen: Listener) -> Iter
         yield
     progress.earlier, progress.starts = progress.starts, progress.best or stop.strategies
     seconds = time.perf_counter() - began
-    first = by_repeat(progress.starts, plan.settings.seeds)[0]
-    answer = certified(plan, stage, first, rough=True)
-    progress.finished.append(
-        results.Stage(
-            method=learner.name,
-            steps=step,
-            seconds=seconds,
-            seats=answer.seats,
-            exploitability=answer.certificate.exploitability,
-        )
+    # The last stage gets its seats with its full certificate.
+    found = results.Stage(
+        method=learner.name,
+        steps=step,
+        seconds=seconds,
+        seats=(),
+        exploitability=stop.exploitability[0],
     )
+    if not task.final:
+        answer = certified(
+            plan, stage, by_repeat(progress.starts, plan.settings.seeds)[0], rough=True
+        )
+        found = replace(found, seats=answer.seats, exploitability=answer.certificate.exploitability)
+    progress.finished.append(found)
     progress.step, progress.seconds, progress.states, progress.best = 0, 0.0, [], []
     yield
 
@@ -95,7 +99,7 @@ class _Stop:
     def strategies(self) -> list[Strategies]:
         """Each replica's answer, in the stage's families."""
         found = list(map(self.learner.strategies, self.states))
-        if self.learner.uses_family:
+        if self.learner.uses_family or self.learner.exact:
             return found
         families = self.stage.families
         return [tuple(f.project(s) for f, s in zip(families, one, strict=True)) for one in found]
@@ -109,6 +113,8 @@ class _Stop:
     @cached_property
     def exploitability(self) -> list[float]:
         game, seed = self.plan.game, self.plan.settings.seed
+        if self.learner.exact:
+            return [certify(game, game.seated(one), seed).exploitability for one in self.answers]
         return [rough_exploitability(game, game.seated(one), seed) for one in self.answers]
 
     def is_still(self, within: float, *, unmeasured: bool) -> bool:
@@ -195,17 +201,12 @@ def _starts(
         return [None] * count
     if len(starts) > count:  # sampled replicas hand over to one that needs no error bars
         starts = [mean_of(stage.families, replicas) for replicas in by_repeat(starts, count)]
-    curves: list[Start] = [tuple(map(sketched, start)) for start in starts]
-    if (
-        stage.families[0].name == "intervals"
-        and stage.method.uses_family
-        and plan.kind != "sampled"
-    ):
-        starts = [shaped(plan.game, start, plan.settings.seed) for start in curves]
-    if stage.method.uses_family:
-        roles = (
-            family.stackable([family.fit(start[role]) for start in starts])
-            for role, family in enumerate(stage.families)
-        )
-        curves = list(zip(*roles, strict=True))
-    return [start for start in curves for _ in range(count // len(curves))]
+    if not stage.method.uses_family:
+        return [tuple(map(sketched, x)) for x in starts for _ in range(count // len(starts))]
+    if stage.families[0].name == "intervals" and plan.kind != "sampled":
+        starts = [shaped(plan.game, tuple(map(sketched, x)), plan.settings.seed) for x in starts]
+    roles = (
+        family.stackable([family.fit(start[role]) for start in starts])
+        for role, family in enumerate(stage.families)
+    )
+    return [start for start in zip(*roles, strict=True) for _ in range(count // len(starts))]

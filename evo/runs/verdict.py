@@ -19,7 +19,7 @@ def agrees(run: Run, tolerance: float) -> bool:
     """
     if worst_exploitability(run) > tolerance * run.payoff_range:
         return False
-    if run.analytic is None:
+    if run.analytic is None or run.analytic.solved:
         return True
     slack = 10 * math.sqrt(tolerance)
     for ours, known in zip(run.seats, run.analytic.seats, strict=True):
@@ -41,7 +41,8 @@ def _status(run: Run) -> str:
     allowed = f"tolerance {run.tolerance:g}"
     if run.payoff_range != 1:
         allowed += f" × payoff range {run.payoff_range:.4g}"
-    estimated = run.exploitability_interval is not None
+    estimated = worst_exploitability(run) > run.exploitability or run.certificate == "estimated"
+    estimated &= run.exploitability_interval is not None
     figure = (
         f"exploitability {'at most ' * estimated}{worst_exploitability(run):.2g} "
         f"({run.certificate})"

@@ -6,7 +6,6 @@ from collections.abc import Callable, Sequence
 import numpy as np
 
 from evo import results
-from evo.payoffs import sources
 from evo.payoffs.protocol import Payoffs
 from evo.rules.protocol import Game
 from evo.tournament import round_robin, standings
@@ -45,7 +44,7 @@ def hold(
     orders = [np.argsort(-ranking.measures["score"], kind="stable")[:top] for ranking in rankings]
     for role, ranking, table, seat in zip(entries, rankings, tables, game.roles, strict=True):
         # The unrated round robin that opens a run is simulated whatever --payoffs says.
-        lines = remarks(role, ranking, table, has_exact=rated and sources.exact(game) is not None)
+        lines = remarks(role, ranking, table, has_exact=rated and game.inexact is None)
         notes += [f"{seat.name}: {line}" if len(entries) > 1 else line for line in lines]
     sampled = isinstance(how, Sampling)
     rows, columns = [entry.text for entry in entries[0]], _columns(game, entries)

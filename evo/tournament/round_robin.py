@@ -1,5 +1,6 @@
 """One seat's whole table: choose the kernel, and cut a large field into tiles."""
 
+import math
 from collections.abc import Callable, Sequence
 from itertools import product as pairs
 from typing import Literal, NamedTuple
@@ -12,7 +13,7 @@ from evo.payoffs.compiling import power_of_two
 from evo.payoffs.product import Opponents
 from evo.payoffs.protocol import Payoffs
 from evo.payoffs.sources import table_compiled
-from evo.rules.protocol import Game
+from evo.rules.protocol import Game, Inexact
 from evo.rules.rows import MOST_SEPARATE
 from evo.tournament import batches
 from evo.tournament.batches import Sampled, Seatings
@@ -21,10 +22,12 @@ from evo.tournament.entry import MOST_ENTRANTS
 from evo.tournament.kernels import Independent, Kernel, Shared
 from strategies.arrays import Array, pick
 from strategies.curve import Curve
+from strategies.errors import InputError
 from strategies.parametric import Strategy, count, tabulated
 
 TILE = 2048
 _HOST_CELLS, _HOST_COST = 64, 1e8
+_MOST_INTEGRALS = 2**14
 
 Dealing = Literal["shared", "independent"]
 
@@ -121,10 +124,9 @@ def _play_tile(
 
     diagonal = game.symmetric and game.duel and rows[0] == columns[0]
     if not isinstance(how, Sampling):
-        means = _exact_table(how, seat, *sides(seat))
+        means = _exact_table(how, seat, *sides(seat), advance)
         if diagonal:
             means = (game.constant_sum + (means - means.T)) / 2
-        advance(1)
         return Sampled(
             means, np.zeros_like(means), means.sum(axis=1)[None], means.sum(axis=0)[None]
         )
@@ -144,18 +146,47 @@ def _play_tile(
     return batches.play(seatings, (len(rows), len(columns)), how.key, how.games, advance)
 
 
-def _exact_table(payoffs: Payoffs, seat: int, rows: Curve, opponents: Opponents) -> Array:
+def _exact_table(
+    payoffs: Payoffs, seat: int, rows: Curve, opponents: Opponents, advance: Callable[[float], None]
+) -> Array:
     """A small table takes less time on the host than it would to compile."""
     height, width = count(rows), product.columns(opponents)
-    if height * width > min(_HOST_CELLS, _HOST_COST / payoffs.cost):
-        return np.asarray(table_compiled(payoffs, seat, rows, opponents))
-    ours, theirs = (
-        [pick(rows, i) for i in range(height)],
-        [pick(opponents, j) for j in range(width)],
-    )
-    return np.array(
-        [[payoffs.assess(swapped(them, seat, row), seat).value for them in theirs] for row in ours]
-    )
+    if payoffs.compiled and height * width > min(_HOST_CELLS, _HOST_COST / payoffs.cost):
+        table = np.asarray(table_compiled(payoffs, seat, rows, opponents))
+        advance(1)
+        return table
+    # A seat that acts at most once earns what its strategy scores on one set of action values.
+    once = payoffs.game.seats[seat].longest == 1 and not payoffs.compiled
+    if width * (1 if once else height) > _MOST_INTEGRALS:
+        raise InputError(
+            f"{height:,} × {width:,} pairings are too many for exact payoffs in this game: "
+            f"enter at most {math.isqrt(_MOST_INTEGRALS)} a side, or leave out --payoffs"
+        )
+    ours = [pick(rows, i) for i in range(height)]
+
+    def column(theirs: Opponents) -> Array:
+        if not once:
+            return [payoffs.payoff(swapped(theirs, seat, row), seat) for row in ours]
+        first = swapped(theirs, seat, ours[0])
+        scores = _scores(rows, payoffs.action_values(first, seat))
+        return payoffs.payoff(first, seat) + (scores - scores[0])
+
+    table = np.zeros((height, width))
+    for j in range(width):
+        try:
+            table[:, j] = column(pick(opponents, j))
+        except Inexact as error:
+            raise InputError(f"no exact payoffs, since {error}: leave out --payoffs") from None
+        advance(1 / width)
+    return table
+
+
+def _scores(rows: Curve, values: Curve) -> Array:
+    """(P,): `Curve.score` for a batch, as if all its members' decisions were one seat's."""
+    height = count(rows)
+    flat = Curve(*(x.reshape(-1, *x.shape[2:]) for x in (rows.edges, rows.terms)))
+    tiled = Curve(*(np.concatenate([x] * height) for x in (values.edges, values.terms)))
+    return flat.score(tiled).reshape(height, -1).sum(axis=1)
 
 
 def _tiles(size: int) -> list[Array]:

@@ -2,7 +2,7 @@
 
 from evo import results
 from evo.cli.console import say, show_table
-from evo.cli.views.wording import figure, say_words
+from evo.cli.views.wording import figure, say_why_estimated, say_words
 from evo.tournament.labels import short
 
 
@@ -40,7 +40,12 @@ def evaluation(result: results.Evaluation, card: str | None) -> None:
     say_words(replies)
     say()
     interval = result.exploitability_interval
-    within = "" if interval is None else f", between {interval[0]:.2g} and {interval[1]:.2g}"
+    say_why_estimated(result.estimated_because)
+    within = (
+        ""
+        if interval is None or result.certificate == "exact"
+        else f", between {interval[0]:.2g} and {interval[1]:.2g}"
+    )
     say(f"Exploitability {result.exploitability:.6g} ({result.certificate}{within})")
 
 

@@ -6,7 +6,15 @@ from pathlib import Path
 
 from evo import results
 from evo.cli.console import say, show_table
-from evo.cli.views.wording import MOST_ROWS, distinct_seats, figure, rule_text, say_words
+from evo.cli.views.wording import (
+    MOST_ROWS,
+    distinct_seats,
+    figure,
+    rule_text,
+    say_values,
+    say_why_estimated,
+    say_words,
+)
 from evo.runs import verdict
 from evo.tournament.labels import short
 
@@ -34,8 +42,14 @@ def run(result: results.Run) -> None:
         ),
     )
     say()
-    known = "analytic" if not result.analytic or result.analytic.unique else "one equilibrium"
-    show_table(["", "learned", known, "difference"], _figures(result))
+    solved, compared = result.stages[-1].method == "solver", result.analytic
+    if solved and compared and compared.solved:  # it would be set beside itself
+        compared = None
+    known = "analytic" if not compared or compared.unique else "one equilibrium"
+    show_table(
+        ["", "solved" if solved else "learned", known, "difference"],
+        _figures(replace(result, analytic=compared)),
+    )
     if result.spread:
         say()
         show_table(
@@ -44,9 +58,13 @@ def run(result: results.Run) -> None:
         )
     say()
     say_words(result.seats)
+    say_values(result.seats)
     say()
-    if result.analytic and not result.analytic.unique:
+    if compared and compared.solved:
+        say("That equilibrium was solved for. There may be others, so judge by the exploitability.")
+    elif compared and not compared.unique:
         say("This game has other equilibria, so judge by the value and the exploitability.")
+    say_why_estimated(result.estimated_because)
     say(verdict.sentence(result), "bold green" if result.status == "converged" else "bold yellow")
     if result.status == "converged" and not result.agrees:
         say(

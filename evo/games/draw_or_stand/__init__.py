@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
-from functools import partial, reduce
+from functools import cache, partial, reduce
 from typing import Any
 
 import jax.numpy as jnp
@@ -10,7 +10,7 @@ import jax.numpy as jnp
 from evo.games.draw_or_stand import direct, integrals
 from evo.rules.chance import Die, Uniform
 from evo.rules.protocol import Game
-from evo.rules.replay import Ask
+from evo.rules.questions import Ask
 from evo.rules.rulebook import Rulebook, game
 from strategies.arrays import Array
 from strategies.errors import InputError
@@ -19,6 +19,8 @@ SEATS = (
     *("first", "second", "third", "fourth", "fifth"),
     *("sixth", "seventh", "eighth", "ninth", "tenth"),
 )
+_MOST_UNFOLDED = 8
+"""With more numbers in a deal, proving an answer's closed form would take longer than the run."""
 
 
 @game(
@@ -65,13 +67,17 @@ class DrawOrStand(Rulebook):
             )
         # The tree has (redraws + 1)^players paths, so larger tables are played directly.
         plain = (
-            super()._build(settings)
+            self.from_rules(settings, unfold=False)
             if players == 2
             else direct.build(self.name, *self.setup(settings))
         )
         form = integrals.in_sight if visible else integrals.unseen
         closed_form = partial(form, plain.seats[0].decisions[0].domain)
-        return replace(plain, closed_form=closed_form, verbs={"redraw": "redraws"})
+        game = replace(plain, closed_form=closed_form)
+        numbers = players * (redraws + 1)
+        if game.listed or numbers > _MOST_UNFOLDED or (settings["faces"] or 1) ** numbers > 2**24:
+            return game
+        return replace(game, unfold=cache(lambda: self.from_rules(settings).unfold()))
 
 
 RULEBOOK = DrawOrStand(draw_or_stand, "draw-or-stand")

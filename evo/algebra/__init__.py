@@ -1,0 +1,1 @@
+"""Polynomials, their integrals over polytopes, and algebraic numbers. Knows no game."""

@@ -1,0 +1,115 @@
+"""Sparse polynomials in many variables, with coefficients of any type.
+
+A monomial is one integer that holds the exponent of variable v in its v-th byte. So multiplying
+monomials adds integers, and 0 is the constant term.
+"""
+
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from typing import Any, TypeAlias
+
+Polynomial: TypeAlias = dict[int, Any]
+
+HIGHEST_DEGREE = 255
+
+
+def monomial(variable: int) -> int:
+    return 1 << 8 * variable
+
+
+def constant(value: Any) -> Polynomial:
+    return {0: value} if value else {}
+
+
+def is_constant(p: Polynomial) -> bool:
+    return not any(p)
+
+
+def exponents(term: int) -> Iterator[tuple[int, int]]:
+    """Each variable of a monomial, with its exponent."""
+    while term:
+        variable = (term.bit_length() - 1) >> 3
+        yield variable, term >> 8 * variable
+        term &= monomial(variable) - 1
+
+
+def variables(p: Polynomial) -> set[int]:
+    return {variable for term in p for variable, _ in exponents(term)}
+
+
+def degree(p: Polynomial) -> int:
+    return max((sum(power for _, power in exponents(term)) for term in p), default=0)
+
+
+def accumulate(total: Polynomial, p: Polynomial, factor: Any = 1) -> Polynomial:
+    """Add `factor` × p to `total` in place, and return that."""
+    for term, coefficient in p.items():
+        if value := total.get(term, 0) + factor * coefficient:
+            total[term] = value
+        else:
+            total.pop(term, None)
+    return total
+
+
+def plus(p: Polynomial, q: Polynomial, factor: Any = 1) -> Polynomial:
+    """p + `factor` × q."""
+    return accumulate(dict(p), q, factor)
+
+
+def scaled(p: Polynomial, factor: Any) -> Polynomial:
+    return {term: factor * coefficient for term, coefficient in p.items()} if factor else {}
+
+
+def converted(p: Polynomial, kind: Callable[[Any], Any]) -> Polynomial:
+    return {term: kind(coefficient) for term, coefficient in p.items()}
+
+
+def times(p: Polynomial, q: Polynomial) -> Polynomial:
+    product: Polynomial = {}
+    for theirs, factor in q.items():
+        for ours, coefficient in p.items():
+            term = ours + theirs
+            product[term] = product.get(term, 0) + coefficient * factor
+    return product
+
+
+def by_power(p: Polynomial, variable: int) -> dict[int, Polynomial]:
+    """The coefficient of each power of `variable`."""
+    shift = 8 * variable
+    parts: dict[int, Polynomial] = {}
+    for term, coefficient in p.items():
+        power = term >> shift & 255
+        parts.setdefault(power, {})[term - (power << shift)] = coefficient
+    return parts
+
+
+def horner(parts: Mapping[int, Polynomial], x: Polynomial) -> Polynomial:
+    """Σ parts[k] · xᵏ."""
+    total: Polynomial = {}
+    for power in range(max(parts, default=0), -1, -1):
+        total = times(total, x)
+        if power in parts:
+            accumulate(total, parts[power])
+    return total
+
+
+def substituted(p: Polynomial, variable: int, value: Polynomial) -> Polynomial:
+    return horner(by_power(p, variable), value)
+
+
+def derivative(p: Polynomial, variable: int) -> Polynomial:
+    shift = 8 * variable
+    return {
+        term - (1 << shift): coefficient * power
+        for term, coefficient in p.items()
+        if (power := term >> shift & 255)
+    }
+
+
+def value_at(p: Polynomial, point: Mapping[int, Any] | Sequence[Any]) -> Any:
+    """Its value, in the arithmetic of the `point`."""
+    total = 0
+    for term, coefficient in p.items():
+        for variable, power in exponents(term):
+            coefficient = point[variable] ** power * coefficient
+        total = coefficient + total
+    return total

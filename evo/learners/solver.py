@@ -1,0 +1,55 @@
+"""No learning at all: take the exact equilibrium that `solvers/equilibrium.py` finds."""
+
+from dataclasses import dataclass
+from typing import ClassVar, Self
+
+import numpy as np
+
+from evo.learners.protocol import Learner, Options, Start, Task, Tick
+from evo.rules.protocol import Game, Profile
+from evo.solvers.equilibrium import solve
+from strategies import shapes
+from strategies.arrays import Array
+from strategies.errors import InputError
+
+
+@dataclass(frozen=True)
+class Solver(Learner):
+    """Its state is whether it has taken its one step."""
+
+    game: Game
+    steps: int = 1
+    stride: int = 1
+    name: ClassVar[str] = "solver"
+    tolerance: ClassVar[float] = 1e-9
+    compiled: ClassVar[bool] = False
+    exact: ClassVar[bool] = True
+
+    @classmethod
+    def settled(cls, task: Task, options: Options) -> Options:
+        if solve(task.game) is None:
+            why = f", since {task.game.inexact}" if task.game.inexact else ""
+            raise InputError(
+                f"method solver finds no exact equilibrium of {task.game.name}{why}: "
+                "leave out --method"
+            )
+        return Options(1)
+
+    @classmethod
+    def build(cls, task: Task, options: Options) -> Self:
+        return cls(task.game)
+
+    @property
+    def seconds_before(self) -> float:
+        return solve(self.game).seconds  # type: ignore[union-attr]
+
+    def init(self, start: Start | None, key: Array) -> Array:
+        return np.False_
+
+    def step(self, state: Array, tick: Tick) -> Array:
+        return np.True_
+
+    def strategies(self, state: Array) -> Profile:
+        if state and (solution := solve(self.game)):
+            return solution.strategies
+        return tuple(shapes.constant(role.layout) for role in self.game.roles)

@@ -1,0 +1,200 @@
+"""From explored rules to a game: as exact as it can be, and otherwise known from a sample."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from functools import cache
+from typing import Any, TypeVar
+
+import numpy as np
+
+from evo.algebra.rationals import rational
+from evo.rules import chance
+from evo.rules.cells import Cutting
+from evo.rules.duplicates import duplicate_actions
+from evo.rules.exploring import Explorer
+from evo.rules.graph import Graph, Unfolding
+from evo.rules.information_sets import Findings, decisions_of
+from evo.rules.mistakes import Mistake
+from evo.rules.outline import Stop, outline
+from evo.rules.protocol import Game, Inexact
+from evo.rules.replay import Script
+from evo.rules.samples import Sample
+from evo.rules.survey import Survey
+from evo.rules.tree import Tree, grow, pooled
+from strategies.errors import InputError, quoted
+
+T = TypeVar("T")
+
+MOST_LISTED = 2**24
+"""Deals × paths up to which finite chance is listed for the learners."""
+
+_PROBE = 2**22
+"""Deals × paths tried on other games, to find their cards, facts and payoffs."""
+_MOST_ROUNDS, _MOST_LOST = 64, 1e-10
+
+
+@dataclass(frozen=True)
+class Traits:
+    """What the author says of the game, beside its rules."""
+
+    name: str
+    symmetric: bool = False
+    recall: bool = True
+
+
+def build(script: Script, traits: Traits, *, unfold: bool = True) -> Game:
+    """With `unfold`, a game whose deals are too many to list is laid out exactly if it can be."""
+    builder = _Builder(script, traits)
+    builder.explorer.start()
+    builder.outline()
+    try:
+        if builder.is_listable() and (game := builder.listed()) is not None:
+            return game
+        if unfold:
+            return builder.unfolded()
+        reason = None
+    except Inexact as error:
+        reason = str(error)
+    return replace(builder.sampled(), inexact=reason)
+
+
+class _Builder:
+    def __init__(self, script: Script, traits: Traits) -> None:
+        self.script, self.traits, self.explorer = script, traits, Explorer(script)
+        self.terms = script.terms
+
+    def outline(self) -> None:
+        if (root := outline(self.explorer.nodes(), self.terms)) is None:
+            raise InputError("the game never ends: give its loop a bound")
+        self.root = root
+        self.paths = sum(1 for stop in root.walk() if stop.payoffs)
+
+    def is_listable(self) -> bool:
+        return chance.count_deals(self.terms.sources) * self.paths <= MOST_LISTED
+
+    def listed(self) -> Game | None:
+        """None if the list shows the game to be larger than it seemed."""
+
+        def walk(survey: Survey) -> None:
+            if self.is_listable():
+                self._survey_deals(*chance.list_deals(self.terms.sources), survey)
+
+        survey, _ = self._until_still(walk)
+        if not self.is_listable():
+            return None
+        game = self._game(Findings(survey.sightings, {}, finite=True), survey, survey)
+        deals, weights = chance.list_deals(self.terms.sources)
+
+        @cache
+        def graph() -> Graph | None:
+            tree = _tree(game)
+            try:
+                return Unfolding(tree.root, Sample.blank(tree.terms), None).graph(
+                    tree.seats, tree.indexes
+                )
+            except Inexact:
+                return None
+
+        dealt = game.play.work_out(deals, len(weights), "float64")
+        return replace(game, listed=pooled(dealt, weights), unfold=graph)
+
+    def unfolded(self) -> Game:
+        def walk(survey: Survey) -> Unfolding | Cutting:
+            if all(map(chance.is_finite, self.terms.sources)):
+                return Unfolding(self.root, Sample.blank(self.terms), survey)
+            return Cutting(self.root, self.terms, survey)
+
+        survey, layout = self._until_still(walk)
+        if survey.lost > _MOST_LOST:
+            raise Inexact("some of its deals could not be followed to the end")
+        found: Any
+        if isinstance(layout, Unfolding):
+            game = self._game(Findings(survey.sightings, {}, finite=True), survey, survey)
+            found = layout.graph(game.seats, _tree(game).indexes)
+        else:
+            self._probe(probe := Survey(self.explorer))
+            findings = Findings(probe.sightings, survey.sightings, finite=False)
+            game = self._game(findings, probe, survey)
+            found = layout.cells(game.seats, _tree(game).indexes)
+        return replace(game, unfold=lambda: found)
+
+    def sampled(self) -> Game:
+        self._until_still(self._probe)
+        self.explorer.guess()
+        self.outline()
+        survey, _ = self._until_still(self._probe)
+        return self._game(Findings(survey.sightings, {}, finite=False), survey, None)
+
+    def _until_still(self, walk: Callable[[Survey], T]) -> tuple[Survey, T]:
+        """Walk the game again and again, for as long as that finds more of its tree."""
+        for _ in range(_MOST_ROUNDS):
+            found = walk(survey := Survey(self.explorer))
+            if not survey.grew:
+                return survey, found
+            self.outline()
+        raise InputError("the game goes on too long on rare deals: give its loop a bound")
+
+    def _probe(self, survey: Survey) -> None:
+        count = int(np.clip(_PROBE // self.paths, 2**12, 2**16))
+        self._survey_deals(
+            chance.probe(self.terms.sources, count), np.full(count, 1 / count), survey
+        )
+
+    def _survey_deals(self, deals: list[Any], weights: Any, survey: Survey) -> None:
+        block = max(1, _PROBE // 2 // self.paths)
+        for first in range(0, len(weights), block):
+            rows = slice(first, first + block)
+            Unfolding(
+                self.root, Sample.of(self.terms, [x[rows] for x in deals], weights[rows]), survey
+            )
+
+    def _game(self, findings: Findings, met: Survey, sure: Survey | None) -> Game:
+        """`met` has payoffs that really occur, and `sure` bounds them all."""
+        script, traits = self.script, self.traits
+        if (faulty := met.faulty or (sure and sure.faulty)) is not None:
+            problem = "a payoff is nan or infinite on some deals: check divisions, logs and roots"
+            raise Mistake(script.file, self._last_line(faulty), problem)
+        decisions, indexes = decisions_of(
+            self.root,
+            script.file,
+            len(script.seats),
+            findings,
+            recall=traits.recall,
+            symmetric=traits.symmetric,
+        )
+        if not indexes:
+            raise Mistake(
+                script.file, self._last_line(self.root), "nobody decides anything: call ask(…)"
+            )
+        for name, own in zip(script.seats, decisions, strict=True):
+            if not own:
+                raise InputError(f"seat {quoted(name)} is never asked: ask it, or take it out")
+        bare = Tree(self.terms, self.root, indexes)
+        tree = grow(bare, script.seats, decisions, recall=traits.recall)
+        spread, ends = float((met.highs - met.lows)[:-1].max()), sure or met
+        constant = ends.highs[-1] - ends.lows[-1] <= 1e-12 * spread
+        return Game(
+            traits.name,
+            tree.seats,
+            tuple(self.terms.sources),
+            tree,
+            payoff_range=spread or 1.0,
+            constant_sum=float(rational(float(ends.lows[-1]))) if constant else None,
+            symmetric=traits.symmetric,
+            payoff_bounds=tuple(zip(sure.lows[:-1].tolist(), sure.highs[:-1].tolist(), strict=True))
+            if sure
+            else (),
+            doubts=tuple(duplicate_actions(self.root, script.file)),
+        )
+
+    def _last_line(self, stop: Stop) -> int:
+        node = stop.node
+        while node.children:
+            node = next(iter(node.children.values()))
+        with self.script.running():
+            return self.script.last_line((node.parent, node.outcome))
+
+
+def _tree(game: Game) -> Tree:
+    assert isinstance(game.play, Tree)
+    return game.play

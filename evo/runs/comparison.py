@@ -1,0 +1,97 @@
+"""Set an answer beside the one that is known, or that the solvers find."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import replace
+from fractions import Fraction
+
+from evo import results
+from evo.inputs.loading import Loaded
+from evo.payoffs.certificate import Certificate, certify
+from evo.rules.known import Known
+from evo.rules.protocol import Game, Profile
+from evo.runs.seats import RARE, certified_seats, mixed_number, seat_result, sentences
+from evo.solvers.equilibrium import solve
+from strategies import shapes
+from strategies.curve import Curve
+from strategies.parse import parse
+from strategies.text import to_text
+
+
+def analytic(
+    loaded: Loaded, strategies: Profile, seats: tuple[results.Seat, ...], certificate: Certificate
+) -> results.Analytic | None:
+    """For one strategy per role, which `seats` describe."""
+    game, profile = loaded.game, loaded.game.seated(strategies)
+    if (known := loaded.known()) is not None:
+        return _known(game, known, profile, certificate)
+    if loaded.from_rules is None or (solution := solve(game)) is None:
+        return None
+    theirs, found = game.seated(solution.strategies), certificate
+    if any(a is not b for a, b in zip(profile, theirs, strict=True)):
+        found = certify(game, theirs)
+        texts = [to_text(x, me.layout) for x, me in zip(theirs, game.seats, strict=True)]
+        seats = certified_seats(game, theirs, found, texts, equilibrium=True)
+    if found.kind != "exact":
+        return None
+    plain = tuple(replace(seat, value_stderr=None, thresholds_stderr=None) for seat in seats)
+    error = _error(game, profile, theirs, certificate)
+    return results.Analytic(seats=plain, error=error, unique=False, solved=True)
+
+
+def _known(
+    game: Game, known: Known, profile: Profile, certificate: Certificate
+) -> results.Analytic:
+    texts, rare = known.strategies or [""] * len(game.seats), RARE[certificate.kind]
+    theirs = [
+        parse(text, me.layout) if text else None for text, me in zip(texts, game.seats, strict=True)
+    ]
+    values: list[Fraction | float | None] = list(known.values) or [None] * len(game.seats)
+    if not known.values and all(theirs):
+        values = [
+            seat.assessment.value for seat in certify(game, tuple(filter(None, theirs))).seats
+        ]
+
+    def one(seat: int) -> results.Seat:
+        me, strategy, value = game.seats[seat], theirs[seat], values[seat]
+        number = None if value is None else float(value)
+        if strategy is None:
+            blank = (None,) * len(me.decisions)
+            result = results.Seat(name=me.name, strategy=None, value=number, thresholds=blank)
+        else:
+            said = sentences(me, strategy, certificate.seats[seat].assessment.visits, rare)
+            result = seat_result(game, seat, strategy, value=number, text=texts[seat], words=said)
+            result = replace(result, exact_thresholds=_fractions(texts[seat], len(me.decisions)))
+        return replace(result, exact_value=str(value) if isinstance(value, Fraction) else None)
+
+    error = _error(game, profile, theirs, certificate)
+    return results.Analytic(
+        seats=tuple(map(one, range(len(theirs)))), error=error, unique=known.unique
+    )
+
+
+def _error(
+    game: Game, ours: Profile, theirs: Sequence[Curve | None], certificate: Certificate
+) -> float | None:
+    """The largest area between two strategies at a decision, over the cards that are met."""
+    rare = RARE[certificate.kind]
+    areas = (
+        shapes.area_between(one.row(d), other.row(d), domain, found.assessment.visits.row(d), rare)
+        if one is not other
+        else 0.0
+        for me, one, other, found in zip(game.seats, ours, theirs, certificate.seats, strict=True)
+        if other is not None
+        for d, domain in enumerate(me.layout.domains)
+    )
+    return max(areas, default=None)
+
+
+def _fractions(text: str, decisions: int) -> tuple[str | None, ...] | None:
+    """The thresholds that are written as fractions."""
+
+    def exact(part: str) -> str | None:
+        match = re.fullmatch(r"\s*(?:threshold:)?(\d+(?:/\d+)?)\s*", part)
+        return match and mixed_number(Fraction(match[1]))
+
+    found = tuple(map(exact, text.split(";")))
+    return found * (decisions // len(found)) if any(found) else None

@@ -1,0 +1,88 @@
+"""Predictive regret matching+ (Farina, Kroer and Sandholm, 2021), in every information set.
+
+With r the latest counterfactual regret of each action, R ← max(R + r, 0), and the next strategy
+is in proportion to max(R + r, 0): it expects the same regret again. The answer is the average
+strategy, weighted by the seat's own reach and heavily toward recent steps.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from evo.payoffs import checks, graph_passes
+from evo.payoffs.best_response import swapped
+from evo.rules.graph import Graph
+from evo.rules.protocol import Game, Profile
+from strategies import shapes
+from strategies.arrays import Array, namespace, ratio
+from strategies.curve import Curve
+
+_FRESH_START = 3
+
+
+class Role(NamedTuple):
+    """Each is (D, C, A)."""
+
+    strategy: Array
+    regrets: Array
+    total: Array
+
+    @staticmethod
+    def of(table: Array) -> "Role":
+        return Role(table, np.zeros_like(table), np.zeros_like(table))
+
+    def matched(
+        self, worth: Array, reach: Array, legal: Array, fade: Array, *, predict: bool
+    ) -> "Role":
+        """One step, from the actions' counterfactual `worth`. The average so far `fade`s."""
+        xp = namespace(self, worth)
+        regret = (worth - (self.strategy * worth).sum(axis=-1, keepdims=True)) * legal
+        regrets = xp.maximum(self.regrets + regret, 0)
+        expected = xp.maximum(regrets + regret, 0) if predict else regrets
+        return Role(
+            ratio(expected, expected.sum(axis=-1, keepdims=True), self.strategy),
+            regrets,
+            fade * self.total + reach * self.strategy,
+        )
+
+    @property
+    def average(self) -> Array:
+        return ratio(self.total, self.total.sum(axis=-1, keepdims=True), self.strategy)
+
+
+def on_graph(game: Game, graph: Graph, steps: int, tremble: float) -> Profile:
+    """A table for each role. A card on which nothing is ever at stake follows its neighbour.
+
+    Each seat expects the others to slip with a chance of about `tremble`. That breaks ties in
+    favour of undominated play, which has fewer boundaries.
+    """
+    layouts, everyone = [role.layout for role in game.roles], set(range(len(game.seats)))
+    roles = [Role.of(shapes.constant(x).means(x.cells(graph.bins))) for x in layouts]
+
+    even, forgetful = [role.strategy for role in roles], checks.forgetful(game)
+
+    def tally(seat: int, counted: set[int], *, valued: bool) -> Array:
+        slips = (
+            role.strategy + tremble * (x - role.strategy)
+            for role, x in zip(roles, even, strict=True)
+        )
+        tables = swapped(
+            game.seated([x.ravel() for x in slips]), seat, roles[seat].strategy.ravel()
+        )
+        value = graph_passes.values(graph, tables, seat) if valued else None
+        reach = graph_passes.reaches(graph, tables, counted)
+        total = graph_passes.tally(graph, seat, len(tables[seat]), reach, value)
+        return total.reshape(roles[seat].strategy.shape)
+
+    for step in range(steps):
+        if step == _FRESH_START:  # or the regret for one ruinous action would swamp all others
+            roles = [Role.of(role.strategy) for role in roles]
+        for seat, me in enumerate(game.roles):
+            worth = tally(seat, everyone if forgetful[seat] else everyone - {seat}, valued=True)
+            reach = tally(seat, {seat}, valued=False) if me.longest > 1 else 1.0
+            fade = (step / (step + 1)) ** 4
+            roles[seat] = roles[seat].matched(worth, reach, me.layout.legal, fade, predict=True)
+    return tuple(
+        Curve.table(layout, shapes.filled(role.average, role.regrets.any(axis=-1)), graph.bins)
+        for layout, role in zip(layouts, roles, strict=True)
+    )
