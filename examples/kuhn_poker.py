@@ -2,8 +2,6 @@
 
 from fractions import Fraction
 
-import jax.numpy as jnp
-
 from evo import Deck, Known, game
 
 
@@ -14,7 +12,7 @@ from evo import Deck, Known, game
 )
 def kuhn_poker(deal, ask):
     mine, yours = deal
-    showdown = jnp.sign(mine - yours)
+    showdown = 1 if mine > yours else -1
     if ask("first", "open", ["bet", "check"], sees=mine) == "bet":
         if ask("second", "answer", ["fold", "call"], sees=yours) == "fold":
             return 1, -1

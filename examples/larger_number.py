@@ -3,8 +3,6 @@
 from fractions import Fraction
 from itertools import combinations
 
-import jax.numpy as jnp
-
 from evo import Die, Known, game
 
 
@@ -17,6 +15,6 @@ def solution(numbers):
 def larger_number(deal, ask, *, numbers: int = 10):
     low, high = ask("picker", "pick", combinations(range(1, numbers + 1), 2))
     shows_low = deal[0] == 1
-    guess = ask("guesser", "guess", ["higher", "lower"], sees=jnp.where(shows_low, low, high))
+    guess = ask("guesser", "guess", ["higher", "lower"], sees=low if shows_low else high)
     right = shows_low == (guess == "higher")
-    return ~right, right
+    return not right, right

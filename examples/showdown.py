@@ -2,8 +2,6 @@
 
 import math
 
-import jax.numpy as jnp
-
 from evo import Known, Uniform, game
 
 ROOT = 2 * math.cos(2 * math.pi / 9) - 1  # of 3y² = 1 − y³
@@ -17,7 +15,7 @@ ROOT = 2 * math.cos(2 * math.pi / 9) - 1  # of 3y² = 1 − y³
 def showdown(deal, ask):
     first, again, second, once_more = deal
     if ask("first", "spin", ["spin", "stay"], sees=first) == "spin":
-        first = jnp.where(first + again > 1, 0, first + again)  # a bust is beaten by any spin
-    if ask("second", "spin", ["spin", "stay"], sees=second - first, within=(-1, 1)) == "spin":
-        second = jnp.where(second + once_more > 1, -1, second + once_more)
+        first = 0 if first + again > 1 else first + again  # a bust is beaten by any spin
+    if ask("second", "spin", ["spin", "stay"], sees=second - first) == "spin":
+        second = -1 if second + once_more > 1 else second + once_more
     return first > second, first <= second

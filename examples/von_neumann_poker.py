@@ -1,7 +1,5 @@
 """Von Neumann's poker: uniform hands, an ante of 1, and one chance to bet."""
 
-import jax.numpy as jnp
-
 from evo import Known, Uniform, game
 
 
@@ -15,7 +13,7 @@ def solution(bet):
 @game(seats=["opener", "caller"], deal=[Uniform(), Uniform()], known=solution)
 def poker(deal, ask, *, bet: float = 2.0):
     mine, yours = deal
-    showdown = jnp.sign(mine - yours)
+    showdown = 1 if mine > yours else -1
     if ask("opener", "open", ["bet", "check"], sees=mine) == "check":
         return showdown, -showdown
     if ask("caller", "answer", ["fold", "call"], sees=yours) == "fold":

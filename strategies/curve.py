@@ -2,14 +2,17 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from math import comb
+from typing import TypeVar
 
 import numpy as np
 
 from strategies.arrays import Array, namespace, ratio, stack_trees
-from strategies.domain import BINS, Layout
+from strategies.domain import BINS, Domain, Layout
 from strategies.pytree import Static, pytree
+
+T = TypeVar("T")
 
 _FEW_PIECES = 16
 
@@ -164,7 +167,21 @@ def padded(curves: Sequence[Curve]) -> list[Curve]:
             namespace(terms).pad(terms, [(0, 0), (0, 0), (0, actions - a), (0, order - m)]),
         )
 
-    return [grow(curve) for curve in curves]
+    grown = {key: grow(curve) for key, curve in {id(c): c for c in curves}.items()}
+    return [grown[id(curve)] for curve in curves]
+
+
+def by_row(function: Callable[[Curve, Domain], T], strategy: Curve, layout: Layout) -> list[T]:
+    """A function of each decision's host curve. A large game has many that are the same."""
+    found: dict[object, T] = {}
+
+    def row(d: int, domain: Domain) -> T:
+        key = (domain, strategy.edges[d].tobytes(), strategy.terms[d].tobytes())
+        if key not in found:
+            found[key] = function(strategy.row(d), domain)
+        return found[key]
+
+    return [row(d, domain) for d, domain in enumerate(layout.domains)]
 
 
 def join(rows: Sequence[Curve]) -> Curve:

@@ -3,6 +3,7 @@
 import math
 import re
 from collections.abc import Callable
+from functools import cache
 
 import numpy as np
 
@@ -29,9 +30,10 @@ def parse(text: str, layout: Layout) -> Curve:
             f"give one per decision ({len(domains)})"
         )
     rows: list[Curve] = []
+    read = cache(_decision)  # a large game has many parts that are the same
     try:
         for d, domain in enumerate(domains):
-            rows.append(_decision(parts[d % len(parts)], domain))
+            rows.append(read(parts[d % len(parts)], domain))
     except InputError as error:
         where = f", at decision {len(rows) + 1} of {len(domains)}" * (len(domains) > 1)
         apart = "; or give one part per decision, joined by ';'" * (len(rows) >= len(parts))

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from strategies.arrays import Array, namespace, ratio
-from strategies.curve import Curve, common_edges
+from strategies.curve import Curve, by_row, common_edges
 from strategies.domain import Domain, Layout
 
 _NEARLY_A_THRESHOLD = 0.1
@@ -106,13 +106,13 @@ def matching_cuts(strategy: Curve, layout: Layout) -> Array:
 def thresholds(strategy: Curve, layout: Layout) -> tuple[float | None, ...]:
     """Each decision's matching threshold, or None where it is not close to a threshold rule."""
 
-    def one(row: Curve, domain: Domain, cut: float) -> float | None:
+    def one(row: Curve, domain: Domain) -> float | None:
         if len(domain.actions) != 2 or domain.blind:
             return None
-        rule = threshold(Layout((domain,)), np.array([[cut]]))
+        cut = float(matching_cuts(row, alone := Layout((domain,)))[0, 0])
+        rule = threshold(alone, np.array([[cut]]))
         rarer = min(cut - domain.start, domain.high - cut)
         close = area_between(row, rule, domain) <= _NEARLY_A_THRESHOLD * rarer + 1e-6 * domain.span
         return cut if close else None
 
-    cuts = matching_cuts(strategy, layout)[:, 0].tolist()
-    return tuple(one(strategy.row(d), layout.domains[d], cut) for d, cut in enumerate(cuts))
+    return tuple(by_row(one, strategy, layout))

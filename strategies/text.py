@@ -1,10 +1,12 @@
 """Write strategies as text that parses back to them, at full precision."""
 
+from functools import partial
+
 import numpy as np
 
 from strategies import shapes
 from strategies.arrays import Array
-from strategies.curve import Curve
+from strategies.curve import Curve, by_row
 from strategies.domain import Domain, Layout
 from strategies.parse import action_name
 
@@ -14,9 +16,7 @@ def to_text(strategy: Curve, layout: Layout, family: str | None = None) -> str:
 
     A curve that slopes has no text of its own, and is written as a table.
     """
-    return ";".join(
-        _decision(strategy.row(d), domain, family) for d, domain in enumerate(layout.domains)
-    )
+    return ";".join(by_row(partial(_decision, family=family), strategy, layout))
 
 
 def _decision(strategy: Curve, domain: Domain, family: str | None) -> str:

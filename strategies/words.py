@@ -54,7 +54,7 @@ class Wording:
     would: bool = False
 
     def describe(self, strategy: Curve, visits: Curve, rare: float) -> str | None:
-        """A predicate, such as "raises on 5 and 6, and on a 1 with probability 2/3; otherwise calls".
+        """As in "raises on a 6, and on a 1 with probability 2/3; otherwise calls".
 
         `visits` is the density of the cards met there. None if their total is below `rare`.
         """

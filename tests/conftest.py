@@ -142,3 +142,18 @@ def contents():
     return lambda folder: {
         path: path.is_file() and path.read_bytes() for path in Path(folder).rglob("*")
     }
+
+
+@pytest.fixture
+def estimated(monkeypatch):
+    """Gives a copy of a game, or of its file, that is treated as if it could not be integrated."""
+    from dataclasses import replace
+
+    from evo.inputs.loading import defined_in
+    from evo.rules.rulebook import Rules
+
+    def copy(rules):
+        monkeypatch.setattr("evo.rules.cells._MOST_WORK", 1)
+        return replace(rules if isinstance(rules, Rules) else defined_in(rules, "", Rules, "", ""))
+
+    return copy

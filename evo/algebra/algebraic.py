@@ -83,8 +83,8 @@ class _Element:
     def __mul__(self, other: Any) -> _Element:
         if not isinstance(other, _Element):
             return _Element([c * other for c in self.coefficients], self.polynomial)
-        factors = (np.array(x.coefficients, object) for x in (self, other))
-        return _Element(np.convolve(*factors).tolist(), self.polynomial)
+        ours, theirs = (np.array(x.coefficients, object) for x in (self, other))
+        return _Element(np.convolve(ours, theirs).tolist(), self.polynomial)
 
     __radd__, __rmul__ = __add__, __mul__
 

@@ -64,11 +64,19 @@ def converted(p: Polynomial, kind: Callable[[Any], Any]) -> Polynomial:
 
 
 def times(p: Polynomial, q: Polynomial) -> Polynomial:
+    """Most of the time goes here, so the first term of the shorter one is taken apart."""
+    if len(p) < len(q):
+        p, q = q, p
     product: Polynomial = {}
     for theirs, factor in q.items():
+        if not product:
+            product = {ours + theirs: coefficient * factor for ours, coefficient in p.items()}
+            continue
         for ours, coefficient in p.items():
-            term = ours + theirs
-            product[term] = product.get(term, 0) + coefficient * factor
+            if (term := ours + theirs) in product:
+                product[term] += coefficient * factor
+            else:
+                product[term] = coefficient * factor
     return product
 
 
@@ -85,6 +93,12 @@ def by_power(p: Polynomial, variable: int) -> dict[int, Polynomial]:
 def horner(parts: Mapping[int, Polynomial], x: Polynomial) -> Polynomial:
     """Σ parts[k] · xᵏ."""
     total: Polynomial = {}
+    if len(x) <= 1:  # then no power of it has more terms
+        term, factor = next(iter(x.items()), (0, 0))
+        for power, part in parts.items():
+            moved = {m + power * term: c for m, c in part.items()} if term else part
+            accumulate(total, moved, factor**power)
+        return total
     for power in range(max(parts, default=0), -1, -1):
         total = times(total, x)
         if power in parts:

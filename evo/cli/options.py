@@ -93,7 +93,8 @@ Method = Annotated[
         "--method",
         "M,...",
         "Stages in order: "
-        "fictitious-play, gradient, evolution, replicator, moran, double-oracle, regret; or solver.",
+        "fictitious-play, gradient, evolution, replicator, moran, double-oracle, regret; "
+        "or solver.",
         _LEARNING,
     ),
 ]

@@ -7,7 +7,6 @@ out where it last matters. The product of the two, over all but the card seen, i
 from __future__ import annotations
 
 from bisect import bisect_left
-from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
 from fractions import Fraction
 from typing import NamedTuple
@@ -114,17 +113,15 @@ class Passes:
         their part: times each action's value, if it is `valued`."""
         space, counted = self.space, frozenset(counted)
         widths = [len(rule.chances[0]) if valued else 1 for rule in self.rules[seat]]
-        tallies = [
-            Tally([{} for _ in range(n)], defaultdict(lambda n=n: [{} for _ in range(n)]))  # type: ignore[misc]
-            for n in widths
-        ]
+        tallies = [Tally([{} for _ in range(width)], {}) for width in widths]
         for spot in self.cells.asked[seat]:
             density, tally = self._density(spot, counted), tallies[spot.decision]
             for a in range(widths[spot.decision] if density else 0):
                 joint = space.product(density, self._after(spot, a, seat)) if valued else density
                 if poly.is_constant(spot.seen):
                     mass = space.integral(joint, spot.read).get(EVERYWHERE, {})
-                    poly.accumulate(tally.atoms[spot.seen.get(0, Fraction(0))][a], mass)
+                    card, nothing = spot.seen.get(0, Fraction(0)), [{} for _ in tally.spread]  # type: ignore[var-annotated]
+                    poly.accumulate(tally.atoms.setdefault(card, nothing)[a], mass)
                     continue
                 variable, value = as_variable(spot.seen)
                 stretch = space.number(abs(value[poly.monomial(SEEN)]))

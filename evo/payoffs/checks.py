@@ -79,7 +79,7 @@ def check_symmetry(game: Game) -> None:
         raise InputError(problem.format("its seats face different decisions"))
 
     def differs(payoffs: Payoffs, _: Payoffs, profile: Profile) -> bool:
-        hero, field, *_ = profile
+        hero, field = profile[:2]
         seats = range(len(profile))
         values = [
             payoffs.payoff(tuple(hero if s == me else field for s in seats), me) for me in seats

@@ -86,7 +86,7 @@ class Unfolded(Payoffs):
 def unfolded(game: Game, *, imperfect_recall: bool = False) -> Unfolded | None:
     """Its methods raise `Inexact` for strategies that cut the cards into too many cells."""
     engine = _engine(game)
-    return engine and Unfolded(game, engine, imperfect_recall)
+    return None if engine is None else Unfolded(game, engine, imperfect_recall)
 
 
 @lru_cache(maxsize=8)
@@ -133,6 +133,8 @@ class _OnGraph:
 class _OnCells:
     """Keeps the passes of the last few profiles, since a certificate asks much of each."""
 
+    _recent: dict[object, tuple[Passes, dict[object, Any]]]
+
     def __init__(self, game: Game, layout: Cells) -> None:
         self.game, self.layout = game, layout
         self._earlier = [{s for spot in own for s in _seats_before(spot)} for own in layout.asked]
@@ -140,7 +142,9 @@ class _OnCells:
         self._forget()
 
     def payoff(self, profile: Profile, seat: int) -> float:
-        return self._on(profile, ("payoff", seat), lambda passes: passes.payoff(seat).get(0, 0.0))
+        return self._on(
+            profile, ("payoff", seat), lambda passes: float(passes.payoff(seat).get(0, 0))
+        )
 
     def tally(self, profile: Profile, seat: int, counted: Sequence[int], valued: bool) -> Curve:
         me = self.game.seats[seat]
@@ -181,7 +185,7 @@ class _OnCells:
     def _forget(self) -> None:
         self._space = Space()
         self._endings: dict[object, Function] = {}
-        self._recent: dict[object, tuple[Passes, dict[object, Any]]] = {}
+        self._recent = {}
 
 
 def _seats_before(spot: Spot) -> Iterator[int]:

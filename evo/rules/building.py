@@ -30,7 +30,7 @@ MOST_LISTED = 2**24
 
 _PROBE = 2**22
 """Deals × paths tried on other games, to find their cards, facts and payoffs."""
-_MOST_ROUNDS, _MOST_LOST = 64, 1e-10
+_MOST_ROUNDS, _MOST_LOST = 64, 2e-10
 
 
 @dataclass(frozen=True)
@@ -151,7 +151,7 @@ class _Builder:
     def _game(self, findings: Findings, met: Survey, sure: Survey | None) -> Game:
         """`met` has payoffs that really occur, and `sure` bounds them all."""
         script, traits = self.script, self.traits
-        if (faulty := met.faulty or (sure and sure.faulty)) is not None:
+        if (faulty := met.faulty or (sure or met).faulty) is not None:
             problem = "a payoff is nan or infinite on some deals: check divisions, logs and roots"
             raise Mistake(script.file, self._last_line(faulty), problem)
         decisions, indexes = decisions_of(

@@ -24,6 +24,7 @@ from strategies.errors import InputError
 
 UNPRINTABLE = "‹a continuous number›"
 
+_PLAIN = tuple(map(np.dtype, (bool, int, float)))
 _MATH = {
     **{name: name for name in ("sqrt", "cbrt", "exp", "exp2", "expm1", "log1p", "log2", "log10")},
     **{
@@ -37,7 +38,7 @@ class Table(jax.core.Trace):  # type: ignore[misc,type-arg,unused-ignore]
     """Where cards are made. `fork` returns a term's value on the path that is being replayed."""
 
     def __init__(self, terms: Terms, fork: Callable[[Term], Any]) -> None:
-        super().__init__()
+        super().__init__()  # type: ignore[no-untyped-call]
         self.terms, self.fork = terms, fork
         self._cards: dict[Term, Card] = {}
         self.results: dict[tuple[object, ...], Card] = {}
@@ -100,7 +101,7 @@ class Table(jax.core.Trace):  # type: ignore[misc,type-arg,unused-ignore]
         return function
 
     def process_primitive(self, primitive: Primitive, args: Sequence[Any], params: Any, /) -> Any:
-        with jax.core.eval_context():
+        with jax.core.eval_context(), np.errstate(all="ignore"):
             if Card not in map(type, args):
                 return primitive.bind(*args, **params)
             shapes, _ = primitive.abstract_eval(*map(jax.typeof, args), **params)
@@ -136,7 +137,7 @@ def _binary(name: str, make: Callable[[Terms, Term, Term], Term | None]) -> Call
 
     def operation(card: Card, other: Any) -> Any:
         table = card.table
-        key = (name, card.term, other.term if type(other) is Card else table.term(other))
+        key = (name, card.operand, other.operand if type(other) is Card else table.term(other))
         if (found := table.results.get(key)) is not None:
             return found
         if key[1] is not None and key[2] is not None:
@@ -181,12 +182,14 @@ _COMPARISONS: dict[str, Callable[[Terms, Term, Term], Term]] = {
 class Card(jax.core.Tracer):  # type: ignore[misc,type-arg,unused-ignore]
     """A number that stands for its value on every deal, or an array of such numbers."""
 
-    __slots__ = ("table", "term", "terms")
+    __slots__ = ("operand", "table", "term", "terms")
 
     def __init__(self, table: Table, aval: Any, terms: Any) -> None:
         super().__init__(table, aval)
         self.table, self.terms = table, np.asarray(terms, object)
         self.term: Any = None if self.terms.shape else self.terms.item()
+        # JAX's own code counts on a narrow type staying narrow, so that arithmetic is left to it.
+        self.operand = self.term if aval.dtype in _PLAIN else None
 
     def value(self, use: str = "a Python number") -> Any:
         """What it is on this path. Only a card with few values has one."""
@@ -261,13 +264,13 @@ class Card(jax.core.Tracer):  # type: ignore[misc,type-arg,unused-ignore]
     def __deepcopy__(self, memo: object) -> Card:
         return self
 
-    def item(self) -> Any:
-        return self.reshape(())
+    def item(self, *index: int) -> Any:
+        return self[index].reshape(())
 
     def tolist(self) -> Any:
         return [row.tolist() for row in self] if self.shape else self
 
-    def __array__(self, dtype: Any = None, copy: object = None) -> Any:
+    def __array__(self, *args: Any, **options: Any) -> Any:
         """Dice become numbers. Continuous cards stay what they are, in an array of objects."""
         cards = np.empty(self.shape, object)
         for index, term in np.ndenumerate(self.terms):

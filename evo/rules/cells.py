@@ -145,7 +145,7 @@ class _Region:
                 return self._deal(term, {}, 1)
             case "select", (condition, a, b):
                 return self.polynomial(a if self.value(condition) else b)
-            case "cast", (a,):
+            case "cast" | "checked", (a,):
                 return self.polynomial(a)
             case "add" | "sub", (a, b):
                 before, sign = self.polynomial(a), 1 if term.op == "add" else -1
@@ -259,7 +259,7 @@ class _Region:
 
     def volume(self) -> float:
         found = self.space.integral({self.cell: {0: 1.0}}, range(1, self.coordinates + 1))
-        return max(0.0, found.get(EVERYWHERE, {}).get(0, 0.0))  # type: ignore[no-any-return]
+        return max(0.0, found.get(EVERYWHERE, {}).get(0, 0.0))
 
     def witness(self, mass: float) -> Sample:
         """One deal from inside it: each coordinate in turn is put in the middle of its range."""

@@ -156,7 +156,7 @@ def quantile(source: Source, share: Array) -> Array:
             return float(source.low) + float(source.high - source.low) * share
         case Normal():
             special = import_module("scipy.special" if xp is np else "jax.scipy.special")
-            return float(source.mean) + float(source.sd) * special.ndtri(share)
+            return float(source.mean) + float(source.sd) * 2**0.5 * special.erfinv(2 * share - 1)
         case Exponential():
             return -xp.log1p(-share) / float(source.rate)
     assert isinstance(source, Beta)

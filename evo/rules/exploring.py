@@ -22,7 +22,7 @@ from strategies.errors import InputError
 
 MOST_PATHS = 2**18
 MOST_VALUES = 4096
-NEGLIGIBLE = 1e-14
+NEGLIGIBLE = 1e-13
 """A loop that chance ends is followed until it has less than this chance of going on."""
 LOOP_DRAWS = 8
 """A path with fewer calls of `deal` is followed however unlikely it is."""
@@ -131,7 +131,7 @@ class Explorer:
             problem = f"a card with over {MOST_VALUES:,} values is used as a Python number"
             raise Mistake(self.script.file, node.line, f"{problem}: use a coarser one")
         if node.drawn < LOOP_DRAWS:
-            return branches  # type: ignore[no-any-return]
+            return branches
         return [branch for branch in branches if branch[1].weights.sum() >= NEGLIGIBLE]
 
     def _split(self, term: Term, sample: Sample) -> list[Branch]:

@@ -177,7 +177,7 @@ def _parts(fork: Stop, sample: Sample) -> list[tuple[Array, Sample]]:
         found = [(rows, sample if len(rows) == len(sample) else sample.take(rows)) for rows in each]
         if len(sample) <= _FEW_STATES:
             sample.known[key] = found
-    return found  # type: ignore[no-any-return]
+    return found
 
 
 def _paid(ending: Stop, sample: Sample) -> tuple[Array, Array, Array]:
@@ -187,7 +187,7 @@ def _paid(ending: Stop, sample: Sample) -> tuple[Array, Array, Array]:
         with np.errstate(all="ignore"):
             every = np.vstack([payoffs, payoffs.sum(axis=0)])
         found = sample.known[key] = payoffs, every.min(axis=1), every.max(axis=1)
-    return found  # type: ignore[no-any-return]
+    return found
 
 
 def _sighting(cards: Array, facts: list[Array], continuous: bool) -> Sighting:

@@ -29,6 +29,7 @@ _FIXES_BY_WORDING = {
         "chance is declared wrongly: write Normal(0, 1), Exponential(2) or Beta(2, 3)"
     ),
     r"^(list|tuple|string|range object) index out of range": "{}: dice and ranks count from 1",
+    r"^setting an array element": "a continuous card is put in a NumPy array: use a list, or jax.numpy",
     r"^a fraction is used as an index": "{}",
     r"^Indexer must have integer": "a fraction is used as an index: convert it with .astype(int)",
     r"^(neg|sub) does not accept dtype bool": (

@@ -6,6 +6,7 @@ term, which JAX works out: exactly for dice, and on samples for continuous cards
 
 from __future__ import annotations
 
+import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from functools import partial, reduce
@@ -78,7 +79,7 @@ class Reader:
             raise InputError("a card is made complex: give a real number")
         if any(map(has_terms, arrays)) or name == "dynamic_slice":
             known = not any(map(_is_key, (*given, *wanted)))
-            found = self._known(name, arrays, given, wanted, params) if known else None
+            found = self._known(name, arrays, wanted, params) if known else None
             if found is None:
                 found = self._opaque(primitive, arrays, given, wanted, params)
             found = found if isinstance(found, list) else [found]
@@ -98,9 +99,8 @@ class Reader:
         )
 
         def read(atom: Any) -> Any:
-            return (
-                np.asarray(atom.val, atom.aval.dtype) if isinstance(atom, Literal) else values[atom]
-            )
+            kind = atom.aval.dtype
+            return np.asarray(atom.val, kind) if isinstance(atom, Literal) else values[atom]
 
         for step in program.eqns:
             given, wanted = ([v.aval for v in side] for side in (step.invars, step.outvars))
@@ -110,9 +110,7 @@ class Reader:
             values |= zip(step.outvars, found, strict=True)
         return list(map(read, program.outvars))
 
-    def _known(
-        self, name: str, arrays: Sequence[Any], given: Any, wanted: Any, params: dict[str, Any]
-    ) -> Any:
+    def _known(self, name: str, arrays: Sequence[Any], wanted: Any, params: dict[str, Any]) -> Any:
         kind = _kind(wanted[0])
         if name == "dynamic_slice":
             return self._slice(
@@ -124,10 +122,8 @@ class Reader:
             return np.frompyfunc(each, len(arrays), 1)(*map(self._terms, arrays))
         if name == "sort" and len(arrays) == 1:
             return self._along(self._sorted, arrays[0], params["dimension"])
-        if name == "dot_general" and params["dimension_numbers"] == (((0,), (0,)), ((), ())):
-            if given[0].ndim == given[1].ndim == 1:
-                products = map(partial(self.terms.arithmetic, "mul"), *map(self._terms, arrays))
-                return reduce(partial(self.terms.arithmetic, "add"), products)
+        if name == "dot_general" and not any(params["dimension_numbers"][1]):  # with no batch
+            return self._contracted(*map(self._terms, arrays), params["dimension_numbers"][0])
         if name in ("argmax", "argmin"):
             (axis,) = params["axes"]
             best = self._along(lambda row: [self._place(name, row)], arrays[0], axis)
@@ -199,6 +195,19 @@ class Reader:
     def _along(self, function: Callable[[list[Term]], list[Term]], array: Any, axis: int) -> Any:
         return np.apply_along_axis(lambda row: np.array(function([*row]), object), axis, array)
 
+    def _contracted(self, left: Any, right: Any, axes: Sequence[Sequence[int]]) -> Any:
+        if len(axes[0]) != 1 or left.size * right.size > _MOST_CHOICES**2:
+            return None
+        add, mul = (
+            np.frompyfunc(partial(self.terms.arithmetic, op), 2, 1) for op in ("add", "mul")
+        )
+        pairs = zip(
+            np.moveaxis(left, axes[0][0], 0), np.moveaxis(right, axes[1][0], 0), strict=True
+        )
+        return reduce(
+            add, (mul.outer(np.asarray(a, object), np.asarray(b, object)) for a, b in pairs)
+        )
+
     def _sorted(self, row: list[Term]) -> list[Term]:
         for last in range(1, len(row)):
             for i in range(last, 0, -1):
@@ -244,7 +253,7 @@ class Reader:
         if name == "dynamic_slice":
             starts = (self._terms(x).item() for x in arrays[1:])
             faults = map(outside, starts, np.shape(arrays[0]), params["slice_sizes"])
-            fault = reduce(t.either, faults, t.false)
+            fault: Any = reduce(t.either, faults, t.false)
         elif name == "gather" and params["mode"] == jax.lax.GatherScatterMode.PROMISE_IN_BOUNDS:
             numbers, indices = params["dimension_numbers"], self._terms(arrays[1])
             axes = list(numbers.start_index_map)
@@ -260,9 +269,11 @@ class Reader:
         self, primitive: Primitive, arrays: Sequence[Any], given: Any, wanted: Any, params: Any
     ) -> list[Any]:
         fixed = tuple(None if has_terms(array) else array for array in arrays)
-        mark = (primitive, tuple(params.items()), tuple(given), tuple(map(_content, fixed)))
+        # A loop's body is traced anew on every replay, so it is known by its text.
+        text = re.sub(r" at 0x\w+", "", str(params))
+        mark = (primitive, text, tuple(given), tuple(map(_content, fixed)))
         args = [term for array in arrays if has_terms(array) for term in array.flat]
-        whole = self.terms.opaque(_Operation(mark, fixed), args, tuple)
+        whole = self.terms.opaque(_Operation(mark, fixed, params), args, tuple)
         results, first = [], 0
         for shape in wanted:
             entries = [
@@ -279,9 +290,10 @@ class _Operation:
 
     mark: tuple[Primitive, Any, tuple[Any, ...], object]
     fixed: tuple[Any, ...] = field(compare=False)
+    params: dict[str, Any] = field(compare=False)
 
     def __call__(self, xp: Any, *entries: Array) -> list[Array]:
-        primitive, params, given, _ = self.mark
+        primitive, _, given, _ = self.mark
 
         def once(*entries: Array) -> list[Array]:
             unused, args = iter(entries), []
@@ -292,7 +304,7 @@ class _Operation:
                 args.append(
                     _typed(np.array(array) if isinstance(array, np.ndarray) else array, shape)
                 )
-            found = primitive.bind(*args, **dict(params))
+            found = primitive.bind(*args, **self.params)
             return [x.ravel() for x in (found if primitive.multiple_results else [found])]
 
         with jax.enable_x64(True):

@@ -131,7 +131,8 @@ class Assessment(NamedTuple):
     arrivals: Curve
     """How often it would then hold each card there, so `actions / arrivals` is a mean payoff."""
     reach: Curve
-    """The same, but counting its own earlier play and not the other seats'."""
+    """The same, but counting its own earlier play and not the other seats'. It is only known up to
+    the number of ways in which they can lead there."""
     visits: Curve
     """The same, counting everyone's play."""
 

@@ -259,4 +259,4 @@ def _nowhere(node: Node) -> None:
 def _generators() -> object:
     """The state of the random numbers that rules might use by mistake."""
     state = np.random.get_state()  # noqa: NPY002
-    return random.getstate(), state[1].tobytes(), state[2]  # type: ignore[index,union-attr]
+    return random.getstate(), state[1].tobytes(), state[2]  # type: ignore[index]

@@ -50,8 +50,8 @@ class Survey:
         self.lows, self.highs = np.minimum(self.lows, lows), np.maximum(self.highs, highs)
 
     def fall(self, stop: Stop, mass: float, deals: Callable[[], Sample]) -> bool:
-        """Explore where these deals leave the tree, unless it is far down a loop. Whether it grew."""
-        negligible = stop.node.drawn >= LOOP_DRAWS and mass < 100 * NEGLIGIBLE
+        """Explore where these deals leave the tree, unless far down a loop. Whether it grew."""
+        negligible = stop.node.drawn >= LOOP_DRAWS and mass < 30 * NEGLIGIBLE
         if not negligible and self.explorer.extend(stop.node, deals()):
             self.grew = True
             return True

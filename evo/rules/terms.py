@@ -233,7 +233,7 @@ class Terms:
         """`a`, which must not be used on the deals on which `fault` holds."""
         if fault is self.false:
             return a
-        term = self._term("cast", (a,), a.kind, fault, a.low, a.high)
+        term = self._term("checked", (a,), a.kind, fault, a.low, a.high)
         term.fault = self.either(fault, a.fault or self.false)
         return term
 
@@ -263,10 +263,9 @@ class Terms:
         self._made[key] = term
         if any(arg.fault for arg in args):
             term.fault = self._fault(term)
-        elif args and op != "opaque" and all(arg.is_constant for arg in args):
-            if not isinstance(data, Term):
-                with np.errstate(all="ignore"):
-                    term = self._made[key] = self.constant(apply(term, [*map(_value, args)])[()])
+        elif args and op not in ("opaque", "checked") and all(arg.is_constant for arg in args):
+            with np.errstate(all="ignore"):
+                term = self._made[key] = self.constant(apply(term, [*map(_value, args)])[()])
         return term
 
     def _fault(self, term: Term) -> Term | None:

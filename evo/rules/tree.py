@@ -19,7 +19,7 @@ from strategies.arrays import Array, namespace, ranks
 
 class _Node(NamedTuple):
     question: Question
-    index: Index
+    numbering: Index
     present: Term
     """Whether the deal lets the game come here."""
 
@@ -74,7 +74,7 @@ class Tree:
 
         def decision(node: _Node) -> Array:
             facts = (terms.select(node.present, x, terms.constant(0)) for x in node.question.facts)
-            found = node.index.decide(
+            found = node.numbering.decide(
                 [xp.asarray(x) for x in evaluate([*facts], deal, known, xp, dtype)]
             )
             return xp.broadcast_to(found, (count,))
@@ -140,8 +140,8 @@ def grow(
                 pending.append((child, (*sequences[:seat], own, *sequences[seat + 1 :]), present))
 
     def decided(own: list[_Node]) -> tuple[int, ...] | None:
-        fixed = all(node.index.decisions.size == 1 for node in own)
-        return tuple(node.index.decisions.item() for node in own) if fixed else None
+        fixed = all(node.numbering.decisions.size == 1 for node in own)
+        return tuple(node.numbering.decisions.item() for node in own) if fixed else None
 
     seats = tuple(
         Seat(name, own, tuple(before), decided(found), recall)

@@ -1,5 +1,6 @@
 """The round robins that open and close a run."""
 
+from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import replace
 
@@ -11,6 +12,7 @@ from evo.inputs.entries import read_entry
 from evo.inputs.loading import Loaded
 from evo.listeners import Listener, advancing
 from evo.payoffs import bits, sources
+from evo.payoffs.protocol import Payoffs
 from evo.runs.plan import Plan
 from evo.storage.checkpoint import Progress
 from evo.tournament import contest, round_robin
@@ -24,23 +26,28 @@ from strategies.text import to_text
 _GAMES = 2**17
 _SAVED_ENTRANTS = 65
 """The saved table is thinned to this many a side, which is all that a heat map can show."""
+_FEW_ENTRANTS = 5
 _MOST_SEEDS, _MOST_STAGES = 4, 2
 
 
 def opening_size(plan: Plan) -> tuple[list[int], int]:
-    """Its entrants for each role, and its games per pairing."""
+    """Its entrants for each role, and its games per pairing: 0 if its payoffs are exact."""
     game, settings, usual = plan.game, plan.settings, plan.stages[0].method.population_size
     sizes = [settings.population or populations.natural_size(s.layout, usual) for s in game.roles]
+    if plan.stages[0].method.exact and not (settings.games or settings.population):
+        # Nothing else is compiled in such a run. A seat that acts twice costs a pass a pairing.
+        most = usual if all(me.longest == 1 for me in game.seats) else _FEW_ENTRANTS
+        return [min(size, most) for size in sizes], 0
     return sizes, settings.games or round_robin.default_games(game, sizes, "shared", _GAMES)
 
 
 def opening(plan: Plan, listen: Listener) -> results.Tournament:
-    """An even field, on simulated games. In a cluster, every process takes part in it."""
+    """An even field, as a rule on simulated games. In a cluster, every process takes part in it."""
     game, (sizes, games) = plan.game, opening_size(plan)
     entries = [grid_entries(seat.layout, n) for seat, n in zip(game.roles, sizes, strict=True)]
-    exact = None if game.chance else sources.exact(game)  # without chance, nothing is dealt
-    how = exact or _sampling(plan, games)
-    table = contest.hold(game, entries, how, advancing(listen, "round robin"), rated=False)
+    # Without chance, nothing is dealt.
+    exact = sources.on_host(game) if not games else None if game.chance else sources.exact(game)
+    table = _held(plan, entries, exact, advancing(listen, "round robin"))
     down, across = (
         np.unique(np.linspace(0, n - 1, _SAVED_ENTRANTS).round().astype(int))
         for n in table.payoffs.shape
@@ -72,12 +79,17 @@ def closing(loaded: Loaded, plan: Plan, progress: Progress, run: results.Run) ->
         return found + [Entry(to_text(curve, me.layout), curve, "start") for curve in starts]
 
     field = [entries(role) for role in range(len(game.roles))]
-    if exact := sources.on_host(game) if run.payoffs == "exact" else sources.exact(game):
+    exact = sources.on_host(game) if plan.stages[0].method.exact else sources.exact(game)
+    return _held(plan, field, exact, lambda share: None)
+
+
+def _held(
+    plan: Plan, field: list[list[Entry]], exact: Payoffs | None, advance: Callable[[float], None]
+) -> results.Tournament:
+    if exact is not None:
         with suppress(InputError):  # an entrant may cut the cards into too many cells
-            return contest.hold(game, field, exact, lambda share: None, rated=False)
-    how = _sampling(plan, opening_size(plan)[1])
-    return contest.hold(game, field, how, lambda share: None, rated=False)
-
-
-def _sampling(plan: Plan, games: int) -> Sampling:
-    return Sampling("shared", games, bits.keys(plan.settings.seed, bits.Purpose.TOURNAMENT)[0])
+            return contest.hold(plan.game, field, exact, advance, rated=False)
+    sizes, games = opening_size(plan)
+    games = games or round_robin.default_games(plan.game, sizes, "shared", _GAMES)
+    how = Sampling("shared", games, bits.keys(plan.settings.seed, bits.Purpose.TOURNAMENT)[0])
+    return contest.hold(plan.game, field, how, advance, rated=False)

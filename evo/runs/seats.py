@@ -107,7 +107,7 @@ def sentences(
     forms: Forms | None = None,
     held: Mapping[int, tuple[Curve, str]] | None = None,
 ) -> tuple[str, ...]:
-    """One for each decision. `held` has, for a threat, the cards that it is made on and its effect."""
+    """One for each decision. For a threat, `held` has the cards it is made on and its effect."""
     who, met = me.name[:1].upper() + me.name[1:], visits.total()[:, 0] >= rare
 
     def sentence(d: int) -> str:
@@ -123,6 +123,7 @@ def sentences(
             return f"{who} all but never has to decide “{label}”."
         cards, effect = held[d]
         does = Wording(domain, exact, would=True).describe(strategy.row(d), cards.row(d), rare)
-        return f"{who} never has to decide “{label}”, but would {does}{f', which is why {effect}' * bool(effect)}."
+        why = f", which is why {effect}" if effect else ""
+        return f"{who} never has to decide “{label}”, but would {does}{why}."
 
     return tuple(map(sentence, range(len(me.decisions))))

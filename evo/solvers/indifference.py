@@ -66,7 +66,8 @@ class Shape:
         return Passes(self.cells, Space(number, values, allowance), self.game.seated(self.rules))
 
     def equations(self, passes: Passes) -> list[Polynomial]:
-        everyone, found = set(range(len(self.game.seats))), []
+        everyone = set(range(len(self.game.seats)))
+        found: list[Polynomial] = []
         for seat, rules in enumerate(self.rules):
             counted = everyone if checks.forgetful(self.game)[seat] else everyone - {seat}
             tallies = passes.tally(seat, counted, valued=True)
@@ -101,7 +102,7 @@ class Shape:
         return dict(zip(symbols, x.tolist(), strict=True))
 
     def pins(self, equations: Sequence[Polynomial], within: float) -> list[Polynomial] | None:
-        """Equations that set each unknown which is still free to a simple fraction `within` reach."""
+        """Equations that set each unknown that is still free to a fraction `within` reach."""
         pins: list[Polynomial] = []
         while self.point:
             slopes, _ = _linearised([*equations, *pins], self.point)

@@ -175,7 +175,7 @@ def _tidier(game: Game, strategies: Profile) -> Iterator[Profile]:
     """The same with some neighbouring pieces sorted by action, wherever that joins pieces up."""
     for seat, strategy in enumerate(strategies):
         rows = [strategy.row(d) for d in range(len(strategy.edges))]
-        for d in np.flatnonzero(~game.seats[seat].layout.whole[:, 0]):
+        for d in np.flatnonzero(~game.seats[seat].layout.whole[:, 0]).tolist():
             pieces = shapes.merged(rows[d])
             count, actions = len(pieces.widths[0]), pieces.heights[0].argmax(axis=-1)
             long = [(i, count - j) for i in range(3) for j in range(3) if count - i - j > 3]

@@ -99,7 +99,7 @@ def _payoff_matrix(graph: Graph, seats: list[_Sequences]) -> Array | None:
                 later[1 + layer.seat], layer.keys[edges]
             )
         else:
-            groups = ranks(later, len(rows))
+            groups = ranks(list(later), len(rows))
             later = later[:, np.unique(groups, return_index=True)[1]]
             chances = np.bincount(groups, chances * layer.keys[edges])
         opened, odds = (

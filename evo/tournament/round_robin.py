@@ -184,8 +184,8 @@ def _exact_table(
 def _scores(rows: Curve, values: Curve) -> Array:
     """(P,): `Curve.score` for a batch, as if all its members' decisions were one seat's."""
     height = count(rows)
-    flat = Curve(*(x.reshape(-1, *x.shape[2:]) for x in (rows.edges, rows.terms)))
-    tiled = Curve(*(np.concatenate([x] * height) for x in (values.edges, values.terms)))
+    flat = Curve(np.concatenate(rows.edges), np.concatenate(rows.terms))
+    tiled = Curve(np.concatenate([values.edges] * height), np.concatenate([values.terms] * height))
     return flat.score(tiled).reshape(height, -1).sum(axis=1)
 
 

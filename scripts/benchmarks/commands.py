@@ -19,9 +19,10 @@ _EXAMPLES = Path(__file__).parents[2] / "examples"
 _WATCHER = """
 import resource, subprocess, sys, time
 began = time.perf_counter()
-subprocess.run(sys.argv[1:], check=True)
+code = subprocess.run(sys.argv[1:]).returncode
 print(time.perf_counter() - began)
 print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)
+sys.exit(code)
 """
 
 
@@ -31,8 +32,11 @@ class Usage(NamedTuple):
     output: Any
 
 
-def command(line: str | list[str], cache: str | None = None) -> Usage:
-    """Run `evo LINE --json` in a scratch folder, with an empty compilation cache by default."""
+def command(line: str | list[str], cache: str | None = None, code: int = 0) -> Usage:
+    """Run `evo LINE --json` in a scratch folder, with an empty compilation cache by default.
+
+    It must exit with `code`. If that is not 0, its output is what it complained of.
+    """
     arguments = line.split() if isinstance(line, str) else line
     environment = {key: value for key, value in os.environ.items() if not key.startswith("JAX_")}
     with tempfile.TemporaryDirectory() as folder:
@@ -43,13 +47,15 @@ def command(line: str | list[str], cache: str | None = None) -> Usage:
             capture_output=True,
             text=True,
         )
-    require(done.returncode == 0, f"evo {line} failed")
-    output, seconds, peak = done.stdout.splitlines()
+    require(done.returncode == code, f"evo {line} failed")
+    *output, seconds, peak = done.stdout.splitlines()
     unit = 1 if sys.platform == "darwin" else 1024
-    return Usage(float(seconds), int(peak) * unit / 2**30, json.loads(output))
+    return Usage(
+        float(seconds), int(peak) * unit / 2**30, done.stderr if code else json.loads(*output)
+    )
 
 
-def median(line: str, cache: str | None = None) -> Usage:
+def median(line: str | list[str], cache: str | None = None) -> Usage:
     seconds, gibibytes, outputs = zip(*(command(line, cache) for _ in range(3)), strict=True)
     return Usage(statistics.median(seconds), statistics.median(gibibytes), outputs[0])
 
@@ -71,7 +77,7 @@ def start_up() -> Iterator[Row]:
 
 def methods() -> Iterator[Row]:
     for game in ("draw-or-stand", "le-her"):
-        for method in METHODS:
+        for method in (name for name in METHODS if name != "solver"):
             yield _solved(f"{game} --method {method}")
 
 

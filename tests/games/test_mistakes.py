@@ -5,12 +5,12 @@ import textwrap
 import pytest
 
 import evo
-from evo.rules import mistakes, replay
+from evo.rules import exploring, mistakes
 
 TEMPLATE = """\
-import math, random
+import itertools, math, random; calls = itertools.count()
 import numpy as np, jax.numpy as jnp
-from evo import Deck, Die, Known, Uniform, game
+from evo import Beta, Deck, Die, Known, Normal, Uniform, game
 {top}
 {decorator}
 def rules({parameters}):
@@ -33,7 +33,7 @@ SOUND = {
 MISTAKES = {
     "top": [
         ("if True print()", "fix the Python syntax"),
-        ("import my_helpers", "move its code into this file"),
+        ("import my_helpers", "put it in this file's folder"),
         ("raise SystemExit", "SystemExit"),
     ],
     "decorator": [
@@ -49,7 +49,10 @@ MISTAKES = {
         ('@game(seats=["a", "b"], deal=[Deck(13, 4)])', "Deck(13, suits=4, draws=2)"),
         ('@game(seats=["a", "b"], deal=[Deck(2, draws=3)])', "from 1 to 2"),
         ('@game(seats=["a", "b"], deal=[Uniform(1, 0)])', "the lower first"),
-        ('@game(seats=["a", "b"], deal=[Die(2, weights=[1])])', "give 2 positive numbers"),
+        ('@game(seats=["a", "b"], deal=[Die(2, weights=[1])])', "give 2 numbers"),
+        ('@game(seats=["a", "b"], deal=[Die(2, weights=[0, 0])])', "not all 0"),
+        ('@game(seats=["a", "b"], deal=[Normal(0, -1)])', "use a positive number"),
+        ('@game(seats=["a", "b"], deal=[Beta(2)])', "Beta(2, 3)"),
         ('@game(seats=["a", "b"], deal=lambda m: [Die(m)])', "m is not a rule"),
         (f'@game({SETUP}, limits={{"n": 3}})', "give (lowest, highest)"),
         (f'@game({SETUP}, limits={{"m": (1, 3)}})', "Choose from n"),
@@ -70,13 +73,15 @@ MISTAKES = {
         (f"{MOVE}, x", 'write ask("seat", "decision"'),
         (f"{MOVE}, see=x", 'write ask("seat", "decision"'),
         ('"c", "move", ["left", "right"]', "Choose from a, b"),
-        ('"a", "move", ["left"]', "offer two or more"),
+        ('"a", "move", []', "offer one or more"),
+        ('"a", "move", ["left", "left"]', "each of them once"),
         ('"a", "move", 2', "give them in order"),
         ('"a", "move", {"left", "right"}', "give them in order"),
         ('"a", "move", range(10**12)', "offer fewer"),
         ('"a", "move", [x, y]', "offer fixed ones"),
-        (f"{MOVE}, sees=(x, y)", "give one number"),
-        (f"{MOVE}, sees=x + y", "state its range"),
+        (f"{MOVE}, sees=(x, y)", "two continuous numbers"),
+        (f"{MOVE}, sees='high'", "give one number"),
+        (f"{MOVE}, knows=str(x)", "pass it as sees"),
         (f"{MOVE}, sees=x + y, within=(0, 1)", "widen the range"),
         (f"{MOVE}, sees=x, within=1", "give two numbers"),
         (f"{MOVE}, sees=jnp.log(x - y), within=(0, 1)", "check divisions"),
@@ -84,17 +89,23 @@ MISTAKES = {
         (f"{MOVE}, sees=die + 10**9", "show a smaller one"),
         (f"{MOVE}, knows=y", "pass it as sees"),
         (f"{MOVE}, knows=die / 0", "pass it as sees"),
-        (f"{MOVE}, knows=jnp.floor(y * 10**4)", "give fewer facts"),
+        (f"{MOVE}, knows=jnp.floor(y * 10**3), sees=die * 500", "give it fewer"),
     ],
     "ending": [
-        ("if x > y: return 1, 0", "use jnp.where"),
-        ("return max(x, y), 0", "jnp.maximum"),
-        ("return np.sign(x - y), 0", "use jax.numpy"),
-        ("return math.sqrt(x), 0", "use jax.numpy"),
-        ("return [0, 1, 2, 3, 4, 5, 6][die], 0", "jnp.asarray(values)[card]"),
-        ("return {1: 2}[die], 0", "jnp.asarray(values)[card]"),
+        ("if x > y: return 1, 0", "ends with no return"),
+        ("return np.mean([x, y]), 0", "or jax.numpy"),
+        ("return float(x), 0", "use it as it is"),
+        ("return {1: 2}[x], 0", "round it first"),
+        ("return [0, 1][x], 0", "convert it with int"),
+        ("return [1, 2, 3, 4, 5, 6][die], 0", "count from 1"),
+        ("return jnp.arange(6)[die], 0", "count from 1"),
+        ("return {1: 2}[die], 0", "KeyError: 2"),
+        ("return deal(6), 0", "deal(Die(6))"),
+        ("return sum(deal(Die(2)) for _ in range(100)), 0", "deal fewer"),
+        ("return x * (random.random() < 1e-9), 0", "take all chance from deal"),
+        ("return x * next(calls), 0", "keep no state"),
         ("return jnp.arange(2)[x], 0", ".astype(int)"),
-        ("return x > y, -(x > y)", "make it a number first"),
+        ("return jnp.array([x > y, y > x]) - jnp.ones(2, bool)", "make it numbers first"),
         ("return x > 0.5 & y > 0.5, 0", "add brackets"),
         ("first, second = deal", "one name to each value"),
         ("return z, 0", "name 'z' is not defined"),
@@ -110,7 +121,7 @@ MISTAKES = {
         ("return jnp.log(x - y), 0", "a payoff is nan"),
         ('while ask("a", "again", ["yes", "no"]) == "yes": pass', "bound the loop"),
         ("return (again := lambda: again())()", "the game never ends"),
-        ('return sum(ask("a", str(n), range(8)) for n in range(2)), 0', "over 100 paths"),
+        ('return sum(ask("a", str(n), range(8)) for n in range(3)), 0', "over 100 paths"),
     ],
 }
 
@@ -126,19 +137,19 @@ def written(folder, **parts):
 
 def complaint(folder, **parts):
     with pytest.raises(evo.InputError) as caught:
-        evo.evaluate(written(folder, **parts), "equilibrium")
+        evo.evaluate(written(folder, **parts), "equilibrium", "nothing")
     return str(caught.value)
 
 
 def test_the_template_is_a_sound_game(tmp_path):
-    assert complaint(tmp_path).startswith("this game has no known equilibrium")
+    assert complaint(tmp_path).startswith("unknown strategy 'nothing'")
 
 
 @pytest.mark.parametrize(
     ("part", "code", "fix"), [(part, *case) for part, cases in MISTAKES.items() for case in cases]
 )
 def test_a_mistake_names_its_line_and_the_fix(tmp_path, monkeypatch, part, code, fix):
-    monkeypatch.setattr(replay, "MOST_PATHS", 100)
+    monkeypatch.setattr(exploring, "MOST_PATHS", 100)
     message = complaint(tmp_path, **{part: code})
     assert message.startswith(f"mine.py, line {LINES[part]}: ")
     assert fix in message
@@ -152,11 +163,21 @@ def test_a_seat_that_is_never_asked(tmp_path):
     assert message == "mine.py, line 5: seat 'c' is never asked: ask it, or take it out"
 
 
-def test_a_loop_that_asks_nobody_is_interrupted(tmp_path, monkeypatch):
-    ticks = iter(range(10**6))
-    monkeypatch.setattr(mistakes, "monotonic", lambda: next(ticks) / 100)
-    message = complaint(tmp_path, ending="while True: mine = yours")
-    assert message == "mine.py, line 10: the game never ends: give this loop a bound"
+@pytest.mark.parametrize(
+    ("part", "code"),
+    [
+        ("ending", "while True: mine = yours"),
+        ("top", "while True: math.sqrt(2)"),
+        (
+            "decorator",
+            "@game(seats=['a', 'b'], deal=lambda: [n for n in itertools.count() if n < 0])",
+        ),
+    ],
+)
+def test_a_loop_that_asks_nobody_is_interrupted(tmp_path, monkeypatch, part, code):
+    monkeypatch.setattr(mistakes, "_PATIENCE_SECONDS", 1)
+    message = complaint(tmp_path, **{part: code})
+    assert message == f"mine.py, line {LINES[part]}: the game never ends: give this loop a bound"
 
 
 def test_a_file_with_no_game(tmp_path):

@@ -138,9 +138,10 @@ def test_only_forgetting_what_matters_restricts_the_certificate(source, remember
 
 
 @pytest.mark.parametrize("remember", ["forgotten card", "running total"])
-def test_forgetting_is_found_with_continuous_cards_too(remember):
-    played = load(two_steps(Uniform(), remember)).game
-    assert has_imperfect_recall(played) == (remember == "forgotten card")
+def test_forgetting_is_found_with_continuous_cards_too(estimated, remember):
+    rules = two_steps(Uniform(), remember)
+    assert has_imperfect_recall(load(rules).game) == (remember == "forgotten card")
+    assert has_imperfect_recall(load(estimated(rules)).game) == (remember == "forgotten card")
 
 
 def test_an_exact_best_reply_is_the_best_of_all_pure_strategies():
@@ -170,19 +171,22 @@ def assert_holds(found, value, exploitability):
 
 
 @pytest.mark.parametrize("strategy", [(5**0.5 - 1) / 2, 0.61, 0.05])
-def test_the_interval_holds_for_draw_or_stand_from_its_rules(strategy):
+def test_the_interval_holds_for_draw_or_stand_from_its_rules(estimated, strategy):
     exact = evo.evaluate("draw-or-stand", strategy)
-    assert_holds(evo.evaluate(EXAMPLES / "draw_or_stand.py", strategy), 0.5, exact.exploitability)
+    found = evo.evaluate(estimated(EXAMPLES / "draw_or_stand.py"), strategy)
+    assert_holds(found, 0.5, exact.exploitability)
 
 
-def test_an_estimate_of_what_a_card_is_worth():
+def test_an_estimate_of_what_a_card_is_worth(estimated):
     found = evo.evaluate(EXAMPLES / "draw_or_stand.py", 0.5, card=0.56)
+    assert found.actions == pytest.approx({"redraw": 0.375, "stand": 0.34}, abs=1e-15)
+    found = evo.evaluate(estimated(EXAMPLES / "draw_or_stand.py"), 0.5, card=0.56)
     for action, worth in {"redraw": 0.375, "stand": 0.34}.items():
         assert abs(found.actions[action] - worth) < 5 * found.actions_stderr[action] < 0.01
 
 
 @pytest.mark.parametrize(("bluff", "strong", "calls"), [(1 / 9, 7 / 9, 5 / 9), (0.3, 0.6, 0.4)])
-def test_the_interval_holds_for_von_neumann_poker(bluff, strong, calls):
+def test_the_interval_holds_for_von_neumann_poker(estimated, bluff, strong, calls):
     """The opener bets 2 below `bluff` and above `strong`. The caller calls above `calls`."""
 
     def opener_wins(a, b, c):
@@ -198,4 +202,9 @@ def test_the_interval_holds_for_von_neumann_poker(bluff, strong, calls):
     now = (6 * bluff - 2 * bets) * (1 - calls) + 3 * (1 - strong) ** 2
     profile = f"intervals:0..{bluff},{strong}..1", calls
     found = evo.evaluate(EXAMPLES / "von_neumann_poker.py", *profile)
-    assert_holds(found, value, max((best - value + gain - now) / 2, 0))
+    exploitability = max((best - value + gain - now) / 2, 0)
+    assert (found.seats[0].value, found.exploitability) == pytest.approx(
+        (value, exploitability), abs=1e-14
+    )
+    found = evo.evaluate(estimated(EXAMPLES / "von_neumann_poker.py"), *profile)
+    assert_holds(found, value, exploitability)

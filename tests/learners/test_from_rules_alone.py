@@ -1,4 +1,4 @@
-"""The general engine, given rules and no closed form."""
+"""The learners, given rules and no closed form."""
 
 from pathlib import Path
 
@@ -12,18 +12,18 @@ from strategies import shapes
 EXAMPLES = Path(__file__).parents[2] / "examples"
 
 
-def test_draw_or_stand():
-    run = evo.run(EXAMPLES / "draw_or_stand.py")
+def test_draw_or_stand(estimated):
+    run = evo.run(estimated(EXAMPLES / "draw_or_stand.py"))
     assert run.seats[0].thresholds[0] == pytest.approx((5**0.5 - 1) / 2, abs=5e-4)
     assert (run.certificate, run.status) == ("estimated", "converged")
     exact = evo.evaluate("draw-or-stand", run.seats[0].strategy).exploitability
     assert run.exploitability_interval[0] <= exact <= run.exploitability_interval[1]
 
 
-def test_von_neumann_poker_is_found_to_have_two_betting_regions():
-    opener = evo.run(EXAMPLES / "von_neumann_poker.py").seats[0]
+def test_von_neumann_poker_is_found_to_have_two_betting_regions(estimated):
+    opener = evo.run(estimated(EXAMPLES / "von_neumann_poker.py")).seats[0]
     assert opener.value == pytest.approx(1 / 9, abs=1e-4)
-    assert opener.words == ("Opener chooses bet below 0.111 and above 0.778.",)
+    assert opener.words == ("Opener bets below 0.111 and above 0.778; otherwise checks.",)
     assert opener.thresholds == (None,)
 
 
@@ -42,7 +42,7 @@ def test_showdown_keeps_its_boundary_on_the_cliff_at_a_lead_of_zero():
     ],
 )
 def test_finite_games_are_solved_exactly(game, rules, seat, value):
-    run = evo.run(game, rules=rules, games=64)
+    run = evo.run(game, rules=rules, games=64, method="regret,gradient")
     assert run.seats[seat].value == pytest.approx(value, abs=1e-9)
     assert run.exploitability < 1e-9
     assert run.certificate == "exact"
@@ -50,7 +50,7 @@ def test_finite_games_are_solved_exactly(game, rules, seat, value):
 
 def test_higher_lower_without_its_closed_form():
     run = evo.run(higher_lower.higher_lower, steps=40)
-    assert run.certificate == "estimated"
+    assert (run.payoffs, run.certificate) == ("estimated", "exact")
     assert run.seats[0].thresholds[0] == pytest.approx(0.5, abs=5e-4)
 
 
@@ -68,7 +68,7 @@ def test_a_decision_that_is_never_reached_is_not_described():
         return deal[0] if ask("solo", "later", ["left", "right"], sees=deal[0]) == "left" else 2
 
     assert evo.run(detour, games=64).seats[0].words == (
-        "Solo, at start, always chooses stop.",
+        "Solo, at start, always stops.",
         "Solo all but never has to decide “later after go”.",
     )
 
@@ -91,7 +91,9 @@ def test_a_table_is_kept_if_its_intervals_miss_the_tolerance(tmp_path, monkeypat
         return tuple(shapes.threshold(role.layout, np.array([[0.5]])) for role in game.roles)
 
     monkeypatch.setattr("evo.runs.stages.shaped", halves)
-    run = evo.run(EXAMPLES / "von_neumann_poker.py", games=64, out=tmp_path)
+    run = evo.run(
+        EXAMPLES / "von_neumann_poker.py", method="regret,gradient", games=64, out=tmp_path
+    )
     table, intervals = run.stages
     assert (run.status, run.kept) == ("converged", "regret")
     assert run.seats[0].strategy == table.seats[0].strategy

@@ -30,7 +30,9 @@ def test_le_her_learns_waldegraves_solution_on_all_26_cards():
     assert pierre == pytest.approx([1] * 7 + [5 / 8] + [0] * 5, abs=1e-6)
     assert run.seats[0].value == pytest.approx(11327 / 22100, abs=1e-9)
     assert run.exploitability < 1e-9
-    assert run.seats[0].words == ("Paul switches up to 6, and a 7 with probability 0.375.",)
+    assert run.seats[0].words == (
+        "Paul switches up to 6, and on a 7 with probability 3/8 = 0.375; otherwise holds.",
+    )
 
 
 @pytest.mark.parametrize(

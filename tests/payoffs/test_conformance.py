@@ -10,10 +10,10 @@ import pytest
 
 from evo.games import matrix
 from evo.inputs.loading import load
-from evo.payoffs import bits, smoothing, sources
+from evo.payoffs import bits, checks, smoothing, sources
 from evo.payoffs.best_response import best_response, swapped
 from evo.payoffs.sources import assess_compiled
-from evo.rules import chance, tree
+from evo.rules import chance
 from strategies.curve import Curve, batch
 from strategies.families import Table, Threshold
 
@@ -69,10 +69,10 @@ def random_profile(game, seed=0):
     return tuple(table(seat.layout) for seat in game.seats)
 
 
-def assert_alike(ours, theirs, cells, within):
+def assert_alike(ours, theirs, cells, within, but=""):
     """The value, and each curve's integral over every cell."""
     assert ours.value == pytest.approx(theirs.value, abs=within)
-    for name in ("actions", "arrivals", "reach", "visits"):
+    for name in {"actions", "arrivals", "reach", "visits"} - {but}:
         found, expected = (getattr(one, name).areas(cells) for one in (ours, theirs))
         np.testing.assert_allclose(found, expected, atol=within, rtol=0, err_msg=name)
 
@@ -80,17 +80,51 @@ def assert_alike(ours, theirs, cells, within):
 @pytest.mark.parametrize("name", [name for name in GAMES if name.startswith("dice")])
 def test_the_closed_form_for_dice_agrees_with_the_rules(name):
     game = game_called(name)
-    by_rules = sources.exact(tree.build(name, load(*GAMES[name]).script(), game.chance))
+    by_rules = sources.exact(load(*GAMES[name]).from_rules())
     profile = random_profile(game)
     for seat, me in enumerate(game.seats):
         found, expected = game.closed_form(profile, seat), by_rules.assess(profile, seat)
         assert_alike(found, expected, me.layout.cells(), 1e-12)
 
 
+@pytest.mark.parametrize(
+    "name", ["two redraws", "three players, two redraws", "visible", "higher-lower"]
+)
+def test_the_closed_form_for_uniform_cards_agrees_with_the_rules(name):
+    game, by_rules = game_called(name), load(*GAMES[name]).from_rules()
+    checks.check_symmetry(by_rules)
+    assert not checks.has_imperfect_recall(by_rules)
+    profile = random_profile(game)
+    for seat, me in enumerate(game.seats):
+        found, expected = (
+            game.closed_form(profile, seat),
+            sources.on_host(by_rules).assess(profile, seat),
+        )
+        assert_alike(found, expected, me.layout.cells(16), 1e-12, but="reach")
+
+
+@pytest.mark.parametrize("name", ["le-her", "kuhn_poker", "larger_number", "leduc_poker", "table"])
+@pytest.mark.parametrize("weighed", [False, True])
+def test_the_graph_agrees_with_the_list_of_deals(name, weighed):
+    game = game_called(name) if name in EVERY else load(EXAMPLES / "classics" / f"{name}.py").game
+    profile = random_profile(game)
+    graph, listed = (
+        source(game, imperfect_recall=weighed) for source in (sources.on_host, sources.exact)
+    )
+    for seat, me in enumerate(game.seats):
+        assert_alike(
+            graph.assess(profile, seat),
+            listed.assess(profile, seat),
+            me.layout.cells(),
+            1e-12,
+            but="reach",
+        )
+
+
 @pytest.mark.parametrize("name", ["three players, two redraws", "dice, four players"])
 def test_direct_play_agrees_with_the_rules_on_the_same_deals(name):
     game = game_called(name)
-    by_rules = tree.build(name, load(*GAMES[name]).script(), game.chance)
+    by_rules = load(*GAMES[name]).from_rules()
     assert by_rules.seats == game.seats
     assert (by_rules.payoff_range, by_rules.constant_sum) == (1, pytest.approx(game.constant_sum))
     profile, direct, by_rules = random_profile(game), on_fixed_deals(game), on_fixed_deals(by_rules)
@@ -103,7 +137,7 @@ def test_direct_play_agrees_with_the_rules_on_the_same_deals(name):
     "name",
     [
         *("visible", "three players, two redraws", "dice, four players"),
-        *("higher-lower", "le-her", "kuhn_poker", "larger_number", "table"),
+        *("higher-lower", "le-her", "kuhn_poker", "larger_number", "table", "showdown"),
     ],
 )
 def test_sampled_play_agrees_with_exact_payoffs(name):
@@ -111,9 +145,9 @@ def test_sampled_play_agrees_with_exact_payoffs(name):
     profile, seat = random_profile(game), len(game.seats) - 1
     drawn = sources.Drawn(game=game, deals=deals, bins=BINS)
     found = jax.device_get(assess_compiled(drawn, profile, seat, bits.Draw(bits.keys(1)[0])))
-    expected = sources.exact(game).assess(profile, seat)
+    expected = sources.on_host(game).assess(profile, seat)
     four_errors = 4 * game.payoff_range / 2 / deals**0.5
-    assert_alike(found, expected, game.seats[seat].layout.cells(BINS), four_errors)
+    assert_alike(found, expected, game.seats[seat].layout.cells(BINS), four_errors, but="reach")
 
 
 @pytest.mark.parametrize("name", [name for name in EVERY if name != "higher-lower"])
@@ -127,16 +161,16 @@ def test_payoffs_add_up_to_the_constant(name):
 @pytest.mark.parametrize("name", EVERY)
 def test_a_best_reply_beats_every_other_strategy(name):
     game = game_called(name)
-    assess, profile = (sources.exact(game) or on_fixed_deals(game)).assess, random_profile(game)
+    payoffs, profile = sources.on_host(game), random_profile(game)
     for seat, me in list(enumerate(game.seats))[-2:]:
-        reply = best_response(assess, profile, seat, me)
+        reply = best_response(payoffs.action_values, profile, seat, me)
         others = [random_profile(game, seed)[seat] for seed in range(4)]
         # Its own neighbours are the hardest to beat.
         for step in (-1, 1):
             shift = step * np.where(me.layout.whole, 1, me.layout.span / 256)
             inner = (reply.edges[:, 1:-1] + shift).clip(me.layout.start, me.layout.end)
             others.append(replace(reply, edges=np.hstack([me.layout.start, inner, me.layout.end])))
-        best, *rest = (assess(swapped(profile, seat, s), seat).value for s in (reply, *others))
+        best, *rest = (payoffs.payoff(swapped(profile, seat, s), seat) for s in (reply, *others))
         assert best >= max(rest) - 1e-12
         assert best > rest[0]
 

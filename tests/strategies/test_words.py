@@ -9,7 +9,7 @@ from strategies.domain import Domain, Layout
 from strategies.intervals import purify
 from strategies.parse import parse
 from strategies.text import to_text
-from strategies.words import describe
+from strategies.words import Wording
 
 LINE = Domain(("bet", "check"), 0, 1, whole=False)
 CARDS = Domain(("bet", "check"), 1, 13)
@@ -19,24 +19,29 @@ THREE = Domain(("fold", "call", "raise"), 0, 1, whole=False)
 def said(text, domain, visits=(1.0,)):
     edges = np.linspace(domain.start, domain.high, len(visits) + 1)[None]
     met = Curve.steps(edges, np.reshape(visits, (1, -1, 1)))
-    return describe(parse(text, Layout((domain,))), domain, met, {"bet": "bets"}, rare=1e-6)
+    return Wording(domain).describe(parse(text, Layout((domain,))), met, rare=1e-6)
 
 
 @pytest.mark.parametrize(
     ("text", "domain", "words"),
     [
-        ("0.61803", LINE, "bets below 0.618"),
-        ("intervals:0..1/9,7/9..1", LINE, "bets below 0.111 and above 0.778"),
-        ("intervals:0.2..0.4", LINE, "bets between 0.200 and 0.400"),
-        ("table:0.5", LINE, "bets with probability 0.5"),
+        ("0.61803", LINE, "bets below 0.618; otherwise checks"),
+        ("intervals:0..1/9,7/9..1", LINE, "bets below 0.111 and above 0.778; otherwise checks"),
+        ("intervals:0.2..0.4", LINE, "bets between 0.200 and 0.400; otherwise checks"),
+        ("table:0.5", LINE, "bets with probability 0.5; otherwise checks"),
         ("1", LINE, "always bets"),
-        ("0", LINE, "always chooses check"),
-        ("7.625", CARDS, "bets up to 7, and an 8 with probability 0.625"),
-        ("intervals:3..5,12..13", CARDS, "bets from 3 to 5 and from 12 up"),
+        ("0", LINE, "always checks"),
+        ("7.625", CARDS, "bets up to 7, and on an 8 with probability 0.625; otherwise checks"),
+        ("intervals:3..5,12..13", CARDS, "bets from 3 to 5 and on 12 and 13; otherwise checks"),
         (
             "choose:fold until 0.3 then raise",
             THREE,
-            "chooses fold below 0.300; raise above 0.300",
+            "folds below 0.300; otherwise raises",
+        ),
+        (
+            "choose:fold until 0.3 then call until 0.5 then raise",
+            THREE,
+            "folds below 0.300; calls between 0.300 and 0.500; raises above 0.500",
         ),
         (
             "choose:fold@0.5,call@0.3,raise until 0.3 then call",
@@ -51,7 +56,7 @@ def test_words(text, domain, words):
 
 def test_cards_that_are_never_met_go_unsaid():
     noisy = "table:1,1,1,0,0,0,0,0,0,0,0.3,0.9,0.2"
-    assert said(noisy, CARDS, visits=[1.0] * 10 + [0.0] * 3) == "bets up to 3"
+    assert said(noisy, CARDS, visits=[1.0] * 10 + [0.0] * 3) == "bets up to 3; otherwise checks"
     assert said(noisy, CARDS, visits=[1e-9]) is None
 
 
