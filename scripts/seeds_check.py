@@ -42,7 +42,7 @@ CHECKS = [
     (DRAW, {"payoffs": "sampled"}, 1e-3, 1),
     (LE_HER, {"payoffs": "sampled"}, 1, 2e-4),
     (DRAW, {"method": "evolution", "payoffs": "sampled"}, 5e-3, 1),
-    (EXAMPLES / "draw_or_stand.py", {}, 5e-4, 1),
+    (EXAMPLES / "draw_or_stand.py", {"method": "fictitious-play,gradient"}, 5e-4, 1),
     (DRAW, {"family": "neural"}, 1, 1e-4),
     (LE_HER, {"family": "neural"}, 1, 1e-3),
     (EXAMPLES / "von_neumann_poker.py", {"family": "neural"}, 1, 2e-3),

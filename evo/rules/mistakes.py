@@ -12,7 +12,7 @@ from time import monotonic
 
 from strategies.errors import InputError
 
-_PATIENCE_SECONDS = 10
+_PATIENCE_SECONDS = 9
 
 _IMPORT_SECONDS = 60
 """A large library may well take longer to import than the rules may to run."""
@@ -29,7 +29,9 @@ _FIXES_BY_WORDING = {
         "chance is declared wrongly: write Normal(0, 1), Exponential(2) or Beta(2, 3)"
     ),
     r"^(list|tuple|string|range object) index out of range": "{}: dice and ranks count from 1",
-    r"^setting an array element": "a continuous card is put in a NumPy array: use a list, or jax.numpy",
+    r"^setting an array element": (
+        "a continuous card is put in a NumPy array: use a list, or jax.numpy"
+    ),
     r"^a fraction is used as an index": "{}",
     r"^Indexer must have integer": "a fraction is used as an index: convert it with .astype(int)",
     r"^(neg|sub) does not accept dtype bool": (

@@ -123,7 +123,8 @@ class Reader:
         if name == "sort" and len(arrays) == 1:
             return self._along(self._sorted, arrays[0], params["dimension"])
         if name == "dot_general" and not any(params["dimension_numbers"][1]):  # with no batch
-            return self._contracted(*map(self._terms, arrays), params["dimension_numbers"][0])
+            left, right = map(self._terms, arrays)
+            return self._contracted(left, right, params["dimension_numbers"][0])
         if name in ("argmax", "argmin"):
             (axis,) = params["axes"]
             best = self._along(lambda row: [self._place(name, row)], arrays[0], axis)
