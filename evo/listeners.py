@@ -42,9 +42,9 @@ def listening(listen: Listener | None) -> Iterator[None]:
         _current.reset(token)
 
 
-def if_slow(task: str) -> Callable[[float, str], None]:
+def if_slow(task: str, *, surely: bool = False) -> Callable[[float, str], None]:
     """A function to tell of a `task` that is usually over at once. It speaks only if it is not."""
-    listen, due = _current.get(), time.monotonic() + _QUICK_SECONDS
+    listen, due = _current.get(), time.monotonic() + _QUICK_SECONDS * (not surely)
 
     def report(share: float, remark: str) -> None:
         nonlocal due

@@ -1,15 +1,13 @@
 """Sparse polynomials in many variables, with coefficients of any type.
 
 A monomial is one integer that holds the exponent of variable v in its v-th byte. So multiplying
-monomials adds integers, and 0 is the constant term.
+monomials adds integers, and 0 is the constant term. No exponent may pass 255.
 """
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any, TypeAlias
 
 Polynomial: TypeAlias = dict[int, Any]
-
-HIGHEST_DEGREE = 255
 
 
 def monomial(variable: int) -> int:

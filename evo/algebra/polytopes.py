@@ -50,6 +50,11 @@ class Form:
         self.axis = self.direction[0] if len(free) == 1 else None
         """Its variable and sign, if it bounds a single variable."""
 
+    @property
+    def place(self) -> float:
+        """Where it is zero, if it has an `axis`."""
+        return -self.level * self.direction[0][1]
+
     def __hash__(self) -> int:
         return self.mark  # not its address, so that sums come in the same order in every process
 
@@ -205,9 +210,9 @@ class Space:
     def stretches(self, functions: Sequence[Function]) -> Iterator[Stretch]:
         """Functions of one variable, on stretches that do not overlap, in rising order."""
         for low, high, polynomials in _sweep(functions):
-            if (right := high.level * -high.axis[1]) - (left := low.level * -low.axis[1]) > _THIN:  # type: ignore[index]
-                start = self.bound(low, low.axis[0], self.number)  # type: ignore[index]
-                yield Stretch(left, right, start, polynomials)
+            if high.place - low.place > _THIN:
+                start = self.bound(low, low.direction[0][0], self.number)
+                yield Stretch(low.place, high.place, start, polynomials)
 
     def _disjoint(self, function: Function) -> Function:
         """A function of one variable, in cells that do not overlap, so that products stay few."""
@@ -311,9 +316,8 @@ def _sweep(functions: Sequence[Function]) -> Iterator[tuple[Form, Form, list[Pol
     for index, function in enumerate(functions):
         for cell, p in function.items():
             for form in cell:
-                sign = form.direction[0][1]
-                ends.setdefault(place := -sign * form.level, form)
-                changes[place].append((index, sign, p))
+                ends.setdefault(form.place, form)
+                changes[form.place].append((index, form.direction[0][1], p))
     totals: list[Polynomial] = [{} for _ in functions]
     counts: list[dict[int, int]] = [{} for _ in functions]
     for low, high in pairwise(sorted(ends)):

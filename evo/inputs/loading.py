@@ -7,7 +7,7 @@ import os
 import runpy
 import sys
 from collections.abc import Callable, Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from dataclasses import dataclass, field
 from functools import cache, lru_cache, partial
 from os import PathLike
@@ -125,7 +125,10 @@ def digest(file: Path) -> str:
 def _written(
     book: Rulebook, rules: Mapping[str, RuleValue], address: str, file: Path | None
 ) -> Loaded:
-    game = book.game(rules)
+    with (
+        _importing_from(file.parent) if file else nullcontext()
+    ):  # the rules may import as they run
+        game = book.game(rules)
     with book.blamed():
         check_symmetry(game)
     for doubt in game.doubts[:_MOST_DOUBTS]:

@@ -17,7 +17,8 @@ from evo.algebra import polynomials as poly
 from evo.algebra.polynomials import Polynomial
 from evo.algebra.polytopes import EVERYWHERE, Function, Space, add_to, row_of
 from evo.algebra.rationals import rational
-from evo.rules.cells import SEEN, Cells, Spot, as_variable
+from evo.rules.cells import Cells, Spot
+from evo.rules.regions import SEEN, as_variable
 from strategies import shapes
 from strategies.curve import Curve, shifted
 from strategies.domain import Domain

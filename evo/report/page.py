@@ -31,6 +31,7 @@ def render(saved: Saved, sections: Mapping[str, list[Chart]], images: Mapping[st
         saved=saved,
         run=run,
         verdict=verdict.sentence(run),
+        exact_value=verdict.exact_value,
         comparisons=[tables.comparison(saved, role) for role in saved.roles],
         spread=tables.spread(run),
         stages=tables.stages(run),

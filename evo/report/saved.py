@@ -60,8 +60,12 @@ class Saved:
     @property
     def known_label(self) -> str:
         """What to call the known answer."""
-        unique = self.run.analytic is None or self.run.analytic.unique
-        return "analytic" if unique else "analytic (one of many)"
+        known = self.run.analytic
+        return (
+            "analytic"
+            if known is None or known.unique or known.solved
+            else "analytic (one of many)"
+        )
 
 
 def read_saved(folder: Path) -> Saved:

@@ -63,14 +63,14 @@ class Table(jax.core.Trace):  # type: ignore[misc,type-arg,unused-ignore]
         return None
 
     @contextmanager
-    def in_use(self, names: dict[str, Any]) -> Iterator[None]:
-        """Have JAX and `math` work on cards. `names` may hold functions imported from `math`."""
+    def in_use(self, names: Sequence[dict[str, Any]]) -> Iterator[None]:
+        """Have JAX and `math` work on cards. Modules' `names` may hold imports from `math`."""
         lifted = {
             getattr(math, name): self._lifted(name) for name in (*_MATH, "log", "pow", "fabs")
         }
         swaps = [
             (space, name, value)
-            for space in (vars(math), names)
+            for space in (vars(math), *names)
             for name, value in space.items()
             if type(value) is type(len) and value in lifted
         ]

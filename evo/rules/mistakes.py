@@ -32,6 +32,9 @@ _FIXES_BY_WORDING = {
     r"^setting an array element": (
         "a continuous card is put in a NumPy array: use a list, or jax.numpy"
     ),
+    r"^(both arguments should be Rational|argument should be a string or a Rational)": (
+        "a card is put in a Fraction: divide it as it is, or convert it with int(…)"
+    ),
     r"^a fraction is used as an index": "{}",
     r"^Indexer must have integer": "a fraction is used as an index: convert it with .astype(int)",
     r"^(neg|sub) does not accept dtype bool": (

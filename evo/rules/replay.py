@@ -7,7 +7,8 @@ import random
 import sys
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
-from types import FrameType
+from pathlib import PurePath
+from types import FrameType, FunctionType, ModuleType
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -81,7 +82,7 @@ class Script:
         sources: Sequence[chance.Source],
     ) -> None:
         self._rules: Callable[[Deal, Ask], Any] = lambda deal, ask: function(deal, ask, **settings)
-        self._names = inspect.unwrap(function).__globals__
+        self._names = _own_modules(inspect.unwrap(function).__globals__)
         self.file = str(inspect.unwrap(function).__code__.co_filename)
         self.seats = seats
         self.terms = Terms(self.line)
@@ -250,6 +251,24 @@ class Script:
 
     def _cards(self, source: chance.Source) -> tuple[Card, ...]:
         return tuple(map(self._table.card, self.terms.deal(source)))
+
+
+def _own_modules(names: dict[str, Any]) -> list[dict[str, Any]]:
+    """The names in the game's module, and in those beside it that it uses."""
+    found, folder = [names], PurePath(names.get("__file__") or "").parent
+    for space in found:
+        for value in list(space.values()):
+            other = vars(value) if isinstance(value, ModuleType) else None
+            other = value.__globals__ if isinstance(value, FunctionType) else other
+            file = other and other.get("__file__")
+            if (
+                other
+                and file
+                and PurePath(file).parent == folder
+                and all(other is not x for x in found)
+            ):
+                found.append(other)
+    return found
 
 
 def _nowhere(node: Node) -> None:

@@ -44,8 +44,9 @@ def _known(
     game: Game, known: Known, profile: Profile, certificate: Certificate
 ) -> results.Analytic:
     texts, rare = known.strategies or [""] * len(game.seats), RARE[certificate.kind]
+    read = cache(parse)  # seats that play alike then share a certificate
     theirs = [
-        parse(text, me.layout) if text else None for text, me in zip(texts, game.seats, strict=True)
+        read(text, me.layout) if text else None for text, me in zip(texts, game.seats, strict=True)
     ]
     values: list[Fraction | float | None] = list(known.values) or [None] * len(game.seats)
     if not known.values and all(theirs):

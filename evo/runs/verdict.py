@@ -2,7 +2,8 @@
 
 import math
 
-from evo.results import Repeat, Run
+from evo.algebra.spelling import pretty
+from evo.results import Repeat, Run, Seat
 
 
 def worst_exploitability(run: Run) -> float:
@@ -37,12 +38,18 @@ def sentence(run: Run) -> str:
     return _status(run) + kept
 
 
+def exact_value(seat: Seat) -> str:
+    """A sentence for a value that has a closed form."""
+    form, who = seat.exact_value or "", seat.name[:1].upper() + seat.name[1:]
+    return f"{who}'s value is exactly {'a ' * form.startswith('root')}{pretty(form)}."
+
+
 def _status(run: Run) -> str:
     allowed = f"tolerance {run.tolerance:g}"
     if run.payoff_range != 1:
         allowed += f" × payoff range {run.payoff_range:.4g}"
-    estimated = worst_exploitability(run) > run.exploitability or run.certificate == "estimated"
-    estimated &= run.exploitability_interval is not None
+    low, high = run.exploitability_interval or (0, 0)
+    estimated = low < high or run.certificate == "estimated"
     figure = (
         f"exploitability {'at most ' * estimated}{worst_exploitability(run):.2g} "
         f"({run.certificate})"

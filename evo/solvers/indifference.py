@@ -20,8 +20,9 @@ from evo.algebra.polytopes import Space, Stretch
 from evo.algebra.rationals import rational, simplest
 from evo.payoffs import checks
 from evo.payoffs.cell_passes import Passes, Rule, Tally
-from evo.rules.cells import SEEN, Cells
+from evo.rules.cells import Cells
 from evo.rules.protocol import Game, Profile
+from evo.rules.regions import SEEN
 from strategies import shapes
 from strategies.arrays import Array
 from strategies.curve import Curve, join

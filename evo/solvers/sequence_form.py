@@ -6,6 +6,7 @@ first seat maximises v₀ subject to Fᵀv ≤ Aᵀx, and the multipliers are th
 
 import numpy as np
 
+from evo.listeners import if_slow
 from evo.rules.graph import CHANCE, Graph
 from evo.rules.protocol import Game, Profile, Seat
 from strategies import shapes
@@ -13,6 +14,7 @@ from strategies.arrays import Array, ranks, ratio
 from strategies.curve import Curve
 
 _MOST_HISTORIES, _MOST_SEQUENCES = 2**23, 2**18
+_MANY_SEQUENCES = 10**4
 _DUST = 1e-11
 
 
@@ -61,6 +63,8 @@ def solve(game: Game, graph: Graph) -> Profile | None:
         return None
     mine, yours = ours.constraints(), theirs.constraints()
     count, sets = mine.shape[1], yours.shape[0]
+    # HiGHS cannot report as it goes.
+    if_slow("solving", surely=count > _MANY_SEQUENCES)(0, f"a programme in {count:,} sequences")
     result = linprog(
         -np.eye(1, count + sets, count)[0],
         A_ub=block_array([[-payoffs.T / abs(payoffs).max().clip(1e-300), yours.T]]),

@@ -238,10 +238,13 @@ def test_an_index_out_of_range_is_an_error_only_where_it_is_used():
 def test_game_files_import_their_own_neighbours(tmp_path):
     for prize in (3, 5):
         (folder := tmp_path / str(prize)).mkdir()
-        (folder / "prizes.py").write_text(f"PRIZE = {prize}")
+        (folder / "prizes.py").write_text(
+            f"from math import sqrt\ndef prize(x): return {prize} * sqrt(x * 0 + 1)"
+        )
         (folder / "mine.py").write_text(
-            "from evo import game\nfrom prizes import PRIZE\n"
-            "@game(seats=['a'])\ndef rules(deal, ask):\n    return PRIZE * ask('a', 'x', [0, 1])"
+            "from evo import Uniform, game\nfrom prizes import prize\n"
+            "@game(seats=['a'])\ndef rules(deal, ask):\n    import prizes\n"
+            "    return prize(deal(Uniform())) * ask('a', 'x', [0, 1])"
         )
         assert evo.evaluate(folder / "mine.py", "1").seats[0].value == prize
         assert sorted(path.name for path in folder.iterdir()) == ["mine.py", "prizes.py"]

@@ -11,7 +11,6 @@ from evo.cli.views.wording import (
     distinct_seats,
     figure,
     rule_text,
-    say_values,
     say_why_estimated,
     say_words,
 )
@@ -58,7 +57,9 @@ def run(result: results.Run) -> None:
         )
     say()
     say_words(result.seats)
-    say_values(result.seats)
+    for seat in distinct_seats(result.seats):
+        if seat.exact_value is not None:
+            say(verdict.exact_value(seat))
     say()
     if compared and compared.solved:
         say("That equilibrium was solved for. There may be others, so judge by the exploitability.")

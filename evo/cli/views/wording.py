@@ -3,7 +3,6 @@
 from collections.abc import Sequence
 
 from evo import results
-from evo.algebra.spelling import pretty
 from evo.cli.console import say
 
 MOST_ROWS = 30
@@ -18,14 +17,6 @@ def say_words(seats: Sequence[results.Seat]) -> None:
             say(f"… and {len(seat.words) - MOST_ROWS:,} more decisions, which --json lists.")
     if len(distinct) < len(seats):
         say("So does " + ("every other seat." if len(seats) > 2 else f"{seats[1].name}."))
-
-
-def say_values(seats: Sequence[results.Seat]) -> None:
-    """The values that have a closed form."""
-    for seat in distinct_seats(seats):
-        if (form := seat.exact_value) is not None:
-            name = seat.name[:1].upper() + seat.name[1:]
-            say(f"{name}'s value is exactly {'a ' * form.startswith('root')}{pretty(form)}.")
 
 
 def say_why_estimated(reason: str | None) -> None:
