@@ -132,7 +132,7 @@ class Wording:
             return f"{decimal} (a {form})"
         if "/" not in form and "√" not in form:
             return form
-        return f"{form} {'=' if abs(rounded - card) < 1e-12 else '≈'} {decimal}"
+        return f"{form} {'=' if abs(rounded - card) < 2e-7 * self.domain.span else '≈'} {decimal}"
 
     def _chance(self, chance: float) -> str:
         form = self.exact(chance, 1.0)

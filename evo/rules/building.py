@@ -17,6 +17,7 @@ from evo.rules.information_sets import Findings, decisions_of
 from evo.rules.mistakes import Mistake
 from evo.rules.outline import Stop, outline
 from evo.rules.protocol import Game, Inexact
+from evo.rules.rehearsal import is_faithful
 from evo.rules.replay import Script
 from evo.rules.samples import Sample
 from evo.rules.survey import Survey
@@ -42,10 +43,12 @@ class Traits:
     recall: bool = True
 
 
-def build(script: Script, traits: Traits, *, unfold: bool = True) -> Game:
-    """With `unfold`, a game whose deals are too many to list is laid out exactly if it can be."""
-    builder = _Builder(script, traits)
-    builder.explorer.start()
+def build(script: Callable[..., Script], traits: Traits, *, unfold: bool = True) -> Game:
+    """`script` makes one that is `eager` or not.
+
+    With `unfold`, a game whose deals are too many to list is laid out exactly if it can be.
+    """
+    builder = _Builder(_explored(script), traits)
     builder.outline()
     try:
         if builder.is_listable() and (game := builder.listed()) is not None:
@@ -58,10 +61,31 @@ def build(script: Script, traits: Traits, *, unfold: bool = True) -> Game:
     return replace(builder.sampled(), inexact=reason)
 
 
+def _explored(script: Callable[..., Script]) -> Explorer:
+    """With cards if the rules take them for numbers, and otherwise with real dice and truths."""
+    refusal = None
+    for eager in (False, True):
+        explorer = Explorer(script(eager=eager))
+        try:
+            explorer.start()
+        except Mistake as mistake:
+            refusal = refusal or mistake
+            if isinstance(mistake.__cause__, TypeError | ValueError) and not isinstance(
+                mistake.__cause__, InputError
+            ):
+                continue
+            raise refusal from refusal.__cause__
+        if is_faithful(explorer.script):
+            return explorer
+    raise refusal or InputError(
+        "the rules play a continuous card otherwise than a float: do not test its type"
+    )
+
+
 class _Builder:
-    def __init__(self, script: Script, traits: Traits) -> None:
-        self.script, self.traits, self.explorer = script, traits, Explorer(script)
-        self.terms = script.terms
+    def __init__(self, explorer: Explorer, traits: Traits) -> None:
+        self.script, self.traits, self.explorer = explorer.script, traits, explorer
+        self.terms = self.script.terms
 
     def outline(self) -> None:
         if (root := outline(self.explorer.nodes(), self.terms)) is None:
@@ -89,11 +113,10 @@ class _Builder:
         def graph() -> Graph | None:
             tree = _tree(game)
             try:
-                return Unfolding(tree.root, Sample.blank(tree.terms), None).graph(
-                    tree.seats, tree.indexes
-                )
+                states = Unfolding(tree.root, Sample.blank(tree.terms), None)
             except Inexact:
                 return None
+            return states.graph(tree.seats, tree.indexes)
 
         dealt = game.play.work_out(deals, len(weights), "float64")
         return replace(game, listed=pooled(dealt, weights), unfold=graph)
@@ -173,6 +196,7 @@ class _Builder:
         tree = grow(bare, script.seats, decisions, recall=traits.recall)
         spread, ends = float((met.highs - met.lows)[:-1].max()), sure or met
         constant = ends.highs[-1] - ends.lows[-1] <= 1e-12 * spread
+        bounds = zip(ends.lows[:-1].tolist(), ends.highs[:-1].tolist(), strict=True)
         return Game(
             traits.name,
             tree.seats,
@@ -181,9 +205,7 @@ class _Builder:
             payoff_range=spread or 1.0,
             constant_sum=float(rational(float(ends.lows[-1]))) if constant else None,
             symmetric=traits.symmetric,
-            payoff_bounds=tuple(zip(sure.lows[:-1].tolist(), sure.highs[:-1].tolist(), strict=True))
-            if sure
-            else (),
+            payoff_bounds=tuple(bounds) if sure else (),
             doubts=tuple(duplicate_actions(self.root, script.file)),
         )
 

@@ -35,13 +35,17 @@ _MATH = {
 
 
 class Table(jax.core.Trace):  # type: ignore[misc,type-arg,unused-ignore]
-    """Where cards are made. `fork` returns a term's value on the path that is being replayed."""
+    """Where cards are made. `fork` returns a term's value on the path that is being replayed.
 
-    def __init__(self, terms: Terms, fork: Callable[[Term], Any]) -> None:
+    If it is `eager`, every comparison forks at once.
+    """
+
+    def __init__(self, terms: Terms, fork: Callable[[Term], Any], *, eager: bool) -> None:
         super().__init__()  # type: ignore[no-untyped-call]
-        self.terms, self.fork = terms, fork
+        self.terms, self.fork, self.eager = terms, fork, eager
+        self.used_jax = False
         self._cards: dict[Term, Card] = {}
-        self.results: dict[tuple[object, ...], Card] = {}
+        self.results: dict[tuple[object, ...], Card | None] = {}
 
     def card(self, term: Term) -> Card:
         if (card := self._cards.get(term)) is None:
@@ -101,6 +105,7 @@ class Table(jax.core.Trace):  # type: ignore[misc,type-arg,unused-ignore]
         return function
 
     def process_primitive(self, primitive: Primitive, args: Sequence[Any], params: Any, /) -> Any:
+        self.used_jax = True
         with jax.core.eval_context(), np.errstate(all="ignore"):
             if Card not in map(type, args):
                 return primitive.bind(*args, **params)
@@ -138,15 +143,14 @@ def _binary(name: str, make: Callable[[Terms, Term, Term], Term | None]) -> Call
     def operation(card: Card, other: Any) -> Any:
         table = card.table
         key = (name, card.operand, other.operand if type(other) is Card else table.term(other))
-        if (found := table.results.get(key)) is not None:
-            return found
-        if key[1] is not None and key[2] is not None:
-            if (term := make(table.terms, key[1], key[2])) is not None:
-                found = table.results[key] = table.card(term)
-                return found
-        elif isinstance(other, list | tuple | str) and "mul" in name:
+        if (found := table.results.get(key)) is None and None not in key:
+            term = make(table.terms, key[1], key[2])  # type: ignore[arg-type]
+            found = table.results[key] = None if term is None else table.card(term)
+        if found is not None:
+            return bool(found) if table.eager and name in _COMPARISONS else found
+        if isinstance(other, list | tuple | str) and "mul" in name:
             return other * card.__index__()
-        elif not isinstance(other, np.ndarray | np.generic | jax.Array | int | float | complex):
+        if not isinstance(other, np.ndarray | np.generic | jax.Array | int | float | complex):
             return NotImplemented
         return getattr(jax.core.Tracer, f"__{name}__")(card, other)
 
@@ -287,7 +291,10 @@ class Card(jax.core.Tracer):  # type: ignore[misc,type-arg,unused-ignore]
         return (function if method == "__call__" else getattr(function, method))(*args, **options)
 
     def __array_function__(self, function: Any, types: object, args: Any, options: Any) -> Any:
-        return _in_jax(function.__name__)(*args, **options)
+        # NumPy takes a list for an array, where JAX does not.
+        joins = function.__name__.endswith(("stack", "concatenate", "select"))
+        arrays = (jnp.asarray(x) if type(x) is list and not joins else x for x in args)
+        return _in_jax(function.__name__)(*arrays, **options)
 
     def _unary(self, make: Callable[[Terms, Term], Term], on_arrays: Callable[..., Any]) -> Any:
         if self.term is None:

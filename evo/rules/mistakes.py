@@ -32,8 +32,8 @@ _FIXES_BY_WORDING = {
     r"^setting an array element": (
         "a continuous card is put in a NumPy array: use a list, or jax.numpy"
     ),
-    r"^(both arguments should be Rational|argument should be a string or a Rational)": (
-        "a card is put in a Fraction: divide it as it is, or convert it with int(…)"
+    r"should be (a string or a )?Rational|^can't convert type 'Card'": (
+        "a continuous card is made a Fraction, as statistics does: use sum and /"
     ),
     r"^a fraction is used as an index": "{}",
     r"^Indexer must have integer": "a fraction is used as an index: convert it with .astype(int)",

@@ -8,10 +8,13 @@ from __future__ import annotations
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from functools import reduce
+from operator import or_
 
 from evo.rules.questions import Question
 from evo.rules.replay import Node, Payoffs
 from evo.rules.terms import Term, Terms
+
+_MOST_FOLDED = 6
 
 
 @dataclass(eq=False, slots=True)
@@ -61,7 +64,7 @@ def outline(nodes: list[Node], terms: Terms) -> Stop | None:
             stops[node] = Stop(node, terms.false, step, children=children) if whole else None
         elif not children:
             stops[node] = None
-        elif all(child.payoffs for child in children):
+        elif all(child.payoffs for child in children) and _deals_little(step, children):
             key = (step, *found, *((child.gap, child.payoffs) for child in children))
             if key not in folded:
                 folded[key] = _folded(_fork(node, step, found, terms), terms)
@@ -69,6 +72,12 @@ def outline(nodes: list[Node], terms: Terms) -> Stop | None:
         else:
             stops[node] = _fork(node, step, found, terms)
     return stops[nodes[0]]
+
+
+def _deals_little(term: Term, endings: list[Stop]) -> bool:
+    """A long loop stays unfolded, so that each of its numbers is dealt only where it matters."""
+    places = reduce(or_, (used.places for ending in endings for used in ending.used))
+    return (places & ~term.places).bit_count() <= _MOST_FOLDED
 
 
 def _fork(node: Node, term: Term, children: dict[object, Stop], terms: Terms) -> Stop:

@@ -143,7 +143,7 @@ def _number(table: Table, value: Any, what: str) -> Term:
 def _card(table: Table, sees: Any) -> tuple[Term | None, list[tuple[str, Any]]]:
     """The number that a strategy is a curve over, and the rest of a tuple, as facts.
 
-    That number is the continuous one, or else the first. An empty label keeps its place.
+    That number is the continuous one, or else the first. A dot keeps its place.
     """
     if not isinstance(sees, tuple | list):
         return None if sees is None else _number(table, sees, "sees"), []
@@ -154,7 +154,13 @@ def _card(table: Table, sees: Any) -> tuple[Term | None, list[tuple[str, Any]]]:
             "sees has two continuous numbers: show one that sums them up, or round the other"
         )
     place = next(iter(continuous or numbers), -1)
-    return numbers.get(place), [("", "" if i == place else part) for i, part in enumerate(sees)]
+    rest = tuple(_Dot() if i == place else part for i, part in enumerate(sees))
+    return numbers.get(place), [("seen=", rest)] * (len(sees) > (place >= 0))
+
+
+class _Dot:
+    def __repr__(self) -> str:
+        return "·"
 
 
 def _named(knows: Any) -> list[tuple[str, Any]]:

@@ -72,7 +72,10 @@ class Deal(tuple[Card, ...]):
 
 
 class Script:
-    """The rules with their settings filled in, and as much of their tree as has been found."""
+    """The rules with their settings filled in, and as much of their tree as has been found.
+
+    If it is `eager`, dice are real integers and comparisons real truths. That makes more paths.
+    """
 
     def __init__(
         self,
@@ -80,18 +83,20 @@ class Script:
         settings: dict[str, Any],
         seats: tuple[str, ...],
         sources: Sequence[chance.Source],
+        *,
+        eager: bool = False,
     ) -> None:
-        self._rules: Callable[[Deal, Ask], Any] = lambda deal, ask: function(deal, ask, **settings)
-        self._names = _own_modules(inspect.unwrap(function).__globals__)
-        self.file = str(inspect.unwrap(function).__code__.co_filename)
+        self.rules: Callable[[Deal, Ask], Any] = lambda deal, ask: function(deal, ask, **settings)
+        self.modules = _own_modules(inspect.unwrap(function).__globals__)
+        self.code = inspect.unwrap(function).__code__
+        self.file = str(self.code.co_filename)
         self.seats = seats
         self.terms = Terms(self.line)
         self.root: Node | None = None
         self.paths = 0
-        self._table = Table(self.terms, self._fork)
-        self._deal = Deal(card for source in sources for card in self._cards(source))
-        self._deal.draw = self._draw
-        self._draws: dict[chance.Source, list[Any]] = {}
+        self.table = Table(self.terms, self._fork, eager=eager)
+        self.dealt = [card for source in sources for card in self._cards(source)]
+        self.draws: dict[chance.Source, list[Any]] = {}
         """What the first, second, … call of `deal` with each source returns, on any path."""
 
     def line(self) -> int:
@@ -102,10 +107,10 @@ class Script:
         return frame.f_lineno if frame else 0
 
     @contextmanager
-    def running(self) -> Iterator[None]:
-        """`replay` works inside this."""
-        with blaming(self.file), watched() as self._restart, self._table.in_use(self._names):
-            yield
+    def running(self) -> Iterator[Callable[[], None]]:
+        """`replay` works inside this. It yields a way to restart the clock on a path."""
+        with blaming(self.file), watched() as self._restart, self.table.in_use(self.modules):
+            yield self._restart
 
     def replay(self, path: list[tuple[Node, Any]], choose: Callable[[Node], Any]) -> None:
         """Follow `path`, and go on to an ending by the outcome that `choose` picks at each node."""
@@ -116,7 +121,7 @@ class Script:
         except Abandoned:
             return
         try:
-            payoffs = read_payoffs(self._table, returned, len(self.seats))
+            payoffs = read_payoffs(self.table, returned, len(self.seats))
             self._check(payoffs)
         except Abandoned:
             return
@@ -131,7 +136,7 @@ class Script:
     def confirm(self, ending: Node) -> None:
         """Play a path again, and see that the rules do just the same."""
         self._choose, self._strict, before = _nowhere, True, _generators()
-        payoffs = read_payoffs(self._table, self._play(ending.path()[1:]), len(self.seats))
+        payoffs = read_payoffs(self.table, self._play(ending.path()[1:]), len(self.seats))
         if payoffs != ending.step or _generators() != before:
             problem = f"the same deal and actions can give another result: {OWN_CHANCE}"
             raise Mistake(self.file, self.last_line((ending.parent, ending.outcome)), problem)
@@ -150,7 +155,7 @@ class Script:
         self._choose, self._strict = _nowhere, False
         sys.settrace(follow)
         try:
-            with self._table.in_use(self._names):
+            with self.table.in_use(self.modules):
                 self._play(last[0].path(last[1]) if last[0] else [])
         except InputError:  # rules that keep state may not get there again
             pass
@@ -165,7 +170,14 @@ class Script:
         self._counts: dict[chance.Source, int] = {}
         self._drawn = self._in_a_row = 0
         self._restart()
-        return self._rules(self._deal, self.ask)
+        deal = Deal(self._handed(self.dealt))
+        deal.draw = self._draw
+        return self.rules(deal, self.ask)
+
+    def _handed(self, cards: Sequence[Card]) -> Sequence[Any]:
+        if not self.table.eager:
+            return cards
+        return tuple([card if card.term.continuous else card.value() for card in cards])
 
     def ask(
         self,
@@ -185,7 +197,7 @@ class Script:
         step = self._path[-1][0].step if self._path and not self._strict else None
         if not (type(step) is Question and len(step.actions) == len(options) and step.name == name):
             asked, shown = (seat, name, options), (sees, within, knows)
-            step = read_question(self._table, self.seats, self.line(), asked, shown)
+            step = read_question(self.table, self.seats, self.line(), asked, shown)
             self._check(step.shown)
         if self._asked > MOST_ASKED:
             raise InputError(
@@ -239,18 +251,18 @@ class Script:
     def _draw(self, source: chance.Source) -> Any:
         if not isinstance(source, chance.Source):
             raise InputError("deal is called without chance: write deal(Uniform()) or deal(Die(6))")
-        count, draws = self._counts.get(source, 0), self._draws.setdefault(source, [])
+        count, draws = self._counts.get(source, 0), self.draws.setdefault(source, [])
         self._counts[source] = count + 1
         self._drawn, self._in_a_row = self._drawn + 1, self._in_a_row + 1
         if self._in_a_row > MOST_DEALT:
             raise InputError(f"over {MOST_DEALT} numbers are dealt in a row: deal fewer")
         if count == len(draws):
             draws.append(self._cards(source))
-        cards = draws[count]
+        cards = self._handed(draws[count])
         return cards if len(cards) > 1 else cards[0]
 
     def _cards(self, source: chance.Source) -> tuple[Card, ...]:
-        return tuple(map(self._table.card, self.terms.deal(source)))
+        return tuple(map(self.table.card, self.terms.deal(source)))
 
 
 def _own_modules(names: dict[str, Any]) -> list[dict[str, Any]]:

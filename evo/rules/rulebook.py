@@ -4,7 +4,7 @@ import inspect
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import AbstractContextManager
 from dataclasses import dataclass, field, replace
-from functools import cached_property
+from functools import cached_property, partial
 from numbers import Real
 from typing import Any, Literal, Never, TypeAlias, TypeVar, get_args, get_origin
 
@@ -170,7 +170,7 @@ class Rulebook:
             traits = building.Traits(
                 self.name, symmetric, bool(_under(self.rules._recall, settings))
             )
-            script = Script(self.rules._function, dict(settings), seats, sources)
+            script = partial(Script, self.rules._function, dict(settings), seats, sources)
             return building.build(script, traits, unfold=unfold)
 
     def _build(self, settings: dict[str, RuleValue]) -> Game:

@@ -184,11 +184,13 @@ def exact_payoffs(game: Game, payoffs: str | None) -> Payoffs | None:
 def _is_for_the_solver(game: Game, settings: Settings) -> bool:
     """Whether nothing about learning is asked for, and an exact equilibrium is found.
 
-    Learners with exact payoffs get as close in a monotone game or a table, and have more to show.
+    Learners are as quick and as close on a table, a closed form, or a listed duel of thresholds.
+    They have more to show.
     """
     if _asks_for_learning(settings) or isinstance(game.play, Matrix):
         return False
-    if sources.exact(game) is not None and is_monotone(game, settings.seed):
+    one_each = len(game.seats) == 2 and all(len(me.decisions) == 1 for me in game.seats)
+    if (game.closed_form or (game.listed and one_each)) and is_monotone(game, settings.seed):
         return False
     return solve(game) is not None
 

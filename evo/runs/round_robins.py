@@ -48,6 +48,13 @@ def opening(plan: Plan, listen: Listener) -> results.Tournament:
     # Without chance, nothing is dealt.
     exact = sources.on_host(game) if not games else None if game.chance else sources.exact(game)
     table = _held(plan, entries, exact, advancing(listen, "round robin"))
+    if not games and game.chance:  # error bars are there in any run on a game of chance
+        table = replace(
+            table,
+            standings=tuple(
+                replace(s, score_stderr=s.score_stderr or 0.0) for s in table.standings
+            ),
+        )
     down, across = (
         np.unique(np.linspace(0, n - 1, _SAVED_ENTRANTS).round().astype(int))
         for n in table.payoffs.shape

@@ -107,7 +107,7 @@ def sentences(
     forms: Forms | None = None,
     held: Mapping[int, tuple[Curve, str]] | None = None,
 ) -> tuple[str, ...]:
-    """One for each decision. For a threat, `held` has the cards it is made on and its effect."""
+    """One for each decision. Where others avoid one, `held` has its cards and any effect."""
     who, met = me.name[:1].upper() + me.name[1:], visits.total()[:, 0] >= rare
 
     def sentence(d: int) -> str:

@@ -11,7 +11,7 @@ from evo.payoffs.certificate import Certificate
 from evo.payoffs.protocol import Payoffs
 from evo.rules.protocol import Game, Inexact, Profile
 from strategies import shapes, words
-from strategies.curve import Curve, common_edges, join
+from strategies.curve import common_edges, join
 
 _MOST_RESPONSES = 48
 _TEMPTING = 1e-6
@@ -23,7 +23,7 @@ def threats(
     """By seat and decision, what another seat does because of it, as in "buyer leaves".
 
     A decision is a threat if some other seat would change its play, were another action sure there.
-    It is "" if it may be one, but the game is too large or too inexact to try.
+    It is "" for any other that only the other seats avoid, and if the game is too large to try.
     """
     payoffs = sources.on_host(game) if certificate.kind == "exact" else None
     idle = [
@@ -37,8 +37,7 @@ def threats(
     tries = sum(len(game.seats[seat].decisions[d].domain.actions) for seat, d in idle)
     if payoffs is not None and tries * (len(profile) - 1) <= _MOST_RESPONSES:
         with suppress(Inexact):
-            found = {at: next(_deterred(payoffs, profile, certificate, *at), None) for at in idle}
-            return {at: words for at, words in found.items() if words is not None}
+            return {at: next(_deterred(payoffs, profile, certificate, *at), "") for at in idle}
     return dict.fromkeys(idle, "")
 
 
@@ -56,14 +55,17 @@ def _deterred(
             if other != seat:
                 best = payoffs.best_response(changed, other)
                 if best.gain > certificate.seats[other].gain + _TEMPTING * game.payoff_range:
-                    d, dropped = _given_up(profile[other], best)
-                    yield f"{me.name} {words.verb(me.decisions[d].domain.actions[dropped])}"
+                    d, dropped = _given_up(payoffs, changed, other, best)
+                    where = f" at “{me.decisions[d].label}”" * (len(me.decisions) > 1)
+                    yield f"{me.name} {words.verb(me.decisions[d].domain.actions[dropped])}{where}"
 
 
-def _given_up(strategy: Curve, best: BestResponse) -> tuple[int, int]:
-    """The decision and the action that the best response takes least often beside the strategy."""
+def _given_up(payoffs: Payoffs, profile: Profile, seat: int, best: BestResponse) -> tuple[int, int]:
+    """The decision at which the best response gains most, and the action that it drops there."""
+    values = payoffs.action_values(swapped(profile, seat, best.response), seat)
     visits = best.assessment.visits
-    edges = common_edges([strategy, best.response, visits])
-    fewer = ((strategy.means(edges) - best.response.means(edges)) * visits.areas(edges)).sum(axis=1)
-    decision, action = np.unravel_index(fewer.argmax(), fewer.shape)
-    return int(decision), int(action)
+    edges = common_edges([profile[seat], best.response, visits])
+    fewer = profile[seat].means(edges) - best.response.means(edges)
+    gains = -(fewer * values.areas(edges)).sum(axis=-1) * (visits.areas(edges)[..., 0] > 0)
+    decision, piece = np.unravel_index(gains.argmax(), gains.shape)
+    return int(decision), int(fewer[decision, piece].argmax())

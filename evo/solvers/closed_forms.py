@@ -29,6 +29,8 @@ NEAR = 1e-7
 """How far from an exact number a learned one may be, as a share of its range."""
 _MOST_EDGES, _MOST_WORK = 2**17, 1e6
 _LONGEST_TEXT = 64
+_LARGEST_SHOWN = 1000
+"""A chance with a larger denominator is most often just where a learner happened to stop."""
 
 
 @dataclass(frozen=True)
@@ -114,7 +116,8 @@ def _in_fractions(game: Game, graph: Graph, strategies: Profile) -> tuple[Forms,
             own = {chance for chance in rows.flat if 0 < chance < 1}
             if domain.whole:
                 own.add(int(domain.start) + rows[: int(domain.span), 0].sum())
-            numbers.append([Algebraic.of(Fraction(x)) for x in own])
+            short = (x for x in map(Fraction, own) if x.denominator <= _LARGEST_SHOWN)
+            numbers.append(list(map(Algebraic.of, short)))
         found.append(_forms(Algebraic.of(Fraction(value)), numbers))
     return tuple(found)
 

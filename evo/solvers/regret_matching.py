@@ -74,6 +74,11 @@ def on_graph(game: Game, graph: Graph, steps: int, tremble: float) -> Profile:
         total = graph_passes.tally(graph, seat, len(tables[seat]), reach, value)
         return total.reshape(roles[seat].strategy.shape)
 
+    def at_stake(seat: int) -> Array:
+        worth = tally(seat, everyone - {seat}, valued=True)
+        return np.ptp(np.where(layouts[seat].legal, worth, worth[..., :1]), axis=-1) > 0
+
+    matters = list(map(at_stake, range(len(roles))))
     for step in range(steps):
         if step == _FRESH_START:  # or the regret for one ruinous action would swamp all others
             roles = [Role.of(role.strategy) for role in roles]
@@ -83,6 +88,6 @@ def on_graph(game: Game, graph: Graph, steps: int, tremble: float) -> Profile:
             fade = (step / (step + 1)) ** 4
             roles[seat] = roles[seat].matched(worth, reach, me.layout.legal, fade, predict=True)
     return tuple(
-        Curve.table(layout, shapes.filled(role.average, role.regrets.any(axis=-1)), graph.bins)
-        for layout, role in zip(layouts, roles, strict=True)
+        Curve.table(layout, shapes.filled(role.average, known), graph.bins)
+        for layout, role, known in zip(layouts, roles, matters, strict=True)
     )

@@ -1,6 +1,7 @@
 """What the rules may say, in plain Python, NumPy or `jax.numpy`, and that it means the same."""
 
 import math
+import statistics
 from copy import deepcopy
 from fractions import Fraction
 from itertools import product
@@ -44,6 +45,13 @@ def counted(a, b):
     return steps
 
 
+def matched(a, b):
+    match a > b, b:
+        case True, int():
+            return 3
+    return 1
+
+
 ON_DICE = [
     lambda a, b: a if a > b else -b,
     lambda a, b: (a > 1 and b < 3) or not a == b,  # noqa: SIM201
@@ -70,6 +78,10 @@ ON_DICE = [
     lambda a, b: jax.random.uniform(jax.random.fold_in(jax.random.key(0), a)),
     lambda a, b: 1 if jnp.abs(a - b) > 1 else jnp.array([a, b])[jnp.array([0, 0, 1])].sum(),
     counted,
+    matched,
+    lambda a, b: (a if isinstance(a, int) else 0) + (type(b) is int) + ((a == b) is True),
+    lambda a, b: Fraction(a, b) + statistics.mean([a, b]),
+    lambda a, b: np.isin(a, [1, 2]) + np.interp(a, [0, 5], [0, 1]) + np.digitize(b, [2, 3]),
 ]
 
 
@@ -83,6 +95,7 @@ def test_dice_behave_like_whole_numbers(function):
     ("function", "mean"),
     [
         (lambda x, y: max(x, y), 2 / 3),
+        (lambda x, y: x if (x > y) is True else 0, 1 / 3),
         (lambda x, y: jnp.maximum(x, y), 2 / 3),
         (lambda x, y: abs(x - y) if x + y < 1 else 0, 1 / 6),
         (lambda x, y: jnp.where(x + y < 1, jnp.abs(x - y), 0), 1 / 6),
@@ -205,8 +218,8 @@ def test_what_a_seat_is_shown():
 
     (info,) = evo.list_games(rules)
     assert [(d.name, d.actions, d.cards) for d in info.seats["a"]] == [
-        ("pick knowing shown, False", ("0", "1"), (-0.5, 2)),
-        ("pick knowing shown, True", ("0", "1", "2"), (-0.5, 2)),
+        ("pick knowing seen=('shown', False, ·)", ("0", "1"), (-0.5, 2)),
+        ("pick knowing seen=('shown', True, ·)", ("0", "1", "2"), (-0.5, 2)),
     ]
 
 
@@ -248,6 +261,11 @@ def test_game_files_import_their_own_neighbours(tmp_path):
         )
         assert evo.evaluate(folder / "mine.py", "1").seats[0].value == prize
         assert sorted(path.name for path in folder.iterdir()) == ["mine.py", "prizes.py"]
+
+
+def test_a_test_of_a_continuous_cards_type_is_refused():
+    with pytest.raises(evo.InputError, match="do not test its type"):
+        mean_of(lambda x: x if isinstance(x, float) else 0, [Uniform()])
 
 
 def test_math_is_left_as_it_was():

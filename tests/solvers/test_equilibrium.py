@@ -3,6 +3,7 @@
 import math
 from fractions import Fraction
 from functools import cache
+from itertools import cycle
 from pathlib import Path
 
 import jax.numpy as jnp
@@ -223,7 +224,7 @@ def test_the_wheel_against_backward_induction():
     assert (run.certificate, run.seats[0].thresholds) == ("exact", (13,))
 
 
-def test_a_threat_is_named_and_an_idle_decision_is_not():
+def test_a_threat_is_named_as_one_only_if_it_deters():
     def trust(temptation):
         @game(seats=["buyer", "seller"])
         def rules(deal, ask):
@@ -240,7 +241,7 @@ def test_a_threat_is_named_and_an_idle_decision_is_not():
     assert trust(1) == (
         "Seller never has to decide “reply”, but would cheat, which is why buyer leaves.",
     )
-    assert trust(-0.5) == ("Seller all but never has to decide “reply”.",)
+    assert trust(-0.5) == ("Seller never has to decide “reply”, but would cheat.",)
 
 
 def test_a_learner_is_compared_with_the_solved_equilibrium():
@@ -282,3 +283,33 @@ def test_an_exact_tournament_matches_the_built_in_games():
 def test_options_that_do_not_fit_the_solver(options, problem):
     with pytest.raises(evo.InputError, match=problem):
         evo.run(plain, **options)
+
+
+def test_a_posted_price():
+    @game(seats=["buyer", "seller"], deal=[Uniform()])
+    def lemons(deal, ask):
+        (worth,), price = deal, ask("buyer", "offer", [0.25, 0.5])
+        sells = ask("seller", "reply", ["sell", "keep"], sees=worth, knows=price) == "sell"
+        return sells * (1.5 * worth + 0.2 - price), sells * (price - worth)
+
+    buyer, seller = evo.run(lemons, method="solver").seats
+    assert (buyer.exact_value, seller.exact_thresholds) == ("3/80", ("1/4", "1/2"))
+
+
+def test_a_loop_of_dice_in_which_nobody_is_asked():
+    @game(seats=["a", "b", "c"], recall=False)
+    def truel(deal, ask):
+        alive = ["a", "b", "c"]
+        for shooter in cycle("abc"):
+            if len(alive) == 1:
+                return [seat in alive for seat in "abc"]
+            if shooter in alive:
+                air = ["air"] * (shooter == "a" and len(alive) == 3)
+                target = ask(shooter, "aim", [s for s in alive if s != shooter] + air)
+                if target != "air" and deal(Die(3)) <= 1 + "abc".index(shooter):
+                    alive.remove(target)
+        return None
+
+    run = evo.run(truel)
+    assert (run.certificate, run.seats[0].strategy) == ("exact", "choose:air")
+    assert [seat.value for seat in run.seats] == pytest.approx([25 / 63, 8 / 21, 2 / 9], abs=1e-11)

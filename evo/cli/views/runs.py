@@ -62,7 +62,7 @@ def run(result: results.Run) -> None:
             say(verdict.exact_value(seat))
     say()
     if compared and compared.solved:
-        say("That equilibrium was solved for. There may be others, so judge by the exploitability.")
+        say("The equilibrium beside it was solved for. Any other is as good.")
     elif compared and not compared.unique:
         say("This game has other equilibria, so judge by the value and the exploitability.")
     say_why_estimated(result.estimated_because)
