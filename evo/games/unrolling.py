@@ -32,7 +32,7 @@ def nodes(game: Game, from_rules: Callable[[], Game] | None) -> Iterator[Node]:
         )
     deals = chance.count_deals(game.chance)
     tree = from_rules().play if from_rules and deals <= MOST_LEAVES else None
-    if not isinstance(tree, Tree) or deals * tree.size > MOST_LEAVES:
+    if not isinstance(tree, Tree) or deals * len(tree.endings) > MOST_LEAVES:
         raise InputError(
             f"{game.name}'s tree has over {MOST_LEAVES:,} leaves: export a .nfg, or smaller rules"
         )

@@ -4,15 +4,18 @@ A deal depends on the key and on its number alone. So blocks of any size, on any
 devices, see the same deals.
 """
 
+from collections.abc import Callable
 from enum import IntEnum
 from functools import cache
-from typing import NamedTuple
+from typing import NamedTuple, TypeVar
 
 import jax
 import jax.numpy as jnp
 import numpy as np
 
 from strategies.arrays import Array
+
+T = TypeVar("T")
 
 _ROTATIONS = ((10, 26), (11, 21), (13, 27), (23, 5), (6, 20), (17, 11), (25, 10), (18, 20))
 _PARITY = 0x1BD11BDA
@@ -78,13 +81,7 @@ def random_words(
         groups = (threefry(key, [low, high, replica, np.uint32(g)]) for g in range(-(-words // 4)))
         return [word for group in groups for word in group][:words]
 
-    if not stored:
-        return hashed()
-    # On CPUs a branch is the one thing that fusion does not cross. It is always taken.
-    zeros = [jnp.zeros(count, "uint32")] * words
-    return jax.lax.platform_dependent(  # type: ignore[no-any-return]
-        cpu=lambda: jax.lax.cond(first >= 0, hashed, lambda: zeros), default=hashed
-    )
+    return _stored(hashed, first, [jnp.zeros(count, "uint32")] * words) if stored else hashed()
 
 
 def sobol_words(key: Array, first: Array, count: int, words: int) -> list[Array]:
@@ -93,7 +90,7 @@ def sobol_words(key: Array, first: Array, count: int, words: int) -> list[Array]
     `count` is a power of two that divides `first`.
     """
     directions, first = _directions(words), jnp.asarray(first, int)
-    shifts = random_words(key, first >> _SOBOL_BITS, 1, words, stored=True)
+    shifts = _shifts(key, first >> _SOBOL_BITS, words)
     # A point is the xor of the directions that its number's bits pick.
     picked = directions * ((first >> np.arange(_SOBOL_BITS)) & 1).astype("uint32")
     offsets = jnp.bitwise_xor.reduce(picked, axis=-1)
@@ -102,6 +99,24 @@ def sobol_words(key: Array, first: Array, count: int, words: int) -> list[Array]
         ((_span(high[w]) ^ offsets[w] ^ shifts[w])[:, None] ^ _span(low[w])).ravel()
         for w in range(words)
     ]
+
+
+def _shifts(key: Array, number: Array, words: int) -> Array:
+    """(words, 1): the `random_words` of one deal, from a single hash so that it compiles soon."""
+
+    def hashed() -> Array:
+        groups = np.arange(-(-words // 4), dtype="uint32")
+        counter = jnp.broadcast_arrays(*_numbers(number, 1), np.uint32(0), groups)
+        return jnp.stack(threefry(key, counter), axis=1).reshape(-1, 1)[:words]
+
+    return _stored(hashed, number, jnp.zeros((words, 1), "uint32"))
+
+
+def _stored(hashed: Callable[[], T], number: Array, zeros: T) -> T:
+    """On CPUs a branch is the one thing that fusion does not cross. It is always taken."""
+    return jax.lax.platform_dependent(  # type: ignore[no-any-return]
+        cpu=lambda: jax.lax.cond(number >= 0, hashed, lambda: zeros), default=hashed
+    )
 
 
 def _span(directions: Array) -> Array:

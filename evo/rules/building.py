@@ -192,7 +192,7 @@ class _Builder:
         for name, own in zip(script.seats, decisions, strict=True):
             if not own:
                 raise InputError(f"seat {quoted(name)} is never asked: ask it, or take it out")
-        bare = Tree(self.terms, self.root, indexes)
+        bare = Tree(self.terms, self.root, indexes, script.declared)
         tree = grow(bare, script.seats, decisions, recall=traits.recall)
         spread, ends = float((met.highs - met.lows)[:-1].max()), sure or met
         constant = ends.highs[-1] - ends.lows[-1] <= 1e-12 * spread
@@ -200,7 +200,7 @@ class _Builder:
         return Game(
             traits.name,
             tree.seats,
-            tuple(self.terms.sources),
+            tree.sources,
             tree,
             payoff_range=spread or 1.0,
             constant_sum=float(rational(float(ends.lows[-1]))) if constant else None,

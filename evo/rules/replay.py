@@ -90,7 +90,7 @@ class Script:
         self.modules = _own_modules(inspect.unwrap(function).__globals__)
         self.code = inspect.unwrap(function).__code__
         self.file = str(self.code.co_filename)
-        self.seats = seats
+        self.seats, self.declared = seats, len(sources)
         self.terms = Terms(self.line)
         self.root: Node | None = None
         self.paths = 0

@@ -3,25 +3,30 @@
 import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from typing import Any, NamedTuple
+from functools import cached_property
+from itertools import chain, zip_longest
+from typing import Any, NamedTuple, TypeAlias
 
 import jax
 import numpy as np
 
+from evo.rules.chance import Source
 from evo.rules.information_sets import Index
 from evo.rules.outline import Stop
 from evo.rules.protocol import Deals, Decision, Seat
 from evo.rules.questions import Question
-from evo.rules.rows import MOST_SEPARATE, gathered, sum_rows
+from evo.rules.rows import MOST_SEPARATE, by_node, gathered, sum_rows
 from evo.rules.terms import Term, Terms, evaluate
 from strategies.arrays import Array, namespace, ranks
+
+Conditions: TypeAlias = tuple[Term, ...]
+"""What must all hold of a deal for the game to come somewhere."""
 
 
 class _Node(NamedTuple):
     question: Question
     numbering: Index
-    present: Term
-    """Whether the deal lets the game come here."""
+    conditions: Conditions
 
 
 class _Path(NamedTuple):
@@ -30,6 +35,44 @@ class _Path(NamedTuple):
     sequences: tuple[int, ...]
     node: int = 0
     payoffs: tuple[Term, ...] = ()
+    conditions: Conditions = ()
+
+
+@dataclass(frozen=True)
+class _Arrays:
+    """Terms as (rows, S) arrays, on `count` deals."""
+
+    terms: Terms
+    deal: Sequence[Array]
+    count: int
+    dtype: str
+    separate: bool
+    known: dict[Term, Array] = field(default_factory=dict)
+
+    @property
+    def xp(self) -> Any:
+        return namespace(self.deal)
+
+    def values(self, terms: Sequence[Term]) -> list[Array]:
+        found = evaluate(terms, self.deal, self.known, self.xp, self.dtype)
+        return [self.xp.broadcast_to(value, (self.count,)) for value in found]
+
+    def rows(self, terms: Sequence[Term], present: Array | None = None) -> Array:
+        """They are 0 where they are not `present`, whatever they come to there."""
+        distinct = {term: row for row, term in enumerate(dict.fromkeys(terms))}
+        found = [value.astype(self.dtype) for value in self.values(list(distinct))]
+        rows = gathered(found, separate=self.separate)[np.array([distinct[x] for x in terms])]
+        if present is None:
+            return rows
+        return by_node(lambda row, there: self.xp.where(there > 0, row, 0), rows, present)
+
+    def present(self, each: Sequence[Conditions]) -> Array:
+        """1 where they all hold."""
+        true = self.terms.true
+        by_depth = list(zip_longest(*each, fillvalue=true)) or [(true,) * len(each)]
+        distinct = {term: row for row, term in enumerate(dict.fromkeys(chain(*by_depth)))}
+        rows = self.rows(list(distinct))
+        return math.prod(rows[np.array([distinct[term] for term in depth])] for depth in by_depth)
 
 
 @dataclass(frozen=True, eq=False)
@@ -42,57 +85,55 @@ class Tree:
     terms: Terms
     root: Stop
     indexes: Mapping[Stop, Index]
+    declared: int
+    """How many of the sources are dealt before play."""
     seats: tuple[Seat, ...] = ()
     nodes: tuple[list[_Node], ...] = ()
     asked: tuple[list[_Path], ...] = ()
     endings: list[_Path] = field(default_factory=list)
 
-    @property
+    @cached_property
     def size(self) -> int:
-        return len(self.endings)
+        return len(self.endings) + sum(len(path.conditions) for path in self.endings) // 4
+
+    @cached_property
+    def sources(self) -> tuple[Source, ...]:
+        """Those that it reads. The far end of a loop may be explored, and never be played."""
+        read = [term for path in self.endings for term in (*path.conditions, *path.payoffs)]
+        read += [term for own in self.nodes for node in own for term in node.question.shown]
+        owners = self.terms.owners[: max(term.places for term in read).bit_length()]
+        return tuple(self.terms.sources[: max([self.declared, *(1 + owner for owner in owners)])])
 
     def work_out(self, deal: Sequence[Array], count: int, dtype: str) -> Deals:
-        xp = namespace(deal) if len(deal) else np
+        separate = max(len(self.endings), *(seat.sequences for seat in self.seats)) <= MOST_SEPARATE
+        arrays = _Arrays(self.terms, deal, count, dtype, separate)
+        conditional = any(path.conditions for path in self.endings)
+
+        def present(places: Sequence[_Node | _Path]) -> Array | None:
+            return arrays.present([place.conditions for place in places]) if conditional else None
+
+        def decisions(own: list[_Node]) -> Array:
+            found = (node.numbering.decide(arrays.values(node.question.facts)) for node in own)
+            return gathered([arrays.xp.broadcast_to(x, (count,)) for x in found], separate=separate)
+
         # Without this, a plain 1.0 in the rules would drag their arithmetic into 64 bits.
-        with jax.enable_x64(dtype == "float64"):
-            return self._arranged(deal, count, dtype, xp)
-
-    def _arranged(self, deal: Sequence[Array], count: int, dtype: str, xp: Any) -> Deals:
-        separate = max(self.size, *(seat.sequences for seat in self.seats)) <= MOST_SEPARATE
-        terms = self.terms
-        known: dict[Term, Array] = {}
-
-        def rows(wanted: Sequence[Term]) -> Array:
-            distinct = {term: row for row, term in enumerate(dict.fromkeys(wanted))}
-            values = evaluate(list(distinct), deal, known, xp, dtype)
-            found = [xp.broadcast_to(xp.asarray(x, dtype), (count,)) for x in values]
-            return gathered(found, separate=separate)[np.array([distinct[term] for term in wanted])]
-
-        def seen(node: _Node) -> Term:
-            card = node.question.seen or terms.constant(1)
-            return terms.select(node.present, card, terms.constant(0))
-
-        def decision(node: _Node) -> Array:
-            facts = (terms.select(node.present, x, terms.constant(0)) for x in node.question.facts)
-            found = node.numbering.decide(
-                [xp.asarray(x) for x in evaluate([*facts], deal, known, xp, dtype)]
+        with jax.enable_x64(dtype == "float64"), np.errstate(invalid="ignore"):
+            asked, ended = tuple(map(present, self.nodes)), present(self.endings)
+            one, each = self.terms.constant(1), zip(self.nodes, asked, strict=True)
+            return Deals(
+                tuple(
+                    arrays.rows([x.question.seen or one for x in own], there) for own, there in each
+                ),
+                tuple(
+                    None if seat.decided else decisions(own)
+                    for seat, own in zip(self.seats, self.nodes, strict=True)
+                ),
+                tuple(
+                    arrays.rows(x, ended)
+                    for x in zip(*(p.payoffs for p in self.endings), strict=True)
+                ),
+                asked if conditional else None,
             )
-            return xp.broadcast_to(found, (count,))
-
-        conditional = any(node.present is not terms.true for own in self.nodes for node in own)
-        return Deals(
-            tuple(rows(list(map(seen, own))) for own in self.nodes),
-            tuple(
-                gathered(list(map(decision, own)), separate=separate)
-                if seat.decided is None
-                else None
-                for seat, own in zip(self.seats, self.nodes, strict=True)
-            ),
-            tuple(map(rows, zip(*(path.payoffs for path in self.endings), strict=True))),
-            tuple(rows([node.present for node in own]) for own in self.nodes)
-            if conditional
-            else None,
-        )
 
     def sequence_payoffs(self, outcomes: Array, reaches: Sequence[Array], seat: int) -> Array:
         earned = outcomes[seat] * _others(reaches, seat, self.endings)
@@ -113,21 +154,24 @@ def grow(
     bare: Tree, names: Sequence[str], decisions: Sequence[tuple[Decision, ...]], *, recall: bool
 ) -> Tree:
     """The tree with its seats. Questions are one node if they show a seat the very same things."""
-    terms, count = bare.terms, len(names)
+    count = len(names)
     widths = [max(len(decision.domain.actions) for decision in own) for own in decisions]
     numbers: list[dict[object, int]] = [{} for _ in names]
     nodes: list[list[_Node]] = [[] for _ in names]
     parents: list[list[int]] = [[] for _ in names]
     asked: list[list[_Path]] = [[] for _ in names]
-    endings, pending = [], [(bare.root, (0,) * count, terms.true)]
+    endings: list[_Path] = []
+    pending: list[tuple[Stop, tuple[int, ...], Conditions]] = [(bare.root, (0,) * count, ())]
     while pending:
         stop, sequences, present = pending.pop()
         if stop.payoffs:
-            paid = tuple(terms.select(present, x, terms.constant(0)) for x in stop.payoffs)
-            endings.append(_Path(sequences, payoffs=paid))
+            endings.append(_Path(sequences, payoffs=stop.payoffs, conditions=present))
         elif (question := stop.question) is None:
             branches = zip(stop.children, stop.conditions, strict=True)
-            pending += [(child, sequences, terms.both(present, c)) for child, c in branches][::-1]
+            for child, case in reversed(list(branches)):
+                pending.append(
+                    (child, sequences, present if case.is_constant else (*present, case))
+                )
         elif stop in bare.indexes:
             seat = question.seat
             node = numbers[seat].setdefault((sequences[seat], question, present), len(nodes[seat]))
