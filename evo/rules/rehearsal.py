@@ -21,7 +21,7 @@ from evo.rules.replay import Abandoned, Deal, Node, Script
 from evo.rules.samples import Sample
 from evo.rules.terms import Term
 
-_DEALS = 256
+_DEALS = 128
 
 
 class Misread(BaseException):
