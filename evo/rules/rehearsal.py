@@ -16,7 +16,7 @@ import numpy as np
 
 from evo.rules import chance
 from evo.rules.cards import Card
-from evo.rules.questions import Question, read_options, read_payoffs, read_question
+from evo.rules.questions import Question, read_options, read_payoffs
 from evo.rules.replay import Abandoned, Deal, Node, Script
 from evo.rules.samples import Sample
 from evo.rules.terms import Term
@@ -69,35 +69,19 @@ class _Rehearsal:
         ):
             raise Misread
 
-    def _ask(
-        self,
-        seat: str,
-        name: str,
-        actions: Any,
-        *,
-        sees: Any = None,
-        within: Any = None,
-        knows: Any = (),
-    ) -> Any:
+    def _ask(self, seat: str, name: str, actions: Any, *, sees: Any = None, **_: Any) -> Any:
         if len(options := read_options(actions)) == 1:
             return options[0]
         script, node = self.script, self._next()
-        ours = read_question(
-            script.table, script.seats, 0, (seat, name, options), (sees, within, knows)
-        )
-        if not isinstance(theirs := node.step, Question) or (
-            ours.seat,
-            ours.name,
-            ours.actions,
-        ) != (theirs.seat, theirs.name, theirs.actions):
+        if not isinstance(asked := node.step, Question):
             raise Misread
-        # Of a tuple, another number may be taken for the card once none is continuous.
-        if (
-            ours.seen
-            and theirs.seen
-            and not isinstance(sees, tuple | list)
-            and not self._is(ours.seen, theirs.seen)
+        if (seat, str(name), len(options)) != (
+            script.seats[asked.seat],
+            asked.name,
+            len(asked.actions),
         ):
+            raise Misread
+        if (card := script.table.term(sees)) and asked.seen and not self._is(card, asked.seen):
             raise Misread
         self.node = node.children.get(action := int(self.rng.integers(len(options))))
         return options[action]
