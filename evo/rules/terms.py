@@ -36,6 +36,7 @@ class Term:
         continuous: Whether it can take a continuum of values.
         places: The places in the deal that it depends on, as the bits of an integer.
         low, high: Bounds on its values.
+        serial: Higher than that of any term made before it, and so than its arguments'.
         fault: True on the deals on which it rests on an index that is out of range.
     """
 
@@ -284,8 +285,9 @@ class Terms:
         if a.fault is None:
             return a
         if (twin := self._made.get(("unchecked", a))) is None:
-            twin = self._made["unchecked", a] = copy(a)
+            twin = copy(a)
             twin.fault, twin.serial = None, len(self._made)
+            self._made["unchecked", a] = twin
         return twin
 
 

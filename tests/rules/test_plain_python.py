@@ -248,6 +248,13 @@ def test_an_index_out_of_range_is_an_error_only_where_it_is_used():
             mean_of(function, [Die(4)])
 
 
+def test_terms_are_numbered_apart_so_that_they_sort_into_an_order_of_work():
+    points = jnp.array([0, 2, 1, 0])
+    rules = paying(lambda a: jnp.where(a < 4, points[points[points[a]]], 0), [Die(4)])
+    terms = set(load(rules).game.play.terms._made.values())
+    assert len({term.serial for term in terms}) == len(terms)
+
+
 def test_game_files_import_their_own_neighbours(tmp_path):
     for prize in (3, 5):
         (folder := tmp_path / str(prize)).mkdir()
