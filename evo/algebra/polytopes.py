@@ -24,6 +24,8 @@ from evo.algebra.polynomials import Polynomial
 ONE = -1
 """Stands for the constant term, among a form's variables."""
 _THIN = 1e-15
+_HIGHEST_POWER = 120
+"""So that a product of two integrals still has exponents that fit in a byte."""
 
 Row: TypeAlias = tuple[tuple[int, int], ...]
 """A linear form as (variable, coefficient) pairs in order, with no common factor."""
@@ -237,6 +239,8 @@ class Space:
                 power + 1: {term: c / (power + 1) for term, c in part.items()}
                 for power, part in poly.by_power(p, variable).items()
             }
+            if max(raised) > _HIGHEST_POWER:
+                raise TooManyCells
             box = [form for form in rest if form.axis is not None]
             tops = list(self._tightest(highs, box, raised, variable))
             for a, low, above, bottom in self._tightest(lows, box, raised, variable):

@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from fractions import Fraction
-from functools import partial
+from functools import partial, reduce
+from operator import or_
 from typing import Any
 
 import numpy as np
@@ -22,7 +23,7 @@ from evo.rules.regions import Region
 from evo.rules.survey import Sighting, Survey
 from evo.rules.terms import Terms
 
-_MOST_SPOTS, _DEEPEST = 2**14, 100
+_MOST_SPOTS, _DEEPEST = 2**14, 128
 _MOST_WORK = 6e6
 
 
@@ -68,6 +69,11 @@ class Cutting:
     def __init__(self, root: Stop, terms: Terms, survey: Survey) -> None:
         self._survey, self._report = survey, if_slow("cutting the cards into cells")
         self._spots: list[Spot] = []
+        self._places: dict[Stop, int] = {}
+        """Those in the deal that are read from each stop on."""
+        for stop in reversed(list(root.walk())):
+            each = [*(term.places for term in stop.used), *(self._places[x] for x in stop.children)]
+            self._places[stop] = reduce(or_, each)
         self._space = Space(allowance=_MOST_WORK)
         try:
             self._visit(root, Region(terms, self._space), None, 0, Fraction(1), 0)
@@ -113,16 +119,33 @@ class Cutting:
                 mass = whole.volume() * float(weight * whole.weight)
                 if self._survey.fall(stop, mass, partial(whole.witness, mass)):
                     continue
-            for part, values in whole.settled(stop.used[1:]):
-                if stop.conditions:
-                    self._visit(
-                        stop.children[values.index(True)], part, parent, action, weight, depth
-                    )
-                    continue
+            if stop.conditions:
+                for child, part in self._branches(stop, whole):
+                    self._visit(child, part, parent, action, weight, depth)
+                continue
+            for part, _ in whole.settled(stop.used[1:]):
                 spot = self._spot(stop, part, parent, action)
                 for index, child in enumerate(stop.children):
                     after = replace(part, rows=(), weight=Fraction(1))
                     self._visit(child, after, spot, index, weight * part.weight, depth + 1)
+
+    def _branches(self, fork: Stop, region: Region) -> Iterable[tuple[Stop, Region]]:
+        """Faces of a die that lead the same way, and are never read again, go on as one."""
+        found: dict[object, tuple[Stop, Region]] = {}
+        for part, values in region.settled(fork.conditions):
+            child, terms = fork.children[values.index(True)], region.terms
+            read = self._places[child]
+            faces = [
+                (place, face)
+                for place, face in part.dealt.items()
+                if isinstance(face, int) and any(read >> p & 1 for p in terms.siblings(place))
+            ]
+            key = (child, part.rows, part.coordinates, *faces)
+            if key in found and _continuous(found[key][1]) == _continuous(part):
+                found[key][1].weight += part.weight
+            else:
+                found[(key, len(found)) if key in found else key] = child, part
+        return found.values()
 
     def _spot(self, stop: Stop, region: Region, parent: Spot | None, action: int) -> Spot:
         fresh = range(parent.fresh.stop if parent else 1, region.coordinates + 1)
@@ -149,3 +172,7 @@ class Cutting:
         cards = region.extent(spot.seen) if spread else [float(spot.seen.get(0, 0))]
         self._survey.see(stop, Sighting(np.array(cards), spread, {spot.facts}))
         return spot
+
+
+def _continuous(region: Region) -> dict[int, Polynomial]:
+    return {place: x for place, x in region.dealt.items() if isinstance(x, dict)}

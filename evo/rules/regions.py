@@ -27,7 +27,7 @@ from evo.rules.terms import Term, Terms, apply
 
 SEEN = 0
 """The variable for the card seen. Coordinates are numbered from 1."""
-_MOST_COORDINATES, _HIGHEST_DEGREE = 64, 32
+_MOST_COORDINATES, _HIGHEST_DEGREE = 128, 32
 
 
 class _Cut(Exception):
@@ -212,9 +212,17 @@ class Region:
 
     def extent(self, linear: Polynomial) -> list[float]:
         """The least and the most of a linear polynomial."""
-        (cell,) = self.space.substituted({self.cell: {0: 1}}, *as_variable(linear))
+        (cell,) = self.space.substituted({self._tied_to(linear): {0: 1}}, *as_variable(linear))
         shadow = self.space.shadow(cell, SEEN) or EVERYWHERE
         return sorted(form.place for form in shadow)
+
+    def _tied_to(self, p: Polynomial) -> Cell:
+        """The part of its cell that bears on p. In a long loop that is very little of it."""
+        tied, count = poly.variables(p), 0
+        while len(tied) > count:
+            count, forms = len(tied), [f for f in self.cell if not tied.isdisjoint(f.coefficients)]
+            tied.update(*(form.coefficients for form in forms))
+        return frozenset(forms)
 
     def volume(self) -> float:
         found = self.space.integral({self.cell: {0: 1.0}}, range(1, self.coordinates + 1))

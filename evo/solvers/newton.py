@@ -106,6 +106,8 @@ class _Search:
 def _starts(game: Game) -> Iterator[Profile]:
     tree = game.play
     assert isinstance(tree, Tree)
+    if len(game.seats) == 1:  # with nobody to play against, a best response has the shape
+        yield (certify_exactly(game, (shapes.constant(game.seats[0].layout),)).seats[0].response,)
     for bins, numbers, steps, tremble in _TABLES:
         sample = _spread_sample(tree, bins, max(64 * bins, numbers // tree.size))
         graph = Unfolding(tree.root, sample, None).graph(tree.seats, tree.indexes, bins)

@@ -125,7 +125,7 @@ def test_a_loop_has_one_rule_a_bound_and_no_closed_form():
     @game(seats=["a"], recall=False)
     def offers(deal, ask):
         while ask("a", "take", ["pass", "take"], sees=(offer := deal(Uniform()))) == "pass":
-            if deal(Die(2)) == 1:
+            if deal(Die(4)) <= 2:
                 return 0
         return offer
 
