@@ -53,7 +53,9 @@ def _chart(run: Run) -> str:
         return ""
     if not history:
         return ""
-    logs = np.log10(np.maximum(history["exploitability"], 1e-16 * run.payoff_range))
+    logs = np.log10(
+        np.maximum(history["exploitability"], 1e-16 * (run.payoff_scale or run.payoff_range))
+    )
     low, high = np.floor(logs.min()), np.floor(logs.max()) + 1
     lines = []
     for seed in np.unique(history["seed"])[:_MOST_SEEDS]:

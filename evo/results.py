@@ -81,6 +81,9 @@ class Evaluation:
         certificate: "exact", "estimated" (see `exploitability_interval`), or "restricted" if a
             seat forgets something that a better reply might use.
         estimated_because: Why it rests on estimates, unless they were asked for.
+        could_miss: What an estimate's sample might not show.
+        unbounded_because: Why the exploitability may be above its interval, by any amount.
+        payoff_scale: The size of the payoffs in play, which is what to set exploitability beside.
         actions: Each action's mean payoff, holding the card that was asked about at `decision`,
             if the seat plays its best afterwards.
     """
@@ -90,6 +93,9 @@ class Evaluation:
     certificate: str
     exploitability_interval: tuple[float, float] | None = _optional()
     estimated_because: str | None = _optional()
+    could_miss: str | None = _optional()
+    unbounded_because: str | None = _optional()
+    payoff_scale: float | None = _optional()
     decision: str | None = _optional()
     actions: dict[str, float] | None = _optional()
     actions_stderr: dict[str, float] | None = _optional()
@@ -191,6 +197,7 @@ class Repeat:
     seats: tuple[Seat, ...]
     exploitability: float
     exploitability_interval: tuple[float, float] | None = _optional()
+    payoff_scale: float | None = _optional()
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -208,13 +215,16 @@ class Run:
 
     Attributes:
         status: "converged" if exploitability (its interval's upper end) is at most `tolerance`
-            times `payoff_range`, in every repeat. Otherwise why it stopped: "step-limit",
-            "stalled", or "biased" by a fixed temperature. `compare` may say "above-tolerance".
+            times `payoff_scale`, in every repeat. "cannot-tell" if no bound that close could be
+            found. Otherwise why it stopped: "step-limit", "stalled", or "biased" by a fixed
+            temperature. `compare` may say "above-tolerance".
         agrees: Whether it also matches the known answer, if there is one, as closely as the
             tolerance implies. `compare` judges this anew.
         estimated_because: Why the certificate is not exact, if it rests on estimates.
-        kept: An earlier stage's method, if `seats` has its table because the last stage's
-            intervals missed the tolerance and were more exploitable.
+        could_miss, unbounded_because: As in `Evaluation`.
+        payoff_scale: The size of the payoffs in play. A run that was saved without it was judged
+            by `payoff_range`, which is the most that one seat's payoffs differ by.
+        kept: An earlier stage's method, if `seats` has its answer because the last was worse.
         repeats: With `seeds`, every repeat. The first is the one that `seats` describes.
         varied: In a sweep, the value of each option that it varies.
         run_dir: Where it is saved, if it is.
@@ -234,6 +244,9 @@ class Run:
     certificate: str
     exploitability_interval: tuple[float, float] | None = _optional()
     estimated_because: str | None = _optional()
+    could_miss: str | None = _optional()
+    unbounded_because: str | None = _optional()
+    payoff_scale: float | None = _optional()
     tournament: Opening
     stages: tuple[Stage, ...]
     kept: str | None = _optional()

@@ -81,6 +81,12 @@ def stack_trees(trees: list[Tree]) -> Tree:
     return jax.tree.map(lambda *leaves: np.stack(leaves), *trees)  # type: ignore[no-any-return]
 
 
+def padded_rows(rows: Sequence[Array], mode: Any = "edge") -> Array:
+    """Host arrays stacked, once their first axes have been lengthened to the longest."""
+    most = max(map(len, rows))
+    return np.stack([np.pad(x, [(0, most - len(x))] + [(0, 0)] * (x.ndim - 1), mode) for x in rows])
+
+
 def pick(tree: Tree, index: Any) -> Tree:
     """Index the first axis of every leaf."""
     return jax.tree.map(lambda leaf: namespace(index, leaf).asarray(leaf)[index], tree)  # type: ignore[no-any-return]
@@ -90,6 +96,13 @@ def ranks(columns: Sequence[Array], count: int) -> Array:
     """(count,): the same number for rows that agree in all the `columns`, from 0 in their order."""
     codes, size = np.zeros(count, int), 1
     for column in columns:
+        if (
+            column.dtype.kind == "i"
+            and len(column)
+            and size * (span := int(np.ptp(column)) + 1) <= 8 * count
+        ):
+            codes, size = codes * span + (column - column.min()), size * span
+            continue
         values = np.unique(column)
         if size * len(values) > 2**62:
             codes, size = np.unique(codes, return_inverse=True)[1], count

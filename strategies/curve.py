@@ -8,7 +8,7 @@ from typing import TypeVar
 
 import numpy as np
 
-from strategies.arrays import Array, namespace, ratio, stack_trees
+from strategies.arrays import Array, namespace, padded_rows, ratio, stack_trees
 from strategies.domain import BINS, Domain, Layout
 from strategies.pytree import Static, pytree
 
@@ -132,16 +132,29 @@ class Curve:
         xp = namespace(self, cards, decisions)
         edges, terms = xp.asarray(self.edges), xp.asarray(self.terms)
         rows = np.arange(len(edges))[:, None] if decisions is None else decisions
-        last = edges.shape[1] - 2
-        piece = xp.zeros(cards.shape, "int32")
-        if last < _FEW_PIECES:
-            for k in range(1, last + 1):
-                piece = piece + (cards > edges[rows, k])
-        else:  # binary search
-            for bit in reversed(range(last.bit_length())):
-                tried = xp.minimum(piece + 2**bit, last)
-                piece = xp.where(cards > edges[rows, tried], tried, piece)
+        piece = piece_of(edges, cards, rows)
+        if xp is np:  # one flat index is several times quicker
+            flat = rows * terms.shape[1] + piece
+            starts = edges[:, :-1].ravel().take(flat)
+            return terms.reshape(-1, *terms.shape[2:]).take(flat, axis=0), cards - starts
         return terms[rows, piece], cards - edges[rows, piece]
+
+
+def piece_of(edges: Array, cards: Array, rows: Array) -> Array:
+    """(n, S): the piece that holds each card, between these `rows` (n, 1 or S) of the `edges`."""
+    xp, last = namespace(edges, cards, rows), edges.shape[1] - 2
+    piece = xp.zeros(cards.shape, "int32")
+    if last < _FEW_PIECES:
+        for k in range(1, last + 1):
+            piece = piece + (cards > edges[rows, k])
+    elif xp is np and rows.shape == (len(cards), 1) and cards.shape[1] > _FEW_PIECES:
+        for own, (row,), seen in zip(piece, rows, cards, strict=True):
+            own[:] = np.searchsorted(edges[row, 1:-1], seen)
+    else:  # binary search
+        for bit in reversed(range(last.bit_length())):
+            tried = xp.minimum(piece + 2**bit, last)
+            piece = xp.where(cards > edges[rows, tried], tried, piece)
+    return piece
 
 
 def shifted(terms: Array, by: Array) -> Array:
@@ -198,8 +211,7 @@ def batch(curves: Sequence[Curve]) -> Curve:
 def common_edges(curves: Sequence[Curve]) -> Array:
     """(D, E + 1): every edge of the host curves, once."""
     rows = [np.unique(row) for row in np.concatenate([curve.edges for curve in curves], axis=1)]
-    most = max(map(len, rows))
-    return np.stack([np.pad(row, (0, most - len(row)), "edge") for row in rows])
+    return padded_rows(rows)
 
 
 def _horner(terms: Array, offset: Array) -> Array:

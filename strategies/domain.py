@@ -5,7 +5,7 @@ from functools import cached_property
 
 import numpy as np
 
-from strategies.arrays import Array, fresh, namespace
+from strategies.arrays import Array, fresh, namespace, padded_rows
 
 BINS = 256
 """Equal bins of a table over a continuous card."""
@@ -102,12 +102,14 @@ class Layout:
     def blind(self) -> bool:
         return all(domain.blind for domain in self.domains)
 
+    def without_padding(self, worth: Array) -> Array:
+        """(D, C, A) values, in which an action that is only padding copies the first."""
+        return np.where(self.legal, worth, worth[..., :1])
+
     def cells(self, bins: int = BINS) -> Array:
         """(D, C + 1) cell edges. A decision with fewer cells ends in cells of no width."""
         if bins not in self._cells:
-            rows = [domain.cells(bins) for domain in self.domains]
-            most = max(map(len, rows))
-            edges = np.stack([np.pad(row, (0, most - len(row)), "edge") for row in rows])
+            edges = padded_rows([domain.cells(bins) for domain in self.domains])
             edges.flags.writeable = False
             self._cells[bins] = edges
         return fresh(self._cells[bins])

@@ -41,7 +41,7 @@ def purify(strategy: Curve, domain: Domain, *, parts: int = 1, flip: bool = Fals
             shares = np.eye(len(shares))[sure[first]]
         before = actions[-1] if actions else -1
         after = sure[last] if last < len(sure) else -1
-        order, lengths = _arrange(shares / shares.sum(), before, after)
+        order, lengths = arrange(shares / shares.sum(), before, after)
         if flip:
             order, lengths = order[::-1], lengths[::-1]
         ends += [*(cells[first] + np.cumsum(lengths[:-1]) * (cells[last] - cells[first]))]
@@ -71,7 +71,7 @@ def _stretches(sure: Array, parts: int) -> Iterator[tuple[int, int]]:
         first += length
 
 
-def _arrange(shares: Array, before: int, after: int) -> tuple[list[int], Array]:
+def arrange(shares: Array, before: int, after: int) -> tuple[list[int], Array]:
     """The order and lengths of a stretch's actions, so as to make the fewest intervals."""
     used = [int(action) for action in np.flatnonzero(shares > 1e-3)]
     order = sorted(used, key=lambda action: int(action == after) - int(action == before))

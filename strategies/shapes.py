@@ -112,7 +112,9 @@ def thresholds(strategy: Curve, layout: Layout) -> tuple[float | None, ...]:
         cut = float(matching_cuts(row, alone := Layout((domain,)))[0, 0])
         rule = threshold(alone, np.array([[cut]]))
         rarer = min(cut - domain.start, domain.high - cut)
-        close = area_between(row, rule, domain) <= _NEARLY_A_THRESHOLD * rarer + 1e-6 * domain.span
+        # A faint chance is dust, but a narrow interval of a sure action is meant.
+        dust = 1e-15 * abs(cut) if is_pure(row) else 1e-6 * domain.span
+        close = area_between(row, rule, domain) <= _NEARLY_A_THRESHOLD * rarer + dust
         return cut if close else None
 
     return tuple(by_row(one, strategy, layout))

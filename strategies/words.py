@@ -1,7 +1,7 @@
 """Say what a strategy does, leaving out cards that are never met in play."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import groupby
 from typing import NamedTuple
 
@@ -52,6 +52,8 @@ class Wording:
     domain: Domain
     exact: Callable[[float, float], str | None] = lambda number, span: None
     would: bool = False
+    boundaries: tuple[float, ...] = ()
+    """Those that the digits of a boundary must tell it from."""
 
     def describe(self, strategy: Curve, visits: Curve, rare: float) -> str | None:
         """As in "raises on a 6, and on a 1 with probability 2/3; otherwise calls".
@@ -60,7 +62,12 @@ class Wording:
         """
         if visits.total().item() < rare:
             return None
-        stretches, actions = _stretches(strategy, self.domain, visits, rare), self.domain.actions
+        stretches = _stretches(strategy, self.domain, visits, rare)
+        boundaries = (self.domain.start, *(stretch.end for stretch in stretches))
+        return replace(self, boundaries=boundaries)._of(stretches)
+
+    def _of(self, stretches: list[Stretch]) -> str:
+        actions = self.domain.actions
         taken = np.flatnonzero(np.any([s.chances for s in stretches], axis=0)).tolist()
         doing = {a: verb(actions[a], would=self.would) for a in taken}
         mixed = max(np.count_nonzero(s.chances) for s in stretches)
@@ -123,7 +130,8 @@ class Wording:
         return f"up to {top}" if first else f"from {start + 1:.0f} {'up' if last else f'to {top}'}"
 
     def _boundary(self, card: float) -> str:
-        places = max(0, 3 - int(np.floor(np.log10(self.domain.span))))
+        gap = min(abs(other - card) for other in self.boundaries if other != card)
+        places = max(0, 3 - int(np.floor(np.log10(min(self.domain.span, 150 * gap)))))
         rounded, form = round(card, places) + 0.0, self.exact(card, self.domain.span)
         decimal = f"{rounded:.{places}f}"
         if form is None:
@@ -147,7 +155,7 @@ class Wording:
 
 def _stretches(strategy: Curve, domain: Domain, visits: Curve, rare: float) -> list[Stretch]:
     (cut,) = shapes.thresholds(strategy, Layout((domain,)))
-    if cut is not None and not domain.whole:
+    if cut is not None and not (domain.whole or shapes.is_pure(strategy)):
         strategy = shapes.threshold(Layout((domain,)), np.array([[cut]]))
     played = shapes.as_played(strategy, domain)
     edges = common_edges([played])

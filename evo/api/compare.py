@@ -20,7 +20,7 @@ def compare(*folders: str | PathLike[str], tolerance: float | None = None) -> li
 
 
 def _judged(run: Run, tolerance: float) -> Run:
-    if verdict.worst_exploitability(run) <= tolerance * run.payoff_range:
+    if verdict.is_within(run, tolerance):
         status = "converged"
     else:
         status = "above-tolerance" if run.status == "converged" else run.status

@@ -14,11 +14,12 @@ from evo.inputs.settings import checked
 from evo.payoffs import bits, checks, sources
 from evo.payoffs.best_response import swapped
 from evo.payoffs.certificate import certify
-from evo.payoffs.estimates import SHIFTS, Estimator
+from evo.payoffs.estimates import assessments, seams
+from evo.payoffs.lots import LOTS, Lots
 from evo.results import Evaluation, attach
 from evo.rules.protocol import Game, Inexact, Profile, RuleValue, Seat
 from evo.runs.plan import is_sampled
-from evo.runs.seats import RARE, certified_seats, seat_result, sentences
+from evo.runs.seats import certified_seats, rarest_said, seat_result, sentences
 from strategies.arrays import Array
 from strategies.curve import Curve, join
 from strategies.errors import InputError, quoted, unknown
@@ -26,7 +27,7 @@ from strategies.parametric import resolved
 from strategies.parse import number
 
 _WINDOW = 1 / 512
-"""A sampled card is never exactly the one asked about, so those this near stand in for it."""
+"""No sampled card is exactly the one asked about, so this share of them on each side stand in."""
 
 
 def evaluate(
@@ -64,7 +65,7 @@ def evaluate(
         distinct = {id(entry): entry.strategy for entry in entries}
         curves = {key: resolved(strategy) for key, strategy in distinct.items()}
         profile = tuple(curves[id(entry)] for entry in entries)
-        deals = (games or 2**24 // played.play.size) if sampled else None
+        deals = (games or 2**23 // played.play.size) if sampled else None
         certificate = certify(played, profile, seed, deals)
         seats = certified_seats(played, profile, certificate, [entry.text for entry in entries])
         responses = (
@@ -72,12 +73,12 @@ def evaluate(
                 played,
                 seat,
                 found.response,
-                value=float(found.assessment.value + found.gain),
+                value=float(found.assessment.value + found.gain + played.units.offsets[seat]),
                 words=sentences(
                     played.seats[seat],
                     found.response,
                     found.assessment.arrivals,
-                    RARE[certificate.kind],
+                    rarest_said(certificate),
                 ),
             )
             for seat, found in enumerate(certificate.seats)
@@ -100,6 +101,9 @@ def evaluate(
         certificate=certificate.kind,
         exploitability_interval=certificate.interval,
         estimated_because=certificate.inexact,
+        could_miss=certificate.could_miss,
+        unbounded_because=certificate.unbounded,
+        payoff_scale=certificate.scale,
         decision=where,
         actions=actions,
         actions_stderr=stderr,
@@ -154,15 +158,30 @@ def _worth(
         with suppress(Inexact):
             shifts = [payoffs.assess(profile, seat)]
     if not (exact := bool(shifts)):
-        keys = bits.keys(seed, bits.Purpose.CERTIFICATE, count=SHIFTS)
-        estimator = Estimator.of(game, keys, imperfect_recall=imperfect_recall, games=deals)
-        shifts = estimator.each(profile, seat)
+        key, ends = (
+            bits.keys(seed, bits.Purpose.CERTIFICATE)[0],
+            _window(game, seat, decision, card),
+        )
+        edges = np.tile(
+            [ends[0] - domain.span, *ends, ends[1] + domain.span], (len(profile[seat].edges), 1)
+        )
+        shifts = assessments(
+            game,
+            profile,
+            seat,
+            edges,
+            key,
+            imperfect_recall=imperfect_recall,
+            games=deals,
+            effort=1,
+        )
 
     def near(curve: Curve) -> Array:
-        if exact or domain.whole:
-            return curve.row(decision).at(np.array([[card]]))[0, 0]
-        window = card + np.array([[-1, 1]]) * _WINDOW * domain.span
-        return curve.row(decision).areas(window.clip(domain.low, domain.high))[0, 0]
+        return (
+            curve.row(decision).at(np.array([[card]]))[0, 0]
+            if exact
+            else curve.heights[decision, 1]
+        )
 
     sums = np.array([near(shift.actions) for shift in shifts])[:, : len(domain.actions)]
     held = np.array([near(shift.arrivals) for shift in shifts])
@@ -170,11 +189,26 @@ def _worth(
         raise InputError(
             f"card {card:g} is never held there against these strategies: ask about another"
         )
-    worth = sums.sum(axis=0) / held.sum()
+    worth, offset = sums.sum(axis=0) / held.sum(), game.units.offsets[seat]
 
     def named(values: Array) -> dict[str, float]:
         return dict(zip(domain.actions, values.tolist(), strict=True))
 
     if exact:
-        return named(worth), None
-    return named(worth), named((sums - worth * held).std(axis=0, ddof=1) * SHIFTS**0.5 / held.sum())
+        return named(worth + offset), None
+    errors = (sums - worth * held).std(axis=0, ddof=1) * LOTS**0.5 / held.sum()
+    return named(worth + offset), named(errors)
+
+
+def _window(game: Game, seat: int, decision: int, card: float) -> tuple[float, float]:
+    """The cards around this one, up to any seam, at which the actions' values may jump."""
+    domain = game.seats[seat].decisions[decision].domain
+    if domain.every_card is not None:
+        cells = domain.cells()
+        return tuple(cells[max(int(np.searchsorted(cells, card)), 1) - 1 :][:2])
+    cards = Lots.of(game, [], 2**19, np.zeros(1, int)).cards(seat)[decision]
+    rank, reach = int(np.searchsorted(cards, card)), int(_WINDOW * len(cards)) + 1
+    near = cards[max(rank - reach, 0) : rank + reach]
+    half = min(np.ptp(near) / 2 if len(near) else np.inf, _WINDOW * domain.span) or np.spacing(card)
+    jumps = seams(game, seat)[decision]
+    return max([card - half, *jumps[jumps < card]]), min([card + half, *jumps[jumps >= card]])

@@ -94,7 +94,7 @@ def _table(
         theirs = ours
     else:
         theirs = (
-            round_robin.from_across(game, ours)
+            round_robin.from_across(game.constant_sum, ours)
             if game.duel
             else round_robin.play(game, 1, entrants, how)
         )

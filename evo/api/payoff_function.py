@@ -143,7 +143,8 @@ def _value(
     payoffs: Payoffs, families: Sequence[Family | None], params: Sequence[Any], draw: Draw | None
 ) -> Array:
     layouts = [seat.layout for seat in payoffs.game.seats]
-    return payoffs.value(list(map(_strategy, layouts, families, params)), draw).astype(float)
+    found = payoffs.value(list(map(_strategy, layouts, families, params)), draw).astype(float)
+    return found + jnp.asarray(payoffs.game.units.offsets, float)
 
 
 def _strategy(layout: Layout, family: Family | None, params: Any) -> Strategy:

@@ -94,7 +94,7 @@ Method = Annotated[
         "M,...",
         "Stages in order: "
         "fictitious-play, gradient, evolution, replicator, moran, double-oracle, regret; "
-        "or solver.",
+        "solver or refinement.",
         _LEARNING,
     ),
 ]

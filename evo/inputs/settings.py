@@ -33,6 +33,7 @@ METHODS = (
     "double-oracle",
     "regret",
     "solver",
+    "refinement",
 )
 CHOICES = {
     "family": ("threshold", "mixed", "table", "intervals", "neural"),

@@ -44,7 +44,7 @@ class DoubleOracle(Learner):
 
     @classmethod
     def settled(cls, task: Task, options: Options) -> Options:
-        if len(task.game.seats) > 1 and not task.game.duel:
+        if len(task.game.seats) > 1 and not task.game.units.opposed:
             raise InputError(
                 "method double-oracle needs two seats, one of which wins what the other loses: "
                 "use regret or gradient"

@@ -199,7 +199,8 @@ class Evolution(Learner):
                 return drawn(other, (_OPPONENTS,))
             own = state[role := other % len(state)]
             return members(
-                role, _joined(own.population, own.champions) if game.duel else own.population
+                role,
+                _joined(own.population, own.champions) if game.units.opposed else own.population,
             )
 
         entrants = members(seat, state[seat].population)
@@ -210,7 +211,7 @@ class Evolution(Learner):
             return scores + (found.value - rivals[seat].score(found.actions).sum())
         opponents = [None if s == seat else met(s) for s in range(len(game.seats))]
         results = payoffs.table(seat, entrants, opponents)
-        return results.min(axis=1) if game.duel else results.mean(axis=1)
+        return results.min(axis=1) if game.units.opposed else results.mean(axis=1)
 
     def strategies(self, state: tuple[Role, ...]) -> Strategies:
         for family, role in zip(self.families, state, strict=True):
@@ -224,7 +225,10 @@ class Evolution(Learner):
         return tuple(Population(role.positions, shares) for role in state)
 
     def generations(self, state: tuple[Role, ...]) -> tuple[Generation, ...]:
-        return tuple(role.last for role in state)
+        each = zip((role.last for role in state), self.payoffs.game.units.offsets, strict=False)
+        return tuple(
+            Generation(x.best + offset, x.mean + offset, x.diversity) for x, offset in each
+        )
 
 
 def _joined(first: Params, second: Params) -> Params:

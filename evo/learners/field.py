@@ -121,7 +121,7 @@ class Field:
     members: Static[Members]
     tables: tuple[Array, ...] | None
     """With one decision each and at most two seats: per role, the tournament table, as
-    (replicas or 1, the opponent's members, its own), in units of the payoff range."""
+    (replicas or 1, the opponent's members, its own), in its own units."""
 
     @staticmethod
     def of(task: Task, members: Members) -> Field:
@@ -141,7 +141,9 @@ class Field:
             theirs = shares[-1 - role].ravel() if len(self.game.seats) == 2 else jnp.ones(1)
             return (theirs @ table).reshape(shares[role].shape)
         found = self.payoffs.assess(self.game.seated(self.strategies(shares)), role, tick.draw)
-        return self.members[role].fitness(found.actions, found.arrivals) / self.game.payoff_range
+        return (
+            self.members[role].fitness(found.actions, found.arrivals) / self.game.units.sizes[role]
+        )
 
     def strategies(self, shares: tuple[Array, ...]) -> tuple[Curve, ...]:
         return tuple(kind.strategy(x) for kind, x in zip(self.members, shares, strict=True))
@@ -165,11 +167,13 @@ def meetings(task: Task, entrants: list[list[Curve]]) -> tuple[Array, ...]:
 
     tables = [played(0)]
     if game.duel:  # the other seating is the same games, seen from across the table
-        across = game.constant_sum - tables[0].swapaxes(1, 2)
+        across = game.centred_sum - tables[0].swapaxes(1, 2)
         tables = [(tables[0] + across) / 2] if game.symmetric else [tables[0], across]
     elif len(game.roles) == 2:
         tables.append(played(1))
-    return tuple(np.ascontiguousarray((t - t.mean()) / game.payoff_range) for t in tables)
+    each = zip(tables, game.units.sizes, strict=False)
+    # Rounded, so that a tie stays one in whatever units the payoffs were written.
+    return tuple(np.ascontiguousarray(((t - np.median(t)) / size).round(13)) for t, size in each)
 
 
 def replica_of(tables: Array, tick: Tick) -> Array:

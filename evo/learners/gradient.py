@@ -226,7 +226,7 @@ class Gradient(Learner):
     def _objectives(
         self, point: Point, fixed: Point, temperature: Array | None, draw: Draw
     ) -> list[Callable[[Params], Array]]:
-        """Each role's payoff as a function of its own parameters, in units of the payoff range."""
+        """Each role's payoff as a function of its own parameters, in its own units."""
         payoffs, game = self.payoffs, self.payoffs.game
         curves = list(map(payoffs.as_curve, self._played(point, fixed)))
         if temperature is not None:
@@ -242,7 +242,7 @@ class Gradient(Learner):
 
             def payoff(own: Params) -> Array:
                 strategy = family.apply(combine(own, fixed[role]))
-                return objective(payoffs.as_curve(strategy)) / game.payoff_range
+                return objective(payoffs.as_curve(strategy)) / game.units.sizes[role]
 
             return payoff
 

@@ -29,7 +29,7 @@ from strategies.pytree import Static, pytree
 
 _CHAINS = 64
 _INTENSITY = 1000
-"""The default, per unit of the payoff range. Near equilibrium, payoffs differ by about 1e-3."""
+"""The default, per unit of a seat's payoffs. Near equilibrium, payoffs differ by about 1e-3."""
 _UNCHECKED: dict[str, Any] = {"mode": "promise_in_bounds", "wrap_negative_indices": False}
 
 
@@ -81,7 +81,8 @@ class Moran(Learner):
                 f"method moran meets in pairs, and this game has {seats} seats: "
                 "use replicator or evolution"
             )
-        sizes, usual = cls._sizes(task, options), _INTENSITY / task.game.payoff_range
+        sizes, (unit, *others) = cls._sizes(task, options), set(task.game.units.sizes)
+        usual = None if others else _INTENSITY / unit
         cost = options.individuals * cls._chains(task) * (20 + sum(sizes))
         return replace(
             options,
@@ -94,11 +95,14 @@ class Moran(Learner):
     def build(cls, task: Task, options: Options) -> Self:
         layouts = (family.layout for family in task.families)
         entrants = list(map(populations.population, layouts, cls._sizes(task, options)))
-        intensity = (options.intensity or 0) * task.game.payoff_range
+        given, tables = options.intensity, meetings(task, entrants)
+        intensities = [_INTENSITY if given is None else given * x for x in task.game.units.sizes]
         return cls(
             task.game,
             tuple(map(batch, entrants)),
-            tuple((intensity * table).astype("float32") for table in meetings(task, entrants)),
+            tuple(
+                (x * table).astype("float32") for x, table in zip(intensities, tables, strict=False)
+            ),
             options.individuals,
             options.mutation,
             cls._chains(task),

@@ -42,6 +42,8 @@ class Task:
     """Whether it starts from an earlier stage's result."""
     final: bool = True
     """Whether its result is the run's answer, and not just the next stage's start."""
+    seed: int = 0
+    """That of the run's certificates."""
 
     @property
     def game(self) -> Game:
@@ -100,7 +102,7 @@ class Learner:
     state_format: ClassVar[int] = 1
     """Raise this when the state changes shape. An older checkpoint then redoes its stage."""
     tolerance: ClassVar[float]
-    """The exploitability, as a share of the payoff range, that a healthy run gets under."""
+    """The exploitability, as a share of the payoffs in play, that a healthy run gets under."""
     worst_tolerance: ClassVar[float] = 0.0
     """A looser one, for a method that is slow on games that are not monotone."""
     population_size: ClassVar[int] = 33
@@ -114,8 +116,10 @@ class Learner:
     growth: ClassVar[float] = 0.25
     """The driver returns to the host each time the steps have grown by this share."""
     compiled: ClassVar[bool] = True
-    exact: ClassVar[bool] = False
+    direct: ClassVar[bool] = False
     """Whether it works on the game itself, and not on a learner's payoffs or in a family."""
+    exact: ClassVar[bool] = False
+    """Whether it does that without any sample."""
     steps: int
     """The most steps to take."""
     stride: int
@@ -145,10 +149,13 @@ class Learner:
         """Whether a later step may well be worse, so that the best one seen should be kept."""
         return False
 
-    @property
-    def seconds_before(self) -> float:
-        """How long it worked while the run was being planned."""
+    def seconds_before(self, key: Array) -> float:
+        """How long a `direct` one worked, which may have been while the run was being planned."""
         return 0.0
+
+    def errors(self, key: Array) -> tuple[Array, ...]:
+        """For a `direct` one: each role's standard errors (D,) of its thresholds."""
+        raise NotImplementedError
 
     def init(self, start: Start | None, key: Array) -> Any:
         """One replica's state, on the host. With no `start`, it depends on the key alone."""

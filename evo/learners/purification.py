@@ -6,7 +6,7 @@ other seats may be able to exploit a coarse cut, so take the simplest one that t
 
 import numpy as np
 
-from evo.payoffs.certificate import rough_exploitability, rough_payoffs
+from evo.payoffs.certificate import rough_gains, rough_payoffs
 from evo.rules.protocol import Game, Profile
 from strategies import shapes
 from strategies.curve import Curve, join
@@ -32,10 +32,9 @@ def shaped(game: Game, strategies: Profile, seed: int) -> Profile:
                 and shapes.area_between(cuts[0], cuts[-1], domain) > domain.span / 100
             ):
                 for index, rows[role][d] in enumerate(cuts):
-                    losses[index] = rough_exploitability(
-                        game, game.seated([*map(join, rows)]), seed
-                    )
-            good = losses <= 1.5 * losses.min() + _SLACK * game.payoff_range
+                    gains = rough_gains(game, game.seated([*map(join, rows)]), seed)
+                    losses[index] = np.mean(gains / game.units.sizes)
+            good = losses <= 1.5 * losses.min() + _SLACK
             rows[role][d] = cuts[good.argmax()]
     return tuple(map(join, rows))
 
@@ -45,7 +44,7 @@ def _filled(game: Game, role: int, strategy: Curve, seed: int) -> list[Curve]:
     layout = game.roles[role].layout
     everything = game.seated([shapes.constant(seat.layout) for seat in game.roles])
     worth = rough_payoffs(game, seed).assess(everything, role).actions.areas(layout.cells())
-    gaps = np.ptp(np.where(layout.legal, worth, worth[..., :1]), axis=-1)
+    gaps = np.ptp(layout.without_padding(worth), axis=-1)
     possible = gaps > _NOTHING * gaps.mean(axis=1, keepdims=True)
     filled = shapes.filled(Table(layout).fit(strategy), possible)
     return [Curve.table(layout, filled).row(d) for d in range(len(filled))]

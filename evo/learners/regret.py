@@ -37,8 +37,7 @@ class Regret(Learner):
 
     def step(self, state: tuple[Role, ...], tick: Tick) -> tuple[Role, ...]:
         game, roles = self.payoffs.game, list(state)
-        # Step t counts t^power. Exact steps close in on the answer; sampled ones need averaging.
-        fade = (tick.step / (tick.step + 1.0)) ** (2 if self.payoffs.noisy else 8)
+        power = 2 if self.payoffs.noisy else 8  # exact steps close in; sampled ones need averaging
         for index, role in enumerate(state):
             layout = game.roles[index].layout
             curves = [
@@ -47,7 +46,7 @@ class Regret(Learner):
             found = self.payoffs.assess(game.seated(curves), index, tick.draw)
             worth, reach = (curve.areas(layout.cells()) for curve in (found.actions, found.reach))
             roles[index] = role.matched(
-                worth, reach, layout.legal, fade, predict=not self.payoffs.noisy
+                worth, reach, layout.legal, tick.step, power=power, predict=not self.payoffs.noisy
             )
         return tuple(roles)
 

@@ -23,6 +23,7 @@ class Solver(Learner):
     name: ClassVar[str] = "solver"
     tolerance: ClassVar[float] = 1e-9
     compiled: ClassVar[bool] = False
+    direct: ClassVar[bool] = True
     exact: ClassVar[bool] = True
 
     @classmethod
@@ -39,9 +40,11 @@ class Solver(Learner):
     def build(cls, task: Task, options: Options) -> Self:
         return cls(task.game)
 
-    @property
-    def seconds_before(self) -> float:
+    def seconds_before(self, key: Array) -> float:
         return solve(self.game).seconds  # type: ignore[union-attr]
+
+    def errors(self, key: Array) -> tuple[Array, ...]:
+        return tuple(np.zeros(len(role.decisions)) for role in self.game.roles)
 
     def init(self, start: Start | None, key: Array) -> Array:
         return np.False_

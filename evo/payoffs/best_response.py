@@ -28,6 +28,14 @@ class BestResponse:
     gain: float
     value_stderr: float | None = None
     gain_interval: tuple[float, float] | None = None
+    rarest: float = 0.0
+    """What happens on a smaller share of the deals than this may have gone unseen."""
+    unbounded: str | None = None
+    """Why the gain may be higher than the interval says, by any amount."""
+
+    @property
+    def ends(self) -> tuple[float, float]:
+        return self.gain_interval or (self.gain, self.gain)
 
 
 def best_response(action_values: ActionValues, profile: Profile, seat: int, me: Seat) -> Curve:
@@ -56,7 +64,7 @@ def greedy(values: Curve, me: Seat, chosen: Array, strategy: Curve) -> Curve:
     layout = me.layout
     if layout.whole.all():
         cells = layout.cells()
-        best = np.eye(me.actions)[best_actions(np.asarray(values.means(cells)), layout.legal)]
+        best = np.eye(me.actions)[best_actions(layout.without_padding(values.means(cells)))]
         return Curve.table(layout, np.where(chosen[:, None, None], best, strategy.by_cell(cells)))
     return join(
         [
@@ -68,10 +76,9 @@ def greedy(values: Curve, me: Seat, chosen: Array, strategy: Curve) -> Curve:
     )
 
 
-def best_actions(worth: Array, legal: Array) -> Array:
+def best_actions(worth: Array) -> Array:
     """(..., C) from (..., C, A). A card on which it makes no difference follows its neighbour,
     so that a threshold stays one."""
-    worth = np.where(legal, worth, worth[..., :1])
     matters = np.ptp(worth, axis=-1) > NOTHING * np.abs(worth).max(axis=-1)
     return np.take_along_axis(worth.argmax(axis=-1), shapes.nearest(matters), axis=-1)
 
@@ -81,4 +88,4 @@ def _greedy_row(values: Curve, actions: int, width: int) -> Curve:
     edges, terms = np.asarray(values.edges[0]), np.asarray(values.terms[0, :, :actions])
     edges = np.unique(np.append(edges, crossings(edges, terms) if terms.shape[-1] > 1 else []))
     worth = np.asarray(values.at((edges[None, 1:] + edges[None, :-1]) / 2))[0, :, :actions]
-    return shapes.merged(Curve.steps(edges[None], np.eye(width)[None, best_actions(worth, True)]))
+    return shapes.merged(Curve.steps(edges[None], np.eye(width)[None, best_actions(worth)]))

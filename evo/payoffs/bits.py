@@ -6,7 +6,7 @@ devices, see the same deals.
 
 from collections.abc import Callable
 from enum import IntEnum
-from functools import cache
+from functools import cache, lru_cache
 from typing import NamedTuple, TypeVar
 
 import jax
@@ -30,6 +30,7 @@ class Purpose(IntEnum):
     BINNED = 2
     CERTIFICATE = 3
     INVASION = 4
+    REFINEMENT = 5
 
 
 class Draw(NamedTuple):
@@ -99,6 +100,12 @@ def sobol_words(key: Array, first: Array, count: int, words: int) -> list[Array]
         ((_span(high[w]) ^ offsets[w] ^ shifts[w])[:, None] ^ _span(low[w])).ravel()
         for w in range(words)
     ]
+
+
+@lru_cache(maxsize=4)
+def sobol_net(words: int, count: int) -> Array:
+    """(words, count): the sequence's first points, unshifted and on the host."""
+    return np.array([_span(row[: count.bit_length() - 1]) for row in _directions(words)])
 
 
 def _shifts(key: Array, number: Array, words: int) -> Array:

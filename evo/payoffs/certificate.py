@@ -3,22 +3,29 @@
 Exploitability is the mean over seats of what a best response gains: NashConv ÷ seats.
 """
 
+from collections.abc import Callable
 from dataclasses import dataclass
+from functools import cached_property, lru_cache
 
 import numpy as np
 
-from evo.payoffs import bits, checks, sources
+from evo.payoffs import checks, estimates, sources
 from evo.payoffs.best_response import BestResponse, greedy, swapped
-from evo.payoffs.estimates import SHIFTS, Estimator, Rough, binned
+from evo.payoffs.binned import Rough, binned
 from evo.payoffs.protocol import Payoffs
+from evo.payoffs.stakes import payoff_scales
 from evo.rules.protocol import Game, Inexact, Profile, Seat
+from strategies.arrays import Array
 from strategies.curve import common_edges
 
-_OBVIOUS = 1e-10
+_OBVIOUS, _ROUNDING = 1e-10, 1e-15
+_KEPT = 4
 
 
 @dataclass(frozen=True)
 class Certificate:
+    game: Game
+    profile: Profile
     kind: str
     """One of "exact", "estimated", or "restricted" if a seat has imperfect recall."""
     seats: tuple[BestResponse, ...]
@@ -31,45 +38,137 @@ class Certificate:
 
     @property
     def interval(self) -> tuple[float, float] | None:
-        ends = [seat.gain_interval for seat in self.seats if seat.gain_interval is not None]
-        return tuple(np.mean(ends, axis=0).tolist()) if ends else None
+        if self.seats[0].gain_interval is None:
+            return None
+        low, high = np.mean([seat.ends for seat in self.seats], axis=0).tolist()
+        return max(0.0, low - _ROUNDING * self.scale), high + _ROUNDING * self.scale
+
+    @property
+    def ends(self) -> tuple[float, float]:
+        return self.interval or (self.exploitability,) * 2
 
     @property
     def bound(self) -> float:
         """The figure that convergence is judged by."""
-        return self.exploitability if self.interval is None else self.interval[1]
+        return self.ends[1]
+
+    @cached_property
+    def scale(self) -> float:
+        """The size of the payoffs in play. Each seat's gain is to be judged by its own, so this is
+        their harmonic mean, weighted by the gains."""
+        gains = np.array([seat.ends[1] for seat in self.seats])
+        scales = np.array(payoff_scales(self.game, self.profile))
+        if not (np.ptp(scales) and gains.any()):
+            return float(scales.min())
+        return float(gains.sum() / (gains / scales).sum())
+
+    @property
+    def unbounded(self) -> str | None:
+        return next((seat.unbounded for seat in self.seats if seat.unbounded), None)
+
+    @property
+    def could_miss(self) -> str | None:
+        if not (rarest := max(seat.rarest for seat in self.seats)):
+            return None
+        return f"something that happens on fewer than 1 deal in {float(f'{1 / rarest:.2g}'):,.0f}"
+
+    def is_within(self, tolerance: float) -> bool:
+        if not any(seat.ends[1] for seat in self.seats) and tolerance > _ROUNDING:
+            return True  # and the scale need not be worked out
+        return self.bound <= tolerance * self.scale and not self.unbounded
+
+    def is_vague(self, tolerance: float) -> bool:
+        """Whether it shows no fault, and yet could not pass even an equilibrium."""
+        low, high = self.ends
+        wide = self.unbounded is not None or high - low > tolerance * self.scale
+        return wide and not self.is_beyond(tolerance)
+
+    def is_beyond(self, tolerance: float) -> bool:
+        """Whether even the lower end is."""
+        return self.ends[0] > tolerance * self.scale
 
 
-def certify(game: Game, profile: Profile, seed: int = 0, games: int | None = None) -> Certificate:
-    """Every seat's best response: on `games` random deals if given, else as exactly as can be."""
+def certify(
+    game: Game,
+    profile: Profile,
+    seed: int = 0,
+    games: int | None = None,
+    width: float = estimates.WIDTH,
+) -> Certificate:
+    """Every seat's best response: on `games` random deals if given, else as exactly as can be.
+
+    An estimate's interval is narrowed to about `width` of the payoffs in play.
+    """
     reason = None
     if not games:
         try:
             return certify_exactly(game, profile)
         except Inexact as error:
             reason = str(error)
-    forgets = checks.has_imperfect_recall(game)
-    keys = bits.keys(seed, bits.Purpose.CERTIFICATE, count=2 * SHIFTS)
-    payoffs = Estimator.of(game, keys, imperfect_recall=forgets, games=games)
-    return Certificate(
-        "restricted" if forgets else payoffs.kind, _responses(payoffs, profile), reason
-    )
+    return _estimated(game, _Key(profile), seed, games, width, reason)
 
 
 def certify_exactly(game: Game, profile: Profile) -> Certificate:
     """Raises `Inexact` if the game, or the profile, has no exact payoffs."""
+    return _exact(game, _Key(profile))
+
+
+@dataclass(frozen=True, eq=False)
+class _Key:
+    """A profile, known by its numbers. Both a solver and its run certify the same one."""
+
+    profile: Profile
+
+    @cached_property
+    def _numbers(self) -> object:
+        return tuple((x.terms.shape, x.edges.tobytes(), x.terms.tobytes()) for x in self.profile)
+
+    def __hash__(self) -> int:
+        return hash(self._numbers)
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, _Key) and self._numbers == other._numbers
+
+
+@lru_cache(maxsize=_KEPT)
+def _exact(game: Game, key: _Key) -> Certificate:
     if (plain := sources.on_host(game)) is None:
         raise Inexact(game.inexact)
-    found = _responses(plain, profile)
+    profile = key.profile
+    found = _responses(game, profile, plain.best_response)
     each = enumerate(zip(checks.forgetful(game), found, strict=True))
     if all(
         not forgets or _is_obvious(plain, swapped(profile, seat, best.response), seat)
         for seat, (forgets, best) in each
     ):
-        return Certificate("exact", found)
+        return Certificate(game, profile, "exact", found)
     weighted = sources.on_host(game, imperfect_recall=True)
     assert weighted is not None
-    return Certificate("restricted", _responses(weighted, profile))
+    return Certificate(
+        game, profile, "restricted", _responses(game, profile, weighted.best_response)
+    )
+
+
+@lru_cache(maxsize=_KEPT)
+def _estimated(
+    game: Game, key: _Key, seed: int, games: int | None, width: float, reason: str | None
+) -> Certificate:
+    forgets, scales = checks.has_imperfect_recall(game), payoff_scales(game, key.profile)
+
+    def respond(profile: Profile, seat: int) -> BestResponse:
+        return estimates.best_response(
+            game,
+            profile,
+            seat,
+            scales[seat],
+            seed,
+            imperfect_recall=forgets,
+            games=games,
+            width=width,
+        )
+
+    kind = "restricted" if forgets else "estimated"
+    return Certificate(game, key.profile, kind, _responses(game, key.profile, respond), reason)
 
 
 def rough_payoffs(game: Game, seed: int) -> Payoffs:
@@ -81,11 +180,13 @@ def rough_payoffs(game: Game, seed: int) -> Payoffs:
 def rough_certificate(game: Game, profile: Profile, seed: int) -> Certificate:
     """By `rough_payoffs`. It has no error bars."""
     payoffs = rough_payoffs(game, seed)
-    return Certificate(payoffs.kind, _responses(payoffs, profile))
+    return Certificate(
+        game, profile, payoffs.kind, _responses(game, profile, payoffs.best_response)
+    )
 
 
-def rough_exploitability(game: Game, profile: Profile, seed: int) -> float:
-    """The same figure, sooner: where no decision follows another, one assessment is enough."""
+def rough_gains(game: Game, profile: Profile, seed: int) -> Array:
+    """Its gains, sooner: where no decision follows another, one assessment is enough."""
     payoffs = rough_payoffs(game, seed)
 
     def gain(seat: int, me: Seat) -> float:
@@ -98,14 +199,16 @@ def rough_exploitability(game: Game, profile: Profile, seed: int) -> float:
             best = greedy(values, me, me.sweeps[0], profile[seat]).score(values)
         return max(0.0, float(best.sum() - profile[seat].score(values).sum()))
 
-    return float(np.mean([gain(seat, me) for seat, me in enumerate(game.roles)]))
+    return np.array(game.seated([gain(seat, me) for seat, me in enumerate(game.roles)]))
 
 
-def _responses(payoffs: Payoffs, profile: Profile) -> tuple[BestResponse, ...]:
+def _responses(
+    game: Game, profile: Profile, respond: Callable[[Profile, int], BestResponse]
+) -> tuple[BestResponse, ...]:
     """Seats that are alike, and play alike, share one."""
-    if payoffs.game.symmetric and all(strategy is profile[0] for strategy in profile):
-        return (payoffs.best_response(profile, 0),) * len(profile)
-    return tuple(payoffs.best_response(profile, seat) for seat in range(len(profile)))
+    if game.symmetric and all(strategy is profile[0] for strategy in profile):
+        return (respond(profile, 0),) * len(profile)
+    return tuple(respond(profile, seat) for seat in range(len(profile)))
 
 
 def _is_obvious(payoffs: Payoffs, profile: Profile, seat: int) -> bool:
@@ -122,4 +225,6 @@ def _is_obvious(payoffs: Payoffs, profile: Profile, seat: int) -> bool:
     short_of_best = high * mass[..., 0] - (chances * worth).sum(axis=-1)
     above_worst = ((1 - chances) * (worth - low * mass) * me.layout.legal).sum(axis=-1)
     later = me.depths >= me.recalls
-    return bool(np.minimum(short_of_best, above_worst)[later].sum() <= _OBVIOUS * game.payoff_range)
+    return bool(
+        np.minimum(short_of_best, above_worst)[later].sum() <= _OBVIOUS * game.units.sizes[seat]
+    )

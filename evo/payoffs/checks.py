@@ -6,26 +6,25 @@ from dataclasses import replace
 from functools import lru_cache
 from typing import TypeVar
 
-import jax
 import numpy as np
 
 from evo.payoffs import bits, sources
-from evo.payoffs.bits import Draw
-from evo.payoffs.compiling import power_of_two
-from evo.payoffs.protocol import Payoffs
-from evo.payoffs.sources import assess_compiled
+from evo.payoffs.estimates import assessments
 from evo.rules.protocol import Assessment, Game, Inexact, Profile
 from strategies.arrays import Array, ratio
 from strategies.curve import Curve
 from strategies.domain import Layout
 from strategies.errors import InputError
-from strategies.pytree import pytree
 
 T = TypeVar("T")
 
-_BINS = 32
-_SLACK = {"exact": 1e-9, "estimated": 4e-3}
-"""The share of the payoff range that error alone could show."""
+_BINS = 256
+_SLACK = {"exact": 1e-9, "estimated": 2e-4}
+"""The share of a seat's unit that rounding or bins alone could show."""
+_STANDARD_ERRORS = 6
+
+Assess = Callable[[Profile, int, bool], list[Assessment]]
+"""From a profile, a seat and `imperfect_recall`: one exact assessment, or one for each lot."""
 
 
 def has_imperfect_recall(game: Game) -> bool:
@@ -40,26 +39,26 @@ def forgetful(game: Game) -> tuple[bool, ...]:
     weigh the deals by a random earlier strategy, and see whether any such worth changes.
     """
 
-    def forgets(seat: int, plain: Payoffs, weighted: Payoffs, profile: Profile) -> bool:
-        me, each = game.seats[seat], (plain, weighted)
-        arrivals = [payoffs.arrivals(profile, seat) for payoffs in each]
-        widths = arrivals[1].widths
-        cards = arrivals[1].edges[:, :-1] + 0.382 * widths
-        worth = [
-            ratio(payoffs.action_values(profile, seat).at(cards), density.at(cards))
-            for payoffs, density in zip(each, arrivals, strict=True)
-        ]
-        change = worth[0] - worth[1]
-        change = (np.abs(change - change[..., :1]) * me.layout.legal).max(axis=-1)
-        mass, slack = arrivals[1].at(cards)[..., 0] * widths, _SLACK[plain.kind] * game.payoff_range
+    def forgets(seat: int, assess: Assess, profile: Profile) -> bool:
+        me, (plain, weighted) = game.seats[seat], (assess(profile, seat, x) for x in (False, True))
+        widths = (arrivals := weighted[0].arrivals).widths
+        cards = arrivals.edges[:, :-1] + 0.382 * widths
+
+        def worth(lots: list[Assessment]) -> Array:
+            found = [ratio(x.actions.at(cards), x.arrivals.at(cards)) for x in lots]
+            return me.layout.without_padding(np.array(found))
+
+        change = (before := worth(plain)) - worth(weighted)
+        # Each action is set beside the best, since a ruinous one has ruinous rounding too.
+        best = before.mean(axis=0, keepdims=True).argmax(axis=-1)[..., None]
+        change = _clearly(change - np.take_along_axis(change, best, axis=-1), before).max(axis=-1)
+        mass, slack = arrivals.at(cards)[..., 0] * widths, _slack(plain) * game.units.sizes[seat]
         levels = (me.depths == depth for depth in range(me.recalls, me.depths.max() + 1))
         return any((change * mass)[level].sum() > slack * mass[level].sum() for level in levels)
 
-    def every_seat(plain: Payoffs, weighted: Payoffs, profile: Profile) -> tuple[bool, ...]:
+    def every_seat(assess: Assess, profile: Profile) -> tuple[bool, ...]:
         roles = enumerate(game.roles)
-        return game.seated(
-            [me.longest > 1 and forgets(s, plain, weighted, profile) for s, me in roles]
-        )
+        return game.seated([me.longest > 1 and forgets(s, assess, profile) for s, me in roles])
 
     # A closed form cannot be weighed like that. The tests put its game's rules to this check.
     if game.closed_form is not None or all(me.longest == 1 for me in game.roles):
@@ -78,41 +77,45 @@ def check_symmetry(game: Game) -> None:
     if len({(*ours, *seat.depths) for ours, seat in zip(faced, game.seats, strict=True)}) > 1:
         raise InputError(problem.format("its seats face different decisions"))
 
-    def differs(payoffs: Payoffs, _: Payoffs, profile: Profile) -> bool:
+    def differs(assess: Assess, profile: Profile) -> bool:
         hero, field = profile[:2]
         seats = range(len(profile))
-        values = [
-            payoffs.payoff(tuple(hero if s == me else field for s in seats), me) for me in seats
-        ]
-        return bool(np.ptp(values) > _SLACK[payoffs.kind] * game.payoff_range / 10)
+        lots = [assess(tuple(hero if s == me else field for s in seats), me, False) for me in seats]
+        values = np.array([[found.value for found in own] for own in lots]).T
+        slack = _slack(lots[0]) * game.units.sizes[0] / 10
+        return bool(_clearly(values - values[:, :1], values).max() > slack)
 
     if _tried(game, differs):
         raise InputError(problem.format("a strategy's payoff depends on its seat"))
 
 
-@pytree
-class _Sampled(Payoffs):
-    drawn: sources.Drawn
-    kind = "estimated"
-
-    def assess(self, profile: Profile, seat: int, draw: Draw | None = None) -> Assessment:
-        return jax.device_get(assess_compiled(self.drawn, profile, seat, Draw(bits.keys(0)[0])))  # type: ignore[no-any-return]
+def _slack(lots: list[Assessment]) -> float:
+    return _SLACK["exact" if len(lots) == 1 else "estimated"]
 
 
-def _tried(game: Game, test: Callable[[Payoffs, Payoffs, Profile], T]) -> T:
-    """Run a test on payoffs without and with `imperfect_recall`, and a random profile."""
-    plain, weighted = (sources.on_host(game, imperfect_recall=x) for x in (False, True))
-    if plain is not None and weighted is not None:
-        with suppress(Inexact):
-            return test(plain, weighted, _random_profile(game, exact=True))
-    deals = power_of_two(2**25 / game.play.size)
-    plain, weighted = (
-        _Sampled(
-            game, sources.Drawn(game=game, deals=deals, quasi=True, bins=_BINS, imperfect_recall=x)
-        )
-        for x in (False, True)
-    )
-    return test(plain, weighted, _random_profile(game, exact=False))
+def _clearly(differences: Array, values: Array) -> Array:
+    """How far their mean over the lots surely is from 0, given the size of the `values`."""
+    count = len(differences)
+    error = differences.std(axis=0, ddof=count > 1) / np.sqrt(count)
+    doubt = _STANDARD_ERRORS * error + 1e-13 * np.abs(values).max(axis=0)
+    return np.maximum(np.abs(differences.mean(axis=0)) - doubt, 0)
+
+
+def _tried(game: Game, test: Callable[[Assess, Profile], T]) -> T:
+    """Run a test on a random profile: with exact payoffs if it can be."""
+
+    def exactly(profile: Profile, seat: int, forgets: bool) -> list[Assessment]:
+        if (payoffs := sources.on_host(game, imperfect_recall=forgets)) is None:
+            raise Inexact
+        return [payoffs.assess(profile, seat)]
+
+    def sampled(profile: Profile, seat: int, forgets: bool) -> list[Assessment]:
+        edges, key = game.seats[seat].layout.cells(_BINS), bits.keys(0)[0]
+        return assessments(game, profile, seat, edges, key, imperfect_recall=forgets)
+
+    with suppress(Inexact):
+        return test(exactly, _random_profile(game, exact=True))
+    return test(sampled, _random_profile(game, exact=False))
 
 
 def _random_profile(game: Game, *, exact: bool) -> Profile:

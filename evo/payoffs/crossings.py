@@ -21,7 +21,8 @@ def crossings(edges: Array, terms: Array) -> Array:
     scaled = terms * widths[:, None, None] ** np.arange(order)
     ours, theirs = np.triu_indices(terms.shape[1], 1)
     gaps = (scaled[:, ours] - scaled[:, theirs]).reshape(-1, order)
-    noise = _ROUNDING * np.abs(scaled).sum(axis=-1).max(axis=-1).repeat(len(ours))
+    sizes = np.abs(scaled).sum(axis=-1)
+    noise = _ROUNDING * np.maximum(sizes[:, ours], sizes[:, theirs]).ravel()
     piece = np.arange(len(widths)).repeat(len(ours))
     from_powers, left_half = _matrices(order)
     rows, bernstein, low, size = np.arange(len(gaps)), gaps @ from_powers, np.zeros(len(gaps)), 1.0

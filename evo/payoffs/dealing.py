@@ -29,7 +29,8 @@ def draw_deals(
     stream: Array = 0,
     stored: bool = True,
 ) -> Deals:
-    """Deal and work out, in float32, the `count` deals numbered from `first`."""
+    """Deal and work out the `count` deals numbered from `first`, as a rule in float32."""
+    dtype = jnp.result_type(float).name if game.precise else "float32"
     # Compiling every path of a large tree is slow, and a listed game has them worked out already.
     listed = game.listed if game.play.size > _LARGEST_UNLISTED_TREE else None
     needed = 1 if listed else len(chance.ranges(game.chance))
@@ -37,13 +38,19 @@ def draw_deals(
         words = bits.sobol_words(key, first, count, needed)
     else:
         words = bits.random_words(key, first, count, needed, stream, stored=stored)
+    if listed is None and not game.precise:
+        return game.play.work_out(chance.deal(game.chance, words), count, dtype)
     if listed is None:
-        return game.play.work_out(chance.deal(game.chance, words), count, "float32")
+        with jax.enable_x64(True):
+            dealt = game.play.work_out(chance.deal(game.chance, words, "float64"), count, "float64")
+            return _in(dtype, dealt)
     cuts = (np.cumsum(listed[1])[:-1] * (2**32 - 1)).astype("uint32")
     rows = jnp.searchsorted(cuts, words[0])
-    return jax.tree.map(  # type: ignore[no-any-return]
-        lambda a: jnp.asarray(a, "float32" if a.dtype.kind == "f" else None)[..., rows], listed[0]
-    )
+    return jax.tree.map(lambda a: a[..., rows], _in(dtype, listed[0]))  # type: ignore[no-any-return]
+
+
+def _in(dtype: str, dealt: Deals) -> Deals:
+    return jax.tree.map(lambda a: jnp.asarray(a, dtype if a.dtype.kind == "f" else None), dealt)  # type: ignore[no-any-return]
 
 
 def fuses(game: Game, strategies: Iterable[Curve | None]) -> bool:

@@ -4,10 +4,12 @@ A gradient read over a window would drag such a boundary toward the gentler side
 itself shows where the boundary belongs, to a fraction of a fine bin.
 """
 
+import jax
 import numpy as np
 
 from evo.payoffs import bits, checks
-from evo.payoffs.estimates import Estimator
+from evo.payoffs.compiling import power_of_two
+from evo.payoffs.estimates import assessments
 from evo.rules.protocol import Game
 from strategies.arrays import Array
 from strategies.curve import Curve
@@ -22,18 +24,20 @@ _NEAR = 4
 
 def pin_to_jumps(game: Game, members: tuple[Curve, ...]) -> tuple[list[Array], list[Array]]:
     """Each boundary's share of its axis, once moved onto any jump beside it; and 0 if it was."""
-    keys = bits.keys(0, bits.Purpose.BINNED, count=8)
-    estimator = Estimator.of(game, keys, imperfect_recall=checks.has_imperfect_recall(game))
+    key, forgets = bits.keys(0, bits.Purpose.BINNED)[0], checks.has_imperfect_recall(game)
     moved, free = [], []
     for role, member in enumerate(members):
-        found = estimator.assess(game.seated(members), role)
-        values, layout = found.actions, game.seats[role].layout
+        layout = game.seats[role].layout
+        cells = layout.cells(int(np.clip(power_of_two(2**17 / layout.legal.size), 512, 2**13)))
+        lots = assessments(game, game.seated(members), role, cells, key, imperfect_recall=forgets)
+        found = jax.tree.map(lambda *each: np.mean(each, axis=0), *lots)
+        values = found.actions
         edges, actions = member.edges.copy(), member.heights.argmax(axis=-1)
         between_cards = layout.whole & (edges[:, 1:-1] % 1 == 0)
         free.append(1.0 - between_cards)
         for d, k in zip(*np.nonzero(np.diff(actions) * ~layout.whole), strict=True):
             lead = values.heights[d, :, actions[d, k]] - values.heights[d, :, actions[d, k + 1]]
-            least = _SMALLEST * game.payoff_range * found.arrivals.heights[d].mean()
+            least = _SMALLEST * game.units.sizes[role] * found.arrivals.heights[d].mean()
             if (jump := _jump(values.edges[d], lead, edges[d, k + 1], least)) is not None:
                 edges[d, k + 1], free[-1][d, k] = jump, 0
         inner = np.maximum.accumulate(edges, axis=1)[:, 1:-1]

@@ -1,190 +1,294 @@
-"""Quasi-Monte Carlo payoffs, for games whose chance cannot be listed or integrated."""
+"""Best responses on samples, for games whose chance cannot be listed or integrated.
 
-from dataclasses import replace
-from functools import lru_cache
-from typing import ClassVar
+On the deals that it was fitted to, a response gains too much, and on fresh ones too little. That
+brackets the true gain. Both ends are widened by sampling error and by what no deal showed, and
+the upper one by what finer cells might add.
+"""
 
-import jax
-import jax.numpy as jnp
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import NamedTuple
+
 import numpy as np
 
-from evo.payoffs import bits
+from evo.listeners import if_slow
+from evo.payoffs import bits, tallies
 from evo.payoffs.best_response import BestResponse, swapped
-from evo.payoffs.bits import Draw
 from evo.payoffs.chances import decisions_at
-from evo.payoffs.compiling import compiled, power_of_two
-from evo.payoffs.dealing import draw_deals
-from evo.payoffs.protocol import Payoffs
-from evo.payoffs.sources import Drawn, Listed, assess_compiled
-from evo.rules.protocol import Assessment, Deals, Game, Profile, Seat
-from evo.rules.rows import by_node
-from evo.rules.tree import pooled
-from strategies import shapes
-from strategies.arrays import Array
-from strategies.curve import Curve
-from strategies.families import Table
-from strategies.pytree import pytree
+from evo.payoffs.compiling import power_of_two
+from evo.payoffs.exposure import Exposure, hidden
+from evo.payoffs.lots import LOTS, Lots
+from evo.payoffs.segments import COARSEST, Grid
+from evo.rules.protocol import Assessment, Game, Profile
+from evo.rules.rows import stacked
+from evo.rules.seams import seams_of
+from evo.rules.tree import Tree
+from strategies.arrays import Array, padded_rows, pick, ratio
+from strategies.curve import Curve, join, piece_of
 
-SHIFTS = 16
-"""Independent shifts of the Sobol sequence. Their spread gives the error bars."""
+WIDTH = 1e-4
+"""As a rule an interval is narrowed to this share of the payoffs in play."""
 
-_COARSE_BINS, _MOST_BINS = 256, 2**14
 _STANDARD_ERRORS = 4
 _MOST_SWEEPS = 8
 """Of policy iteration, which needs far fewer than the length of a loop."""
-_MOST_BINNED = 2**20
-"""Deals × paths that `binned` may keep, since a learner goes through them at every step."""
+_EFFORTS = ((2**23, 2**21), (2**25, 2**22), (2**27, 2**23))
+"""Deals × paths, and the most deals, of each sample that is tried in turn."""
+_GLANCE = (2**18, 2**16)
+_DEALS_A_CELL, _MOST_ENTRIES = 64, 2**19
+_NUDGE, _JAGGED = 2.0**-15, 0.05
 
 
-@compiled("seat")
-def _value(payoffs: Payoffs, profile: Profile, seat: int, draw: Draw) -> Array:
-    return payoffs.assess(profile, seat, draw).value
+class Tally(NamedTuple):
+    """An `Assessment` as sums by cell. All but `value` (lots,) are (lots, D, C, A or 1)."""
+
+    value: Array
+    actions: Array
+    arrivals: Array
+    reach: Array
+    visits: Array
+    own: Array
+    """What the seat's strategy earns from the `actions`."""
+    foreseen: Array
+    """What the best action on each single deal earns."""
+
+    def assessment(self, edges: Array) -> Assessment:
+        """For one lot, or their mean, on cells between (D, C + 1) `edges`."""
+        widths = np.diff(edges)[..., None]
+        return Assessment(self.value, *(Curve.steps(edges, ratio(x, widths)) for x in self[1:5]))
 
 
-@pytree
-class Estimator(Payoffs):
-    """Assessments on fine bins, averaged over the Sobol shifts that `keys` give. For the host."""
+class Fit(NamedTuple):
+    assessment: Assessment
+    values: Array
+    """The profile's, in each lot."""
+    response: Curve
+    gains: Array
+    """The response's, in each lot."""
+    unresolved: float
+    """What a response that is cut more finely might add."""
+    rarest: float
+    """The share of the deals in one of the finest cells."""
 
-    payoffs: Drawn
-    keys: Array
-    kind: ClassVar[str] = "estimated"
 
-    @staticmethod
-    def of(
-        game: Game, keys: Array, *, imperfect_recall: bool = False, games: int | None = None
-    ) -> "Estimator":
-        """With `games`, that many random deals are shared out, in place of Sobol points."""
-        decisions = max(len(seat.decisions) * seat.actions for seat in game.seats)
-        bins = int(np.clip(power_of_two(2**18 / decisions), 512, _MOST_BINS))
-        deals = power_of_two(games / SHIFTS if games else 2**21 / game.play.size)
-        payoffs = Drawn(
-            game=game, deals=deals, quasi=not games, bins=bins, imperfect_recall=imperfect_recall
+@dataclass(frozen=True)
+class Estimator:
+    """One seat's payoffs on some `lots`. With `imperfect_recall`, see `tallies.findings`."""
+
+    lots: Lots
+    seat: int
+    imperfect_recall: bool = False
+
+    def values(self, profiles: Sequence[Profile]) -> Array:
+        """(profiles, lots)"""
+        found, game = np.zeros((len(profiles), LOTS)), self.lots.game
+        for lot in range(LOTS):
+            for dealt, weights in self.lots.deals(lot):
+                each = (tallies.value(game, x, self.seat, dealt) for x in profiles)
+                found[:, lot] += [(value * weights).sum() for value in each]
+        return found
+
+    def tally(self, profile: Profile, edges: Array) -> Tally:
+        """A card beyond the (D, C + 1) `edges` counts in the nearest cell."""
+        game, seat, me = self.lots.game, self.seat, self.lots.game.seats[self.seat]
+        shape = np.diff(edges).shape
+        values, sums = np.zeros(LOTS), np.zeros((LOTS, me.actions + 5, shape[0] * shape[1]))
+        for lot in range(LOTS):
+            for dealt, weights in self.lots.deals(lot):
+                cards, played = stacked(dealt.cards[seat]), tallies.played(game, profile, dealt)
+                decisions = stacked(decisions_at(me, dealt.decisions[seat]))
+                cells = (decisions * shape[1] + piece_of(edges, cards, decisions)).ravel()
+                found = tallies.findings(
+                    game, played, seat, dealt, imperfect_recall=self.imperfect_recall
+                )
+                worth, chances = (
+                    _by_action(x, cards.shape) for x in (found.actions, played[seat][1:])
+                )
+                legal = np.moveaxis(me.layout.legal[decisions, 0], -1, 0)
+                own, foreseen = (worth * chances).sum(0), np.where(legal, worth, -np.inf).max(0)
+                met = (_by_action(x, cards.shape)[0] for x in found[2:])
+                for total, column in zip(sums[lot], (*worth, *met, own, foreseen), strict=True):
+                    total += np.bincount(cells, (column * weights).ravel(), len(total))
+                values[lot] += (found.value * weights).sum()
+        columns = np.moveaxis(sums, 1, -1).reshape(LOTS, *shape, -1)
+        return Tally(values, *np.split(columns, me.actions + np.arange(5), axis=-1))
+
+    def grids(self) -> list[Grid]:
+        game, me = self.lots.game, self.lots.game.seats[self.seat]
+        each = zip(
+            me.layout.domains, self.lots.cards(self.seat), seams(game, self.seat), strict=True
         )
-        return Estimator(game, payoffs, keys)
+        return [Grid.of(*own, self._depth) for own in each]
 
-    def each(self, profile: Profile, seat: int) -> list[Assessment]:
-        shifts = [assess_compiled(self.payoffs, profile, seat, Draw(key)) for key in self.keys]
-        return jax.device_get(shifts)  # type: ignore[no-any-return]
+    def fit(self, profile: Profile, scale: float) -> Fit:
+        """The best response on these deals, settled from the last decision back."""
+        me, grids = self.lots.game.seats[self.seat], self.grids()
+        edges = padded_rows([np.concatenate([[-np.inf], grid.inner, [np.inf]]) for grid in grids])
+        rows = [profile[self.seat].row(d) for d in range(len(grids))]
+        unresolved, jagged = np.zeros(len(grids)), self._is_jagged(profile, scale)
+        first = found = self.tally(profile, edges)
+        for sweep, chosen in enumerate(me.sweeps if me.recalls else me.sweeps[:_MOST_SWEEPS]):
+            if sweep:
+                before, found = found, self.tally(swapped(profile, self.seat, join(rows)), edges)
+            responded = found.value.copy()
+            for d in np.flatnonzero(chosen):
+                grid, cells = grids[d], len(grids[d].inner) + 1
+                sums = found.actions[:, d, :cells, : len(grid.domain.actions)]
+                own, foreseen = (x[:, d, :cells, 0].mean(axis=0) for x in found[-2:])
+                actions, most = grid.choose(sums, own, foreseen)
+                rows[d] = grid.strategy(np.eye(me.actions)[actions])
+                earned = sums[:, np.arange(cells), grid.as_played(actions)].sum(axis=1)
+                responded += earned - found.own[:, d].sum(axis=(1, 2))
+                unbinned = jagged and grid.domain.every_card is None
+                unresolved[d] = max(0.0, (foreseen.sum() if unbinned else most) - earned.mean())
+            if sweep and not me.recalls and (found.value - before.value).mean() < 1e-6 * scale:
+                break
+        if not me.recalls:  # its payoff is not linear in a decision that may come up again
+            (responded,) = self.values([swapped(profile, self.seat, join(rows))])
+        gains, rarest = responded - first.value, 1 / (COARSEST * 4**self._depth)
+        return Fit(
+            _coarse(first, grids), first.value, join(rows), gains, float(unresolved.sum()), rarest
+        )
 
-    def values(self, profile: Profile, seat: int) -> Array:
-        """(shifts,)"""
-        return np.array([_value(self.payoffs, profile, seat, Draw(key)) for key in self.keys])
+    @property
+    def _depth(self) -> int:
+        """How often the coarsest cells are cut in four: as often as the deals can fill them."""
+        entries = self.lots.game.seats[self.seat].layout.legal.size
+        cells = min(LOTS * self.lots.count / _DEALS_A_CELL, _MOST_ENTRIES / entries)
+        return max(1, int(np.log2(cells / COARSEST) / 2))
 
-    def assess(self, profile: Profile, seat: int, draw: Draw | None = None) -> Assessment:
-        return jax.tree.map(lambda *x: np.mean(x, axis=0), *self.each(profile, seat))  # type: ignore[no-any-return]
+    def _is_jagged(self, profile: Profile, scale: float) -> bool:
+        """Whether the least nudge to the seat's cards often changes what its actions are worth."""
+        game, seat = self.lots.game, self.seat
+        if not isinstance(tree := game.play, Tree):
+            return False
+        shown = [node.question.seen for node in tree.nodes[seat]]
+        places = range(len(self.lots.strata.lows))
+        nudge = _NUDGE * np.c_[[any(x and x.places >> p & 1 for x in shown) for p in places]]
+        count = int(np.clip(2**16 // tree.size, 256, 4096))
+        shares = np.random.default_rng(0).uniform(_NUDGE, 1 - _NUDGE, (len(nudge), count))
 
-    def best_response(self, profile: Profile, seat: int) -> BestResponse:
-        """One is fitted to half of the shifts, and tried on the other half."""
-        fitting, fresh = (replace(self, keys=keys) for keys in np.split(self.keys, 2))
-        return _estimated(fitting, fresh, profile, seat, self.game.seats[seat])
+        def leads(step: float) -> Array:
+            dealt = self.lots.worked_out(shares + step * nudge)
+            found = tallies.findings(game, tallies.played(game, profile, dealt), seat, dealt)
+            worth = _by_action(found.actions, (len(shown), count))
+            return worth - worth[0]
+
+        # Uneven steps, which no period fits. A smooth lead lies on the line through the other two.
+        bend = np.abs(leads(0) - 0.382 * leads(-0.618) - 0.618 * leads(0.382)).max(axis=(0, 1))
+        return bool((bend > scale / 100).mean() > _JAGGED)
 
 
-def _estimated(
-    fitting: Estimator, fresh: Estimator, profile: Profile, seat: int, me: Seat
+def best_response(
+    game: Game,
+    profile: Profile,
+    seat: int,
+    scale: float,
+    seed: int,
+    *,
+    imperfect_recall: bool,
+    games: int | None,
+    width: float,
 ) -> BestResponse:
-    """Bracket the gain of a best response.
+    """On `games` random deals if given. Otherwise on ever more Sobol points, until the interval
+    is within `width` × `scale`, or is so far from 0 that it hardly matters."""
+    keys = bits.keys(seed, bits.Purpose.CERTIFICATE, count=2 * len(_EFFORTS)).reshape(-1, 2, 2)
+    exposures, report = [Exposure(game, profile, seat, scale)], if_slow("certifying")
+    for effort, (numbers, most) in enumerate(_EFFORTS if width < np.inf else [_GLANCE]):
+        deals = games or _deals(game, numbers, most)
+        report(effort / len(_EFFORTS), f"{deals:,} deals")
 
-    On the deals it was fitted to, a response gains too much; on fresh ones, too little. Both ends
-    are widened by sampling error, and the upper one by what finer bins might add.
-    """
-    bins = fitting.payoffs.bins
-    response, allowance = (
-        Curve.table(me.layout, profile[seat].means(me.layout.cells(bins)), bins),
-        0.0,
-    )
-    for chosen in me.sweeps[:_MOST_SWEEPS] if not me.recalls else me.sweeps:
-        allowance *= me.recalls  # each sweep then covers every decision anew
-        areas = fitting.assess(swapped(profile, seat, response), seat).actions.areas(response.edges)
-        heights = response.heights.copy()
-        for d in np.flatnonzero(chosen):
-            domain = me.decisions[d].domain
-            cells, group = len(domain.cells(bins)) - 1, 1 if domain.whole else bins // _COARSE_BINS
-            best, missed = _best_actions(areas[d, :cells, : len(domain.actions)], group)
-            heights[d, :cells] = np.eye(me.actions)[best]
-            allowance += 0 if domain.whole else missed
-        response = Curve.table(me.layout, heights, bins)
+        def on(exposures: list[Exposure], key: Array, deals: int) -> Estimator:
+            lots = Lots.of(game, exposures, deals, key, random=bool(games))
+            return Estimator(lots, seat, imperfect_recall)
 
-    responded = swapped(profile, seat, response)
-    shifts = fitting.each(profile, seat) + fresh.each(profile, seat)
-    values = np.array([shift.value for shift in shifts])
-    gains = np.stack([fitting.values(responded, seat), fresh.values(responded, seat)])
-    gains = gains - values.reshape(2, -1)
-    (high, low), errors = gains.mean(axis=1), gains.std(axis=1, ddof=1) / np.sqrt(SHIFTS)
-    bottom = max(0.0, low - _STANDARD_ERRORS * errors[1])
-    top = max(bottom, max(high, 0) + _STANDARD_ERRORS * errors[0] + allowance)
+        fitting = on(exposures, keys[effort, 0], deals)
+        fit = fitting.fit(profile, scale)
+        # A response may run a rare risk that the profile does not.
+        exposures = [exposures[0], replace(exposures[0], responses=(fit.response,))]
+        found = _bracketed(
+            fit, fitting, on(exposures, keys[effort, 1], games or deals // 2), *exposures
+        )
+        bottom, top = found.ends
+        if games or found.unbounded or top - bottom <= max(width * scale, bottom / 50):
+            break
+    return found
+
+
+def assessments(
+    game: Game,
+    profile: Profile,
+    seat: int,
+    edges: Array,
+    key: Array,
+    *,
+    imperfect_recall: bool = False,
+    games: int | None = None,
+    effort: int = 0,
+) -> list[Assessment]:
+    """One for each lot, on cells between these (D, C + 1) `edges`."""
+    deals = games or _deals(game, *_EFFORTS[effort])
+    lots = Lots.of(game, [], deals, key, random=bool(games))
+    found = Estimator(lots, seat, imperfect_recall).tally(profile, edges)
+    return [pick(found, lot).assessment(edges) for lot in range(LOTS)]
+
+
+def seams(game: Game, seat: int) -> list[Array]:
+    """For each decision, the cards at which the rules may jump."""
+    if isinstance(game.play, Tree):
+        return seams_of(game.play).on_cards[seat]
+    return [np.zeros(0)] * len(game.seats[seat].decisions)
+
+
+def _deals(game: Game, numbers: int, most: int) -> int:
+    return min(most, power_of_two(numbers / game.play.size))
+
+
+def _bracketed(
+    fit: Fit, fitting: Estimator, fresh: Estimator, now: Exposure, responding: Exposure
+) -> BestResponse:
+    responded = swapped(now.profile, now.seat, fit.response)
+    values, better = fresh.values([now.profile, responded])
+    gains = np.stack([fit.gains, better - values])
+    (high, low), errors = gains.mean(axis=1), gains.std(axis=1, ddof=1) / np.sqrt(LOTS)
+    unseen, beyond = fitting.lots.unseen(now)
+    rounding = 1e-15 * (now.scale + abs(fit.values.mean()))
+    bottom = max(0.0, low - _STANDARD_ERRORS * errors[1] - sum(fresh.lots.unseen(responding)))
+    top = max(max(high + fit.unresolved, 0) + _STANDARD_ERRORS * errors[0], low, 0)
+    top += unseen + beyond + rounding
+    endless = "its rarest deals have payoffs too large to bound: limit them with jnp.clip"
     return BestResponse(
-        jax.tree.map(lambda *x: np.mean(x, axis=0), *shifts),
-        response,
+        fit.assessment,
+        fit.response,
         gain=float(np.clip((high + low) / 2, bottom, top)),
-        value_stderr=float(values.std(ddof=1) / np.sqrt(len(values))),
+        value_stderr=float(
+            np.hypot(fit.values.std(ddof=1) / np.sqrt(LOTS), unseen / 32 + rounding)
+        ),
         gain_interval=(float(bottom), float(top)),
+        rarest=fit.rarest,
+        unbounded=endless if beyond > now.scale / 100 else hidden(now.game),
     )
 
 
-def _best_actions(areas: Array, group: int) -> tuple[Array, float]:
-    """The best action for each cell of `areas` (C, A), and what cutting cells might add.
-
-    Single cells are too noisy to choose by. So choose for each `group` of them, and then move
-    each change of action to the best cell edge in the two groups beside it.
-    """
-    grouped = areas.reshape(-1, group, areas.shape[-1]).sum(axis=1)
-    choice = grouped.argmax(axis=-1)
-    choice = choice[shapes.nearest(np.ptp(grouped, axis=-1) > 0)]
-    best, missed, done = np.repeat(choice, group), 0.0, 0
-    for k in np.flatnonzero(np.diff(choice)).tolist():
-        left, right = choice[k], choice[k + 1]
-        first, last = max(done, k * group), (k + 2) * group
-        lead = np.cumsum([0, *(areas[first:last, left] - areas[first:last, right])])
-        done = first + int(lead.argmax())
-        best[first:done], best[done:last] = left, right
-        # At worst the lead jumps from one side's level to the other's inside one cell.
-        near = grouped[max(k - 1, 0) : k + 3]
-        missed += np.ptp(near[:, left] - near[:, right]) / group / 4
-    return best, missed
+def _by_action(rows: Array, shape: tuple[int, ...]) -> Array:
+    """(A, nodes, S) from (nodes · A, S), in either form."""
+    full = stacked(rows).reshape(len(rows), -1)
+    return (
+        np.broadcast_to(full, (len(rows), shape[1])).reshape(shape[0], -1, shape[1]).swapaxes(0, 1)
+    )
 
 
-@pytree
-class Rough(Payoffs):
-    """A `binned` game's assessments of any strategies, for the host."""
-
-    payoffs: Listed
-    kind: ClassVar[str] = "estimated"
-
-    def assess(self, profile: Profile, seat: int, draw: Draw | None = None) -> Assessment:
-        each = zip(self.game.seats, profile, strict=True)
-        tables = tuple(Table(me.layout).project(strategy) for me, strategy in each)
-        return jax.device_get(assess_compiled(self.payoffs, tables, seat, None))  # type: ignore[no-any-return]
-
-
-@lru_cache(maxsize=2)
-def binned(game: Game, seed: int, imperfect_recall: bool) -> Listed:
-    """A finite game close to this one: Sobol deals, with each card moved to its bin's middle.
-
-    Deals that then look alike are pooled, so a game with two cards keeps millions of them.
-    """
-    key = bits.keys(seed, bits.Purpose.BINNED)[0]
-    few, many = (power_of_two(n / game.play.size) for n in (_MOST_BINNED / 2, 2**22))
-    dealt = jax.device_get(_snapped(game, key, many))
-    sample = jax.tree.map(lambda rows: rows[..., :few], dealt)
-    kept = pooled(sample, np.full(few, 1 / few))
-    if len(kept[1]) < few / 2:
-        larger = pooled(dealt, np.full(many, 1 / many))
-        kept = larger if len(larger[1]) <= few else kept
-    return Listed(game=game, dealt=kept[0], weights=kept[1], imperfect_recall=imperfect_recall)
-
-
-@compiled("game", "count")
-def _snapped(game: Game, key: Array, count: int) -> Deals:
-    dealt = draw_deals(game, key, np.int64(0), count, quasi=True)
-
-    def middles(seat: int) -> Array:
-        me, seen = game.seats[seat], dealt.cards[seat]
-        edges, decisions = me.layout.cells(), decisions_at(me, dealt.decisions[seat])
-        cards = np.where(me.layout.whole, edges[:, 1:], (edges[:, 1:] + edges[:, :-1]) / 2)
-
-        def middle(seen: Array, decisions: Array) -> Array:
-            return jnp.asarray(cards)[decisions, me.layout.cell_of(seen, decisions, edges)]
-
-        return by_node(middle, seen, decisions)
-
-    return dealt._replace(cards=tuple(map(middles, range(len(game.seats)))))
+def _coarse(found: Tally, grids: Sequence[Grid]) -> Assessment:
+    """The mean over the lots, on a few hundred cells within each card's range."""
+    kept = [(grid.levels <= 1) & grid.inside for grid in grids]
+    edges = [
+        np.r_[g.domain.start, g.inner[own], g.domain.high]
+        for g, own in zip(grids, kept, strict=True)
+    ]
+    starts = [np.flatnonzero(np.append(True, own)) for own in kept]
+    sums = (list(map(np.add.reduceat, x.mean(axis=0), starts)) for x in found[1:])
+    return Tally(found.value.mean(), *(padded_rows(x, "constant") for x in sums)).assessment(
+        padded_rows(edges)
+    )

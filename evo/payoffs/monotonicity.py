@@ -37,7 +37,7 @@ def is_monotone(game: Game, seed: int) -> bool:
             lead = worth[..., 0] - worth[..., 1]
             below = np.cumsum(np.pad(lead, [(0, 0), (1, 0)]), axis=1)
             loss = np.maximum(lead, 0).sum(axis=1) - below.max(axis=1)
-            slack = _SLACK[payoffs.kind] * abs(lead).sum(axis=1) + 1e-14 * game.payoff_range
+            slack = _SLACK[payoffs.kind] * abs(lead).sum(axis=1) + 1e-14 * game.units.sizes[role]
             if (loss > slack).any():
                 return None
             found.append(_table(layout, below.argmax(axis=1)))

@@ -16,7 +16,7 @@ from evo.payoffs import sequences
 from evo.payoffs.chances import chances
 from evo.payoffs.compiling import apart, sum_deals
 from evo.rules.protocol import Deals, Game, Seat
-from evo.rules.rows import Rows
+from evo.rules.rows import Rows, stacked
 from strategies.arrays import Array
 from strategies.curve import Curve
 from strategies.parametric import Strategy, count
@@ -38,10 +38,18 @@ def product(
 
     def against(rivals: Opponents) -> tuple[Array, Array]:
         reaches = [None if s is None else reach(index, s) for index, s in enumerate(rivals)]
-        base, gain = gains(me, game.play.sequence_payoffs(dealt.outcomes, reaches, seat))
+        payoffs = game.play.sequence_payoffs(dealt.outcomes, reaches, seat)
+        if game.units.lopsided:  # a ruinous first action would drown the others' gains
+            base, gain = stacked(payoffs)[0], stacked(payoffs)[1:]
+        else:
+            base, gain = gains(me, payoffs)
         return sum_deals(base * weights), gain * weights
 
-    features = jax.vmap(lambda row: reach(seat, row)[other_actions(me)])(rows)
+    def feature(row: Curve) -> Array:
+        own = reach(seat, row)
+        return stacked(own)[1:] if game.units.lopsided else own[other_actions(me)]
+
+    features = jax.vmap(feature)(rows)
     base, gain = jax.vmap(against, axis_size=columns(opponents))(opponents)
     if isinstance(features, Rows):
         return base + sum(map(_times, features, gain))

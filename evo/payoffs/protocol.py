@@ -74,7 +74,9 @@ class Payoffs:
         else:
             response = best_response(self.action_values, profile, seat, me)
         gain = self.payoff(swapped(profile, seat, response), seat) - now.value
-        return BestResponse(now, response, max(0.0, float(gain)))
+        return BestResponse(
+            now, response, float(gain) if gain > self.game.units.rounding(seat) else 0.0
+        )
 
     def _climbed(self, profile: Profile, seat: int) -> Curve:
         """A seat that cannot tell two of its turns apart may do best to mix. So it moves toward
@@ -85,7 +87,7 @@ class Payoffs:
             for step in 4.0 ** -np.arange(10):
                 mixed = shapes.mix([profile[seat], target], [1 - step, step])
                 value = self.payoff(tried := swapped(profile, seat, mixed), seat)
-                if value > best + NOTHING * self.game.payoff_range:
+                if value > best + NOTHING * self.game.units.sizes[seat]:
                     profile, best = tried, value
                     break
             else:

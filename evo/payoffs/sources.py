@@ -144,8 +144,8 @@ class OnDeals(Payoffs):
         return True
 
     def _findings(self, profile: Profile, seat: int, dealt: Deals) -> tallies.Findings:
-        forgets = self.imperfect_recall
-        return tallies.findings(self.game, profile, seat, dealt, imperfect_recall=forgets)
+        played, forgets = tallies.played(self.game, profile, dealt), self.imperfect_recall
+        return tallies.findings(self.game, played, seat, dealt, imperfect_recall=forgets)
 
 
 @jax.custom_jvp

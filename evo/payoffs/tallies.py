@@ -30,9 +30,21 @@ class Findings(NamedTuple):
     visits: Array
 
 
+def played(game: Game, profile: Sequence[Curve], dealt: Deals) -> list[Array]:
+    """Each seat's `chances`."""
+    return [chances(game.seats[s], s, strategy, dealt) for s, strategy in enumerate(profile)]
+
+
+def value(game: Game, profile: Sequence[Curve], seat: int, dealt: Deals) -> Array:
+    """(S,): the seat's payoff."""
+    return _earned(
+        game, list(map(sequences.reaches, game.seats, played(game, profile, dealt))), seat, dealt
+    )
+
+
 def findings(
     game: Game,
-    profile: Sequence[Curve],
+    played: Sequence[Array],
     seat: int,
     dealt: Deals,
     *,
@@ -40,7 +52,6 @@ def findings(
 ) -> Findings:
     """With `imperfect_recall`, actions are weighed by the seat's own earlier play too."""
     me = game.seats[seat]
-    played = [chances(game.seats[s], s, strategy, dealt) for s, strategy in enumerate(profile)]
     reaches = list(map(sequences.reaches, game.seats, played))
     sequence_payoffs = game.play.sequence_payoffs(dealt.outcomes, reaches, seat)
     worth = sequences.continuations(me, sequence_payoffs, played[seat])
@@ -62,16 +73,16 @@ def values(
     weights: Array,
 ) -> Array:
     """(seats,): every seat's weighted total. Any `shifts` are added to the strategies' chances."""
-    played = [chances(game.seats[s], s, strategy, dealt) for s, strategy in enumerate(profile)]
+    odds = played(game, profile, dealt)
     for seat, shift in enumerate(shifts or ()):
-        played[seat] = played[seat] + chances(game.seats[seat], seat, shift, dealt, empty=0.0)
-    reaches = list(map(sequences.reaches, game.seats, played))
+        odds[seat] = odds[seat] + chances(game.seats[seat], seat, shift, dealt, empty=0.0)
+    reaches, seats = list(map(sequences.reaches, game.seats, odds)), range(len(odds))
+    return jnp.stack([sum_deals(_earned(game, reaches, seat, dealt) * weights) for seat in seats])
 
-    def total(seat: int) -> Array:
-        earned = reaches[seat] * game.play.sequence_payoffs(dealt.outcomes, reaches, seat)
-        return sum_deals(stacked(earned).sum(axis=0) * weights)
 
-    return jnp.stack(list(map(total, range(len(game.seats)))))
+def _earned(game: Game, reaches: Sequence[Array], seat: int, dealt: Deals) -> Array:
+    earned = reaches[seat] * game.play.sequence_payoffs(dealt.outcomes, reaches, seat)
+    return stacked(earned).sum(axis=0)
 
 
 def cells(me: Seat, seat: int, dealt: Deals, edges: Array) -> Array:

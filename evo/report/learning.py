@@ -25,11 +25,12 @@ def charts(saved: Saved) -> Iterator[Chart]:
 
 def _exploitability(saved: Saved, timeline: Timeline) -> Chart:
     run, trace = saved.run, saved.history.exploitability
-    allowed = run.tolerance * run.payoff_range
-    zero = trace.values <= _ROUNDING * run.payoff_range
+    scale = run.payoff_scale or run.payoff_range
+    allowed = run.tolerance * scale
+    zero = trace.values <= _ROUNDING * scale
     # A log scale has no zero, so zeros get a floor of their own, below all else.
     every = trace.values if trace.seeds is None else trace.seeds
-    floor = np.min(every[every > _ROUNDING * run.payoff_range], initial=allowed or 1) / 10
+    floor = np.min(every[every > _ROUNDING * scale], initial=allowed or 1) / 10
     band = None if trace.seeds is None else np.maximum(every, floor)
     floored = replace(trace, values=np.where(zero, floor, trace.values), seeds=band)
     figure, axes = timeline.panel("exploitability")

@@ -31,6 +31,8 @@ def render(saved: Saved, sections: Mapping[str, list[Chart]], images: Mapping[st
         saved=saved,
         run=run,
         verdict=verdict.sentence(run),
+        caveats=verdict.caveats(run),
+        between=verdict.between(run),
         exact_value=verdict.exact_value,
         comparisons=[tables.comparison(saved, role) for role in saved.roles],
         spread=tables.spread(run),

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from functools import cache
+from functools import cache, partial
 from typing import Any, TypeVar
 
 import numpy as np
@@ -17,11 +17,13 @@ from evo.rules.information_sets import Findings, decisions_of
 from evo.rules.mistakes import Mistake
 from evo.rules.outline import Stop, outline
 from evo.rules.protocol import Game, Inexact
+from evo.rules.rarities import rare_deals
 from evo.rules.rehearsal import is_faithful
 from evo.rules.replay import Script
 from evo.rules.samples import Sample
 from evo.rules.survey import Survey
 from evo.rules.tree import Tree, grow, pooled
+from evo.rules.units import Units
 from strategies.errors import InputError, quoted
 
 T = TypeVar("T")
@@ -116,7 +118,7 @@ class _Builder:
                 states = Unfolding(tree.root, Sample.blank(tree.terms), None)
             except Inexact:
                 return None
-            return states.graph(tree.seats, tree.indexes)
+            return states.graph(tree)
 
         dealt = game.play.work_out(deals, len(weights), "float64")
         return replace(game, listed=pooled(dealt, weights), unfold=graph)
@@ -133,16 +135,16 @@ class _Builder:
         found: Any
         if isinstance(layout, Unfolding):
             game = self._game(Findings(survey.sightings, {}, finite=True), survey, survey)
-            found = layout.graph(game.seats, _tree(game).indexes)
+            found = layout.graph(_tree(game))
         else:
             self._probe(probe := Survey(self.explorer))
             findings = Findings(probe.sightings, survey.sightings, finite=False)
             game = self._game(findings, probe, survey)
-            found = layout.cells(game.seats, _tree(game).indexes)
+            found = layout.cells(_tree(game))
         return replace(game, unfold=lambda: found)
 
     def sampled(self) -> Game:
-        self._until_still(self._probe)
+        self._until_still(partial(self._probe, rare=False))
         self.explorer.guess()
         self.outline()
         survey, _ = self._until_still(self._probe)
@@ -157,11 +159,17 @@ class _Builder:
             self.outline()
         raise InputError("the game goes on too long on rare deals: give its loop a bound")
 
-    def _probe(self, survey: Survey) -> None:
+    def _probe(self, survey: Survey, *, rare: bool = True) -> None:
         count = int(np.clip(_PROBE // self.paths, 2**12, 2**16))
         self._survey_deals(
             chance.probe(self.terms.sources, count), np.full(count, 1 / count), survey
         )
+        if (
+            rare
+            and not survey.grew
+            and (found := rare_deals(self.root, self.terms.sources, survey, count))
+        ):
+            self._survey_deals(*found, survey)
 
     def _survey_deals(self, deals: list[Any], weights: Any, survey: Survey) -> None:
         block = max(1, _PROBE // 2 // self.paths)
@@ -192,11 +200,16 @@ class _Builder:
         for name, own in zip(script.seats, decisions, strict=True):
             if not own:
                 raise InputError(f"seat {quoted(name)} is never asked: ask it, or take it out")
-        bare = Tree(self.terms, self.root, indexes, script.declared)
+        units = Units.of(np.hstack(list(met.examples.values())), symmetric=traits.symmetric)
+        bare = Tree(self.terms, self.root, indexes, script.declared, units.offsets)
         tree = grow(bare, script.seats, decisions, recall=traits.recall)
         spread, ends = float((met.highs - met.lows)[:-1].max()), sure or met
-        constant = ends.highs[-1] - ends.lows[-1] <= 1e-12 * spread
-        bounds = zip(ends.lows[:-1].tolist(), ends.highs[:-1].tolist(), strict=True)
+        constant = units.is_constant(
+            ends.lows[-1], ends.highs[-1], np.abs([met.lows, met.highs]).max()
+        )
+        bounds = zip(
+            *(np.array([ends.lows, ends.highs])[:, :-1] - units.offsets).tolist(), strict=True
+        )
         return Game(
             traits.name,
             tree.seats,
@@ -204,6 +217,7 @@ class _Builder:
             tree,
             payoff_range=spread or 1.0,
             constant_sum=float(rational(float(ends.lows[-1]))) if constant else None,
+            units=units,
             symmetric=traits.symmetric,
             payoff_bounds=tuple(bounds) if sure else (),
             doubts=tuple(duplicate_actions(self.root, script.file)),

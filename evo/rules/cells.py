@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
 from fractions import Fraction
 from functools import partial, reduce
@@ -16,12 +16,12 @@ from evo.algebra.polynomials import Polynomial
 from evo.algebra.polytopes import ONE, Row, Space, TooManyCells
 from evo.algebra.rationals import rational
 from evo.listeners import if_slow
-from evo.rules.information_sets import Index
 from evo.rules.outline import Stop
-from evo.rules.protocol import Inexact, Seat
+from evo.rules.protocol import Inexact
 from evo.rules.regions import Region
 from evo.rules.survey import Sighting, Survey
 from evo.rules.terms import Terms
+from evo.rules.tree import Tree
 
 _MOST_SPOTS, _DEEPEST = 2**14, 128
 _MOST_WORK = 6e6
@@ -80,13 +80,16 @@ class Cutting:
         except (TooManyCells, RecursionError):
             raise Inexact("its conditions cut the cards into too many cells") from None
 
-    def cells(self, seats: Sequence[Seat], indexes: Mapping[Stop, Index]) -> Cells:
-        asked: list[list[Spot]] = [[] for _ in seats]
+    def cells(self, tree: Tree) -> Cells:
+        asked: list[list[Spot]] = [[] for _ in tree.seats]
         for spot in self._spots:
+            if spot.payoffs and any(tree.offsets):
+                each = zip(spot.payoffs, map(rational, tree.offsets), strict=True)
+                spot.payoffs = tuple(poly.plus(paid, poly.constant(x), -1) for paid, x in each)
             if (question := spot.stop.question) is not None:
                 spot.seat = question.seat
-                spot.decision = int(indexes[spot.stop].decide(list(map(np.array, spot.facts))))
-                domain = seats[spot.seat].decisions[spot.decision].domain
+                spot.decision = int(tree.indexes[spot.stop].decide(list(map(np.array, spot.facts))))
+                domain = tree.seats[spot.seat].decisions[spot.decision].domain
                 start, end = rational(domain.start), rational(domain.high)
                 spot.seen = poly.scaled(poly.plus(spot.seen, {0: start}, -1), 1 / (end - start))
                 asked[spot.seat].append(spot)

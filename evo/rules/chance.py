@@ -13,6 +13,7 @@ import numpy as np
 from strategies.arrays import Array, namespace
 from strategies.errors import InputError, quoted
 
+LEAST_SHARE = 2.0**-53
 _MOST_FACES = 2**16 - 1
 _LOG_ODDS = 17
 """Beyond those of the smallest and largest `unit`."""
@@ -129,7 +130,7 @@ def ranges(sources: Sequence[Source]) -> list[tuple[float, float]]:
     return ends
 
 
-def deal(sources: Sequence[Source], words: Sequence[Array]) -> list[Array]:
+def deal(sources: Sequence[Source], words: Sequence[Array], dtype: str = "float32") -> list[Array]:
     """Turn one array of random 32-bit `words` per dealt number into those numbers."""
     unused, dealt = list(words), []
     for source in sources:
@@ -144,8 +145,40 @@ def deal(sources: Sequence[Source], words: Sequence[Array]) -> list[Array]:
             case Deck():
                 dealt += _draw(source, [unused.pop(0) for _ in range(source.draws)])
             case _:
-                dealt.append(quantile(source, unit(unused.pop(0))))
+                dealt.append(quantile(source, unit(unused.pop(0)).astype(dtype)))
     return dealt
+
+
+def at_shares(sources: Sequence[Source], shares: Array) -> list[Array]:
+    """`deal` on the host in 64 bits, from a point (numbers, S) of the unit cube."""
+    unused, dealt = list(np.clip(shares, LEAST_SHARE, 1 - LEAST_SHARE)), []
+    for source in sources:
+        match source:
+            case Die():
+                dealt.append(1 + np.searchsorted(cuts(source), unused.pop(0), "right"))
+            case Deck():
+                words = [(unused.pop(0) * 2**32).astype("uint32") for _ in range(source.draws)]
+                dealt += _draw(source, words)
+            case _:
+                dealt.append(quantile(source, unused.pop(0)))
+    return dealt
+
+
+def between_shares(
+    sources: Sequence[Source], lows: Array, highs: Array
+) -> list[tuple[Array, Array]]:
+    """The least and the most of each number that `at_shares` deals, on boxes (numbers, B)."""
+    each = zip(at_shares(sources, lows), at_shares(sources, highs), strict=True)
+    ends, first = [(1.0 * low, 1.0 * high) for low, high in each], 0
+    for source in sources:
+        first += len(own := ranges([source]))
+        ends[first - len(own) + 1 : first] = own[1:]  # a deck's later cards hang on its first
+    return ends
+
+
+def cuts(die: Die) -> Array:
+    """The shares at which each face gives way to the next."""
+    return np.cumsum(_chances(die))[:-1]
 
 
 def quantile(source: Source, share: Array) -> Array:

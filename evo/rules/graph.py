@@ -7,24 +7,24 @@ rest of the game reads, so six spins of a wheel make thousands of states and not
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
 
 from evo.rules import chance
-from evo.rules.information_sets import Index
 from evo.rules.outline import Stop
-from evo.rules.protocol import Inexact, Seat
+from evo.rules.protocol import Inexact
 from evo.rules.samples import Sample
 from evo.rules.survey import Sighting, Survey
 from evo.rules.terms import Term
+from evo.rules.tree import Tree
 from strategies.arrays import Array, ranks
 from strategies.domain import BINS
 
 CHANCE = -1
 MOST_EDGES = 2**23
+_EXAMPLES = 32
 _FEW_STATES = 64
 """It takes longer to merge so few than to carry them."""
 
@@ -75,15 +75,13 @@ class Unfolding:
         while pending:
             pending += reversed(self._visit(*pending.pop()))
 
-    def graph(
-        self, seats: Sequence[Seat], indexes: Mapping[Stop, Index], bins: int = BINS
-    ) -> Graph:
+    def graph(self, tree: Tree, bins: int = BINS) -> Graph:
         parts: dict[tuple[int, int], list[tuple[Array, ...]]] = defaultdict(list)
         parts |= {(depth, CHANCE): list(draws) for depth, draws in self._draws.items()}
         for stop, depth, states, first, cards, facts in self._moves:
             assert stop.question is not None
             actions = np.arange(len(stop.children))[:, None]
-            decisions = np.broadcast_to(indexes[stop].decide(facts), states.shape)
+            decisions = np.broadcast_to(tree.indexes[stop].decide(facts), states.shape)
             sources = np.tile(states, len(actions))
             targets = first + np.arange(len(sources))
             shown = (np.tile(x, len(actions)) for x in (cards, decisions))
@@ -94,7 +92,7 @@ class Unfolding:
         def layer(seat: int, sources: Array, targets: Array, *keys: Array) -> Layer:
             if seat == CHANCE:
                 return Layer(seat, sources, targets, keys[0])
-            (cards, decisions, actions), me = keys, seats[seat]
+            (cards, decisions, actions), me = keys, tree.seats[seat]
             edges = me.layout.cells(bins)
             cells = decisions.astype(int) * (edges.shape[1] - 1)
             cells += me.layout.cell_of(cards.astype(float), decisions, edges)
@@ -105,6 +103,7 @@ class Unfolding:
             for depth, seat in sorted(parts)
         )
         ends, payoffs = (np.concatenate(x, axis=-1) for x in zip(*self._ends, strict=True))
+        payoffs = payoffs - np.array(tree.offsets)[:, None]
         lost = self._survey.lost if self._survey else 0.0
         return Graph(self._size, self._start, tuple(layers), ends, payoffs, bins, lost)
 
@@ -118,10 +117,10 @@ class Unfolding:
         if survey and not stop.gap.is_constant and (off := sample.values(stop.gap)).any():
             survey.fall(stop, sample.weights[off].sum(), lambda: sample.take(off))
         if stop.payoffs:
-            payoffs, lows, highs = _paid(stop, sample)
+            payoffs, *found = _paid(stop, sample)
             self._ends.append((states, payoffs))
             if survey:
-                survey.pay(stop, lows, highs)
+                survey.pay(stop, *found)
             return []
         if (question := stop.question) is None:
             return [
@@ -180,13 +179,15 @@ def _parts(fork: Stop, sample: Sample) -> list[tuple[Array, Sample]]:
     return found
 
 
-def _paid(ending: Stop, sample: Sample) -> tuple[Array, Array, Array]:
-    """The payoffs (seats, S), and the least and most of each and of their sum."""
+def _paid(ending: Stop, sample: Sample) -> tuple[Array, Array, Array, Array]:
+    """The payoffs (seats, S), the least and most of each and of their sum, and some examples."""
     if (found := sample.known.get(key := ("paid", ending.payoffs))) is None:
         payoffs = np.array(list(map(sample.values, ending.payoffs)), float)
         with np.errstate(all="ignore"):
             every = np.vstack([payoffs, payoffs.sum(axis=0)])
-        found = sample.known[key] = payoffs, every.min(axis=1), every.max(axis=1)
+        some = [*every.argmin(axis=1), *every.argmax(axis=1)]
+        some += range(0, len(sample), -(-len(sample) // _EXAMPLES))
+        found = sample.known[key] = payoffs, every.min(axis=1), every.max(axis=1), payoffs[:, some]
     return found
 
 

@@ -9,7 +9,7 @@ from __future__ import annotations
 import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
-from functools import partial, reduce
+from functools import cached_property, partial, reduce
 from typing import Any
 
 import jax
@@ -26,6 +26,8 @@ _FUNCTIONS = {
     **{name: name for name in ("exp", "exp2", "expm1", "log", "log1p", "sqrt", "cbrt", "erf")},
     **{name: name for name in ("sin", "cos", "tan", "sinh", "cosh", "tanh", "erfc")},
     **{"asin": "arcsin", "acos": "arccos", "atan": "arctan", "logistic": "expit"},
+    **{"asinh": "arcsinh", "acosh": "arccosh", "atanh": "arctanh", "atan2": "arctan2"},
+    "erf_inv": "erfinv",
 }
 _MOST_CHOICES = 64
 """A look-up among more entries than this is left to JAX."""
@@ -116,6 +118,10 @@ class Reader:
             return self._slice(
                 arrays[0], [self._terms(x).item() for x in arrays[1:]], wanted[0].shape
             )
+        if name == "cond":
+            return self._cond(self._terms(arrays[0]).item(), params["branches"], arrays[1:])
+        if name == "scan" and params["length"] <= _MOST_CHOICES and float in map(_kind, wanted):
+            return self._scan(arrays, params) if "num_carry" in params else None
         if name in _MOVES:
             return _MOVES[name](*map(self._terms, arrays), **params)
         if (each := self._elementwise(name, kind, params)) is not None:
@@ -137,6 +143,22 @@ class Reader:
         if whole == "cum" and pair is not None and not params["reverse"]:
             return np.frompyfunc(pair, 2, 1).accumulate(arrays[0], params["axis"])
         return None
+
+    def _cond(self, index: Term, branches: Sequence[Any], arrays: Sequence[Any]) -> list[Any]:
+        choose = np.frompyfunc(lambda *cases: self._choice(index, cases), len(branches), 1)
+        results = zip(*(self._call(branch, arrays) for branch in branches), strict=True)
+        return [choose(*map(self._terms, cases)) for cases in results]
+
+    def _scan(self, arrays: Sequence[Any], params: dict[str, Any]) -> list[Any] | None:
+        """A short loop, written out."""
+        fixed, carried = params["num_consts"], params["num_carry"]
+        carry, made = arrays[fixed : fixed + carried], {}
+        for step in range(params["length"])[:: -1 if params["reverse"] else 1]:
+            rows = (np.asarray(x)[step, ...] for x in arrays[fixed + carried :])
+            found = self._call(params["jaxpr"], [*arrays[:fixed], *carry, *rows])
+            carry, made[step] = found[:carried], list(map(self._terms, found[carried:]))
+        stacks = zip(*(made[step] for step in sorted(made)), strict=True)
+        return [*map(self._terms, carry), *map(np.stack, stacks)] if made else None
 
     def _elementwise(self, name: str, kind: type, params: dict[str, Any]) -> Any:
         t = self.terms
@@ -182,6 +204,7 @@ class Reader:
             "pow": t.power,
             "rem": lambda a, b: t.arithmetic("sub", a, t.arithmetic("mul", b, quotient(a, b))),
             "round": rounded if params.get("rounding_method") else None,
+            "rsqrt": lambda a: t.quotient(t.constant(1), t.function("sqrt", a)),
             "select_n": select,
             "sign": t.sign,
             "square": lambda a: t.arithmetic("mul", a, a),
@@ -292,6 +315,18 @@ class _Operation:
     mark: tuple[Primitive, Any, tuple[Any, ...], object]
     fixed: tuple[Any, ...] = field(compare=False)
     params: dict[str, Any] = field(compare=False)
+
+    @property
+    def is_program(self) -> bool:
+        """Whether it runs the author's own code, which may do anything."""
+        return self.mark[0].name.endswith(("while", "scan", "cond", "callback"))
+
+    @cached_property
+    def extremes(self) -> tuple[float, float]:
+        """What its results lie between."""
+        if self.mark[0].name in ("gather", "dynamic_slice") and self.fixed[0] is not None:
+            return float(np.min(self.fixed[0])), float(np.max(self.fixed[0]))
+        return -np.inf, np.inf
 
     def __call__(self, xp: Any, *entries: Array) -> list[Array]:
         primitive, _, given, _ = self.mark

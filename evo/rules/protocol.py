@@ -16,6 +16,7 @@ from typing import TYPE_CHECKING, NamedTuple, Protocol, TypeAlias, TypeVar
 import numpy as np
 
 from evo.rules.chance import Source
+from evo.rules.units import Units
 from strategies.arrays import Array
 from strategies.curve import Curve
 from strategies.domain import Domain, Layout
@@ -25,6 +26,8 @@ if TYPE_CHECKING:
     from evo.rules.graph import Graph
 
 T = TypeVar("T")
+
+_FAR_CARDS = 64
 
 Profile: TypeAlias = tuple[Curve, ...]
 """One behaviour strategy (a policy) per seat."""
@@ -162,9 +165,10 @@ class Game:
     chance: tuple[Source, ...]
     play: Play
     payoff_range: float
-    """The most that one seat's payoffs differ by, which tolerances are relative to."""
+    """The most that one seat's payoffs differ by."""
     constant_sum: float | None
     """What the seats' payoffs always add up to, if they do."""
+    units: Units
     symmetric: bool = False
     listed: tuple[Deals, Array] | None = None
     """Every deal with its probability, where there are few enough."""
@@ -174,7 +178,7 @@ class Game:
     inexact: str | None = None
     """Why it has no exact payoffs of any kind, if it has none."""
     payoff_bounds: tuple[tuple[float, float], ...] = ()
-    """For each seat, what its payoffs surely lie between, if that is known."""
+    """For each seat, what its payoffs less its offset surely lie between, if that is known."""
     rules: Mapping[str, RuleValue] = field(default_factory=dict)
     doubts: tuple[str, ...] = ()
     """What is legal in its rules but looks like a slip, for their author to read."""
@@ -188,6 +192,19 @@ class Game:
     def duel(self) -> bool:
         """Whether there are two seats, and one wins what the other loses."""
         return len(self.seats) == 2 and self.constant_sum is not None
+
+    @property
+    def centred_sum(self) -> float:
+        """The `constant_sum`, less the seats' offsets."""
+        assert self.constant_sum is not None
+        return self.constant_sum - sum(self.units.offsets)
+
+    @cached_property
+    def precise(self) -> bool:
+        """Whether its payoffs or its cards need float64, even where games are only simulated."""
+        domains = (domain for seat in self.seats for domain in seat.layout.domains)
+        far = any(not x.whole and abs(x.low) > _FAR_CARDS * x.span for x in domains)
+        return far or self.units.lopsided
 
     def seated(self, strategies: Sequence[T]) -> tuple[T, ...]:
         """A profile from one strategy per role."""

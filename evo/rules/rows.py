@@ -9,11 +9,15 @@ from __future__ import annotations
 
 import operator
 from collections.abc import Callable, Iterator, Sequence
+from typing import TypeVar
 
+import jax
 import numpy as np
 
 from strategies.arrays import Array, namespace, sum_into
 from strategies.pytree import pytree
+
+T = TypeVar("T")
 
 MOST_SEPARATE = 40
 
@@ -65,6 +69,11 @@ def stacked(rows: Array) -> Array:
         return rows
     xp = namespace(rows)
     return xp.stack(xp.broadcast_arrays(*rows))
+
+
+def in_full(tree: T) -> T:
+    """The same, with a plain array in place of any `Rows` in it."""
+    return jax.tree.map(stacked, tree, is_leaf=lambda x: isinstance(x, Rows))  # type: ignore[no-any-return]
 
 
 def sum_rows(size: int, index: Sequence[int] | Array, rows: Array) -> Array:

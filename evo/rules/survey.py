@@ -34,6 +34,8 @@ class Survey:
         self.sightings: dict[Stop, Sighting] = {}
         self.lows, self.highs = np.full(seats + 1, np.inf), np.full(seats + 1, -np.inf)
         """The extremes of each seat's payoffs, and then of their sum."""
+        self.examples: dict[int, Array] = {}
+        """A few (seats, n) payoffs from each ending, by their identity, as endings share them."""
         self.faulty: Stop | None = None
         """An ending at which a payoff is no number."""
         self.grew = False
@@ -44,7 +46,9 @@ class Survey:
     def see(self, stop: Stop, sighting: Sighting) -> None:
         self.sightings.setdefault(stop, Sighting()).add(sighting)
 
-    def pay(self, stop: Stop, lows: Array, highs: Array) -> None:
+    def pay(self, stop: Stop, lows: Array, highs: Array, examples: Array | None = None) -> None:
+        if examples is not None:
+            self.examples[id(examples)] = examples
         if not (np.abs(lows) + np.abs(highs) < 2 * LARGEST_PAYOFF).all():
             self.faulty = self.faulty or stop
         self.lows, self.highs = np.minimum(self.lows, lows), np.maximum(self.highs, highs)

@@ -57,10 +57,11 @@ class _Arrays:
         found = evaluate(terms, self.deal, self.known, self.xp, self.dtype)
         return [self.xp.broadcast_to(value, (self.count,)) for value in found]
 
-    def rows(self, terms: Sequence[Term], present: Array | None = None) -> Array:
+    def rows(self, terms: Sequence[Term], present: Array | None = None, less: float = 0) -> Array:
         """They are 0 where they are not `present`, whatever they come to there."""
         distinct = {term: row for row, term in enumerate(dict.fromkeys(terms))}
         found = [value.astype(self.dtype) for value in self.values(list(distinct))]
+        found = [value - less for value in found] if less else found
         rows = gathered(found, separate=self.separate)[np.array([distinct[x] for x in terms])]
         if present is None:
             return rows
@@ -77,7 +78,7 @@ class _Arrays:
 
 @dataclass(frozen=True, eq=False)
 class Tree:
-    """`Play` for a tree with L paths. Its outcomes are their payoffs, (L, S) per seat.
+    """`Play` for a tree with L paths. Its outcomes are their payoffs less `offsets`, (L, S) each.
 
     On a deal that rules a path out, its payoffs are 0.
     """
@@ -87,6 +88,7 @@ class Tree:
     indexes: Mapping[Stop, Index]
     declared: int
     """How many of the sources are dealt before play."""
+    offsets: tuple[float, ...]
     seats: tuple[Seat, ...] = ()
     nodes: tuple[list[_Node], ...] = ()
     asked: tuple[list[_Path], ...] = ()
@@ -129,8 +131,8 @@ class Tree:
                     for seat, own in zip(self.seats, self.nodes, strict=True)
                 ),
                 tuple(
-                    arrays.rows(x, ended)
-                    for x in zip(*(p.payoffs for p in self.endings), strict=True)
+                    arrays.rows([path.payoffs[seat] for path in self.endings], ended, offset)
+                    for seat, offset in enumerate(self.offsets)
                 ),
                 asked if conditional else None,
             )

@@ -11,7 +11,7 @@ from evo.inputs.loading import Loaded
 from evo.payoffs.certificate import Certificate, certify
 from evo.rules.known import Known
 from evo.rules.protocol import Game, Profile
-from evo.runs.seats import RARE, certified_seats, mixed_number, seat_result, sentences
+from evo.runs.seats import certified_seats, mixed_number, rarest_said, seat_result, sentences
 from evo.solvers.equilibrium import solve
 from strategies import shapes
 from strategies.curve import Curve
@@ -43,16 +43,17 @@ def analytic(
 def _known(
     game: Game, known: Known, profile: Profile, certificate: Certificate
 ) -> results.Analytic:
-    texts, rare = known.strategies or [""] * len(game.seats), RARE[certificate.kind]
+    texts, rare = known.strategies or [""] * len(game.seats), rarest_said(certificate)
     read = cache(parse)  # seats that play alike then share a certificate
     theirs = [
         read(text, me.layout) if text else None for text, me in zip(texts, game.seats, strict=True)
     ]
     values: list[Fraction | float | None] = list(known.values) or [None] * len(game.seats)
     if not known.values and all(theirs):
-        values = [
-            seat.assessment.value for seat in certify(game, tuple(filter(None, theirs))).seats
-        ]
+        each = zip(
+            certify(game, tuple(filter(None, theirs))).seats, game.units.offsets, strict=True
+        )
+        values = [seat.assessment.value + offset for seat, offset in each]
 
     def one(seat: int) -> results.Seat:
         me, strategy, value = game.seats[seat], theirs[seat], values[seat]
@@ -76,7 +77,7 @@ def _error(
     game: Game, ours: Profile, theirs: Sequence[Curve | None], certificate: Certificate
 ) -> float | None:
     """The largest area between two strategies at a decision, over the cards that are met."""
-    rare = RARE[certificate.kind]
+    rare = rarest_said(certificate)
     areas = (
         shapes.area_between(one.row(d), other.row(d), domain, found.assessment.visits.row(d), rare)
         if one is not other

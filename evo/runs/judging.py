@@ -10,23 +10,30 @@ from evo import results
 from evo.inputs.describing import game_info
 from evo.learners.protocol import Strategies
 from evo.payoffs.certificate import Certificate, certify, rough_certificate
+from evo.payoffs.estimates import WIDTH
 from evo.rules.protocol import Profile
 from evo.runs import verdict
 from evo.runs.comparison import analytic
 from evo.runs.job import Job
-from evo.runs.plan import Plan, PlannedStage
-from evo.runs.seats import certified_seats, with_error_bars
+from evo.runs.plan import Plan
+from evo.runs.seats import certified_seats, with_errors
 from evo.storage import history
 from evo.storage.checkpoint import Progress
 from strategies import shapes
+from strategies.arrays import Array
 from strategies.curve import Curve
-from strategies.families import Family
+from strategies.domain import Layout
+from strategies.families import Family, Intervals
 from strategies.functions import Functions
 from strategies.parametric import Strategy, resolved, sketched
 from strategies.spelling import to_arrays
 from strategies.text import to_text
 
+ROUNDING = 1e-13
+"""Exploitabilities that differ by this share of the payoffs in play are as good as equal."""
 _LEADERS = 5
+_FINEST = 2.0**-16
+"""No window or bin places a boundary more finely than this share of its range."""
 
 
 @dataclass(frozen=True)
@@ -41,23 +48,17 @@ class Answer:
 
 def result(job: Job, progress: Progress, table: results.Tournament) -> results.Run:
     game, settings, last = job.plan.game, job.plan.settings, job.plan.stages[-1]
-    answers, kept = certify_repeats(job.plan, last, progress.starts), None
-    *earlier, final = progress.finished  # the last one now has its full certificate
-    final = replace(
-        final, seats=answers[0].seats, exploitability=answers[0].certificate.exploitability
-    )
-    # Where an equilibrium must mix over a stretch of cards, a few intervals cannot stand for it.
-    if _bound(answers) > job.plan.allowed and job.plan.sharpens_table:
-        tables = certify_repeats(job.plan, job.plan.stages[-2], progress.earlier)
-        if _bound(tables) < _bound(answers):
-            answers, kept = tables, earlier[-1].method
+    answers, stages, kept = _best_answers(job.plan, progress)
     first, several = answers[0], len(answers) > 1
-    if _bound(answers) <= job.plan.allowed:
+    missed = [x.certificate for x in answers if not x.certificate.is_within(last.tolerance)]
+    if not missed:
         status = "converged"
     elif settings.temperature and last.method.name == "gradient":
         status = "biased"
+    elif all(found.is_vague(last.tolerance) for found in missed):
+        status = "cannot-tell"
     else:
-        status = "stalled" if progress.stalled else "step-limit"
+        status = "stalled" if progress.stalled or last.method.direct else "step-limit"
     by_seat = [[s for s in table.standings if s.seat == seat.name] for seat in game.roles]
     run = results.Run(
         game=game.name,
@@ -74,13 +75,16 @@ def result(job: Job, progress: Progress, table: results.Tournament) -> results.R
         certificate=first.certificate.kind,
         exploitability_interval=first.certificate.interval,
         estimated_because=first.certificate.inexact,
+        could_miss=first.certificate.could_miss,
+        unbounded_because=first.certificate.unbounded,
+        payoff_scale=first.certificate.scale,
         tournament=results.Opening(
             entrants=len(table.standings),
             games=table.games,
             seconds=table.seconds,
             standings=tuple(standing for role in by_seat for standing in role[:_LEADERS]),
         ),
-        stages=(*earlier, final),
+        stages=stages,
         kept=kept,
         analytic=analytic(job.loaded, first.strategies, first.seats, first.certificate),
         repeats=tuple(map(_repeat, answers)) if several else None,
@@ -92,8 +96,47 @@ def result(job: Job, progress: Progress, table: results.Tournament) -> results.R
     return results.attach(run, history=history.columns(rows))
 
 
-def _bound(answers: list[Answer]) -> float:
-    return max(answer.certificate.bound for answer in answers)
+def _best_answers(
+    plan: Plan, progress: Progress
+) -> tuple[list[Answer], tuple[results.Stage, ...], str | None]:
+    """The last stage's answers, or an earlier one's if they are better; the stages, with any
+    certificates that this took; and that earlier stage's method."""
+    stages, last = list(progress.finished), len(progress.finished) - 1
+
+    def answers_of(index: int, replicas: list[Strategies]) -> list[Answer]:
+        repeats = enumerate(by_repeat(replicas, plan.settings.seeds))
+        first, *_ = found = [certified(plan, progress, index, *repeat) for repeat in repeats]
+        gap = first.certificate.exploitability
+        stages[index] = replace(stages[index], seats=first.seats, exploitability=gap)
+        return found
+
+    def has_converged(answers: list[Answer]) -> bool:
+        return all(answer.certificate.is_within(plan.tolerance) for answer in answers)
+
+    def worst(answers: list[Answer], end: int) -> float:
+        each = ([seat.ends[end] for seat in answer.certificate.seats] for answer in answers)
+        return max(map(plan.game.units.overall, each))
+
+    best, kept, earlier = answers_of(last, progress.starts), None, list(progress.earlier)
+    for index in reversed(range(0 if plan.settings.temperature else last)):
+        families = plan.stages[index].families
+        if len(earlier) < (count := plan.copies(index)):  # an old checkpoint has one stage
+            break
+        earlier, replicas = earlier[:-count], earlier[-count:]
+        # An estimate that has converged gives way only to one that is surely better.
+        converged = has_converged(best)
+        bar = worst(best, end=0 if converged else 1) - ROUNDING
+        hopeless = (
+            converged
+            and len(best) == 1
+            and stages[index].exploitability > best[0].certificate.ends[0]
+        )
+        if hopeless or bar <= 0 or families[0].free_form != plan.stages[-1].families[0].free_form:
+            continue
+        others = answers_of(index, replicas)
+        if (not has_converged(others), worst(others, end=1)) < (not converged, bar):
+            best, kept = others, stages[index].method
+    return best, tuple(stages), kept
 
 
 def _repeat(answer: Answer) -> results.Repeat:
@@ -101,6 +144,7 @@ def _repeat(answer: Answer) -> results.Repeat:
         seats=answer.seats,
         exploitability=answer.certificate.exploitability,
         exploitability_interval=answer.certificate.interval,
+        payoff_scale=answer.certificate.scale,
     )
 
 
@@ -121,37 +165,66 @@ def _spread(job: Job, answers: list[Answer]) -> tuple[results.Spread, ...]:
     )
 
 
-def certify_repeats(plan: Plan, stage: PlannedStage, replicas: list[Strategies]) -> list[Answer]:
-    """Certify each repeat."""
-    return [certified(plan, stage, repeat) for repeat in by_repeat(replicas, plan.settings.seeds)]
-
-
 def certified(
     plan: Plan,
-    stage: PlannedStage,
+    progress: Progress,
+    index: int,
+    number: int,
     repeat: list[Strategies],
     *,
     rough: bool = False,
 ) -> Answer:
-    """On sampled payoffs a repeat has several replicas, and its answer is their mean."""
-    game, strategies = plan.game, mean_of(stage.families, repeat)
-    judge, curves = rough_certificate if rough else certify, tuple(map(resolved, strategies))
-    profile, families = game.seated(curves), game.seated(stage.families)
-    forms = (family.form for family in stage.families)
+    """What the stage at `index` found in the repeat of that `number`.
+
+    On sampled payoffs a repeat has several replicas, and its answer is their mean.
+    """
+    game, stage, seed = plan.game, plan.stages[index], plan.settings.seed
+    strategies = mean_of(stage.families, repeat)
+    curves, families = tuple(map(resolved, strategies)), stage.families
+    if ranks := plan.ranks_in(index):  # a table's bins are then no longer equal
+        curves = ranks.unranked(curves)
+        families = tuple(f if f.moves_edges else Intervals(f.layout) for f in families)
+    profile, forms = game.seated(curves), (family.form for family in families)
     texts = list(map(to_text, curves, (role.layout for role in game.roles), forms))
-    certificate = judge(game, profile, plan.settings.seed)
-    settled = not rough and certificate.bound <= plan.allowed
+    if rough and ranks:
+        certificate = certify(game, profile, seed, width=np.inf)
+    elif rough:
+        certificate = rough_certificate(game, profile, seed)
+    else:
+        certificate = certify(game, profile, seed, width=min(WIDTH, plan.tolerance / 2))
+    settled = not rough and certificate.is_within(plan.tolerance)
     seats = certified_seats(game, profile, certificate, game.seated(texts), equilibrium=settled)
-    if stage.method.exact and certificate.interval is not None:  # as the learners' results have
-        seats = tuple(
-            replace(s, thresholds_stderr=tuple(None if t is None else 0.0 for t in s.thresholds))
-            for s in seats
-        )
+    if stage.method.direct and certificate.interval is not None:  # as the learners' results have
+        task = plan.task(index, stage.families)
+        errors = stage.method.build(task, stage.options).errors(task.keys[number])
+        seats = tuple(map(with_errors, seats, game.seated(errors)))
     if len(repeat) > 1:
-        by_seat = zip(*(game.seated([*map(sketched, one)]) for one in repeat), strict=True)
-        seats = tuple(map(with_error_bars, game.seats, seats, by_seat))
-    seats = tuple(map(_with_parameters, seats, families, game.seated(strategies), profile))
+        errors = _errors(plan, index, repeat, progress, number)
+        seats = tuple(map(with_errors, seats, game.seated(errors)))
+    each = (seats, game.seated(families), game.seated(strategies), profile)
+    seats = tuple(map(_with_parameters, *each))
     return Answer(curves, certificate, seats)
+
+
+def _errors(
+    plan: Plan, index: int, replicas: list[Strategies], progress: Progress, number: int
+) -> tuple[Array, ...]:
+    """For each role, its thresholds' standard errors (D,).
+
+    The replicas' spread shows the noise, but not a bias that they all share. A population's mean
+    may be off by as much as mutation, or an unfinished history, keeps its members apart.
+    """
+    last = next(x for x in progress.moments[::-1] if (x.stage, x.repeat) == (index + 1, number))
+
+    def errors(role: int, layout: Layout) -> Array:
+        cuts = np.array([shapes.matching_cuts(sketched(x[role]), layout) for x in replicas])
+        found = np.hypot(cuts.std(axis=0, ddof=1) / np.sqrt(len(cuts)), _FINEST * layout.span)
+        if ranks := plan.ranks_in(index):
+            found = np.diff(ranks.cards(role, cuts.mean(axis=0) + found * [-1, 1])) / 2
+        spread = last.populations[role].spread if last.populations else 0.0
+        return np.hypot(found, spread * layout.span / layout.span[0])[:, 0]
+
+    return tuple(errors(role, me.layout) for role, me in enumerate(plan.game.roles))
 
 
 def _with_parameters(

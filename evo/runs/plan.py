@@ -12,14 +12,17 @@ from evo.inputs.families import FamilySpec, families_of, fingerprint, saved_as
 from evo.inputs.settings import METHODS, PYTHON, Settings, checked
 from evo.learners import learner_class
 from evo.learners.protocol import REPLICAS, Learner, Options, Task
-from evo.payoffs import bits, checks, estimates, sources
+from evo.payoffs import bits, checks, sources
+from evo.payoffs.binned import binned
 from evo.payoffs.compiling import power_of_two
 from evo.payoffs.monotonicity import is_monotone
 from evo.payoffs.protocol import Payoffs
+from evo.payoffs.ranks import Ranks, ranks_of
 from evo.payoffs.sources import Drawn
 from evo.rules.cells import Cells
 from evo.rules.protocol import Game
 from evo.solvers.equilibrium import solve
+from evo.solvers.refinement import TOLERANCE, Refined, is_blurred, refine
 from strategies.errors import InputError
 from strategies.families import FAMILIES, Family
 from strategies.functions import Functions, Own
@@ -27,8 +30,10 @@ from strategies.parametric import Params
 from strategies.pytree import partition
 
 MOST_POPULATION = 4097
+_LARGEST_REFINED = 256
 _BINNED_TOLERANCE, _FUNCTION_TOLERANCE = 1e-5, 1e-3
 _LEAST_TOLERANCE = {"exact": 0, "sampled": 2e-4, "estimated": 2e-4}
+_SHARPENED = ("refinement", "gradient")
 _OF_SOME_METHODS = (
     *("temperature", "optimizer", "learning_rate"),
     *("mutation", "selection", "crossover", "individuals", "intensity"),
@@ -51,12 +56,18 @@ class Plan:
     """What the learners are given: "exact", "sampled" or quasi-Monte Carlo "estimated" payoffs."""
     monotone: bool
     methods: tuple[str, ...]
+    ranks: Ranks | None
+    """If the learners are shown the cards by rank. Their strategies are then over ranks too."""
     stages: tuple[PlannedStage, ...] = ()
 
+    def ranks_in(self, index: int) -> Ranks | None:
+        """Those of a stage. The user's start is at −1."""
+        return None if index < 0 or learner_class(self.methods[index]).direct else self.ranks
+
     @property
-    def allowed(self) -> float:
-        """The most exploitability that counts as converged."""
-        return self.stages[-1].tolerance * self.game.payoff_range
+    def tolerance(self) -> float:
+        """The most exploitability that counts as converged, as a share of the payoffs in play."""
+        return self.stages[-1].tolerance
 
     @property
     def sharpens_table(self) -> bool:
@@ -73,19 +84,26 @@ class Plan:
         replicas, seed = replicas if payoffs.noisy else 1, self.settings.seed
         keys = bits.keys(seed, bits.Purpose.LEARNING, index, count=self.settings.seeds * replicas)
         final = index == len(self.methods) - 1
-        return Task(payoffs, families, keys, replicas, self.monotone, index > 0, final)
+        return Task(payoffs, families, keys, replicas, self.monotone, index > 0, final, seed)
+
+    def copies(self, index: int) -> int:
+        """The replicas of all the repeats in a stage."""
+        return len(self.task(index, self.stages[index].families).keys)
 
     def _payoffs(self, method: type[Learner], family: Family, replicas: int) -> Payoffs:
-        game, forgets = self.game, checks.has_imperfect_recall(self.game)
-        if method.exact:
-            return Payoffs(game)
+        if method.direct:
+            return Payoffs(self.game)
+        game, forgets = (
+            self.ranks.game if self.ranks else self.game,
+            checks.has_imperfect_recall(self.game),
+        )
         if self.kind == "exact":
             exact = sources.exact(game, imperfect_recall=forgets)
             assert exact is not None
             return exact
         # Only a search for boundaries can be finer than any bin, and needs the cards themselves.
         if self.kind == "estimated" and (family.free_form or not method.uses_family):
-            return estimates.binned(game, self.settings.seed, forgets)
+            return binned(game, self.settings.seed, forgets)
         quasi, work = self.kind == "estimated", game.play.size * len(game.roles)
         games = (not quasi and self.settings.games) or REPLICAS * method.deals / work
         deals = power_of_two(max(games / replicas, 16))
@@ -108,7 +126,8 @@ class Plan:
             }
 
         stages = list(map(record, self.stages))
-        return {"payoffs": self.kind, "monotone": self.monotone, **self._marks(), "stages": stages}
+        found = {"payoffs": self.kind, "monotone": self.monotone, **self._marks(), "stages": stages}
+        return {"ranked": True} | found if self.ranks else found
 
     def _marks(self) -> dict[str, float]:
         """A user's code cannot be saved, but a number that tells it from other code can."""
@@ -128,11 +147,14 @@ def plan(game: Game, settings: Settings, used: Mapping[str, Any]) -> Plan:
     sampled, has_exact = is_sampled(game, settings.payoffs), sources.exact(game) is not None
     chosen = families_of(game, settings.family) if settings.family else ()
     free_form = bool(chosen) and chosen[0].free_form
-    methods = settings.method or (("solver",) if _is_for_the_solver(game, settings) else ())
-    solved = methods == ("solver",)
-    monotone = (
-        used["monotone"] if "monotone" in used else not solved and is_monotone(game, settings.seed)
-    )
+    methods = settings.method or _direct_methods(game, settings)
+    solved, direct = methods == ("solver",), bool(methods) and learner_class(methods[0]).direct
+    learns = not (solved or methods == ("refinement",) or free_form or has_exact)
+    ranks = ranks_of(game) if used.get("ranked", learns and not used) else None
+    monotone = used.get("monotone")
+    if monotone is None:
+        monotone = not direct and is_monotone(ranks.game if ranks else game, settings.seed)
+    has_exact &= "refinement" not in methods
     methods = methods or _default_methods(game, settings, monotone, free_form)
     _check_options(settings, methods)
     kind = used.get(
@@ -147,7 +169,7 @@ def plan(game: Game, settings: Settings, used: Mapping[str, Any]) -> Plan:
             f"method {methods[-1]} cannot search family {chosen[0].name}: "
             "end with gradient or evolution"
         )
-    made, records = Plan(game, settings, kind, monotone, methods), used.get("stages", [])
+    made, records = Plan(game, settings, kind, monotone, methods, ranks), used.get("stages", [])
     if tuple(record["method"] for record in records) != methods:
         records = [{}] * len(methods)
     return replace(made, stages=tuple(_stage(made, *each) for each in enumerate(records)))
@@ -181,18 +203,30 @@ def exact_payoffs(game: Game, payoffs: str | None) -> Payoffs | None:
     return sources.exact(game) or (sources.on_host(game) if asked else None)
 
 
-def _is_for_the_solver(game: Game, settings: Settings) -> bool:
-    """Whether nothing about learning is asked for, and an exact equilibrium is found.
+def _direct_methods(game: Game, settings: Settings) -> tuple[str, ...]:
+    """Those that find an equilibrium from the rules, if any do and no learning is asked for.
 
     Learners are as quick and as close on a table, a closed form, or a listed duel of thresholds.
     They have more to show.
     """
     if _asks_for_learning(settings) or isinstance(game.play, Matrix):
-        return False
+        return ()
     one_each = len(game.seats) == 2 and all(len(me.decisions) == 1 for me in game.seats)
     if (game.closed_form or (game.listed and one_each)) and is_monotone(game, settings.seed):
-        return False
-    return solve(game) is not None
+        return ()
+    if solve(game) is not None:
+        return ("solver",)
+    if sources.exact(game) or settings.payoffs == "exact" or game.play.size > _LARGEST_REFINED:
+        return ()
+    found = _refined(game, settings.seed)
+    if found.certificate.is_beyond(TOLERANCE):
+        return ("refinement", "regret", "gradient")
+    return _SHARPENED if is_blurred(game, found.strategies) else ("refinement",)
+
+
+def _refined(game: Game, seed: int) -> Refined:
+    """What the first stage will find for the first repeat."""
+    return refine(game, tuple(bits.keys(seed, bits.Purpose.LEARNING, 0)[0].tolist()), seed)
 
 
 def _asks_for_learning(settings: Settings) -> bool:
@@ -209,7 +243,9 @@ def _default_methods(
         return ("gradient",)
     if monotone:
         return ("fictitious-play", "gradient")
-    if game.duel and all(len(seat.decisions) == 1 and seat.layout.blind for seat in game.seats):
+    if game.units.opposed and all(
+        len(seat.decisions) == 1 and seat.layout.blind for seat in game.seats
+    ):
         return ("double-oracle",)
     return ("regret", "gradient")
 
@@ -228,7 +264,7 @@ def _stage(made: Plan, index: int, record: Mapping[str, Any]) -> PlannedStage:
     tolerance = method.least_tolerance(task, options)
     if families[0].free_form:
         tolerance = max(tolerance, _FUNCTION_TOLERANCE)
-    elif not (families[0].moves_edges or method.exact) and _is_continuous(game):
+    elif not (families[0].moves_edges or method.direct) and _is_continuous(game):
         tolerance = max(tolerance, _BINNED_TOLERANCE)
     if task.final:  # the last stage's is what the certificate is held to
         tolerance = max(tolerance, _LEAST_TOLERANCE[made.kind])
@@ -240,21 +276,25 @@ def _stage(made: Plan, index: int, record: Mapping[str, Any]) -> PlannedStage:
 
 def _family(made: Plan, method: type[Learner], index: int, recorded: str | None) -> FamilySpec:
     chosen, continuous = made.settings.family, _is_continuous(made.game)
-    if method.exact:
-        return _family_of_solution(made.game)
+    if method.direct:
+        return _family_of_solution(made.game, made.settings.seed, method)
     if chosen and (method.uses_family or chosen in FAMILIES):
         return chosen  # type: ignore[no-any-return]
     if recorded is not None and recorded in FAMILIES:
         return recorded
+    if index == 1 and made.methods == _SHARPENED:
+        return _family_of_solution(made.game, made.settings.seed, learner_class(made.methods[0]))
     if made.monotone and method.name != "regret" and (continuous or method.name == "evolution"):
         return "threshold"
     return "intervals" if continuous and index > 0 and method.uses_family else "table"
 
 
-def _family_of_solution(game: Game) -> str:
+def _family_of_solution(game: Game, seed: int, method: type[Learner]) -> str:
     """The simplest that holds it."""
-    solution = solve(game)
-    if solution is None or not isinstance(game.unfold(), Cells):
+    if not (game.chance and _is_continuous(game)):
+        return "table"
+    solution = solve(game) if method.exact else _refined(game, seed)
+    if solution is None or (method.exact and not isinstance(game.unfold(), Cells)):
         return "table"
     each = zip(solution.strategies, game.roles, strict=True)
     pairs = all(
@@ -287,6 +327,16 @@ def _check_options(settings: Settings, methods: tuple[str, ...]) -> None:
         raise InputError(
             "method solver works from the rules alone: "
             "leave out other methods, --family, --init and --payoffs sampled"
+        )
+    if "refinement" in methods and (
+        "refinement" in methods[1:]
+        or (settings.family and len(methods) == 1)
+        or settings.init
+        or settings.payoffs == "sampled"
+    ):
+        raise InputError(
+            "method refinement starts from the rules alone: put it first, and "
+            "leave out --init, --payoffs sampled, and --family unless a learner follows"
         )
     taken = {name for method in methods for name in _options_of(learner_class(method))}
     for option in _OF_SOME_METHODS:

@@ -4,8 +4,6 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from fractions import Fraction
 
-import numpy as np
-
 from evo import results
 from evo.algebra.spelling import pretty
 from evo.payoffs.certificate import Certificate
@@ -13,12 +11,18 @@ from evo.rules.protocol import Game, Profile, Seat
 from evo.runs.threats import threats
 from evo.solvers.closed_forms import Forms, prove
 from strategies import shapes
+from strategies.arrays import Array
 from strategies.curve import Curve
 from strategies.text import to_text
 from strategies.words import Wording
 
-RARE = {"exact": 1e-7, "restricted": 1e-7, "estimated": 1e-4}
-"""Play that happens less often than this is not learned with any care, and goes unsaid."""
+_RARE = {"exact": 1e-7, "restricted": 1e-7, "estimated": 1e-4}
+
+
+def rarest_said(certificate: Certificate) -> float:
+    """Play that is rarer goes unsaid: it is not learned with any care, unless it has a prize."""
+    game, rare = certificate.game, _RARE[certificate.kind]
+    return rare * min(1, certificate.scale / game.payoff_range) if game.units.lopsided else rare
 
 
 def seat_result(
@@ -51,7 +55,7 @@ def certified_seats(
     equilibrium: bool = False,
 ) -> tuple[results.Seat, ...]:
     """At an `equilibrium`, closed forms and threats are looked for."""
-    roles, rare = len(game.roles), RARE[certificate.kind]
+    roles, rare = len(game.roles), rarest_said(certificate)
     proved = prove(game, profile[:roles]) if equilibrium and certificate.kind == "exact" else None
     held = threats(game, profile, certificate, rare) if equilibrium else {}
 
@@ -65,7 +69,7 @@ def certified_seats(
             d: (found.assessment.reach, why) for (s, d), why in held.items() if s == seat % roles
         }
         said = sentences(me, profile[seat], found.assessment.visits, rare, forms or None, own)
-        value = float(found.assessment.value)
+        value = float(found.assessment.value + game.units.offsets[seat])
         result = seat_result(game, seat, profile[seat], value=value, text=texts[seat], words=said)
         result = replace(result, value_stderr=found.value_stderr)
         return with_forms(me, result, forms) if forms else result
@@ -91,11 +95,8 @@ def mixed_number(threshold: Fraction) -> str:
     return f"{whole} + {rest}" if whole and rest else str(threshold)
 
 
-def with_error_bars(me: Seat, result: results.Seat, replicas: Sequence[Curve]) -> results.Seat:
-    """Add each threshold's standard error, from the `replicas` that it is the mean of."""
-    cuts = [shapes.matching_cuts(replica, me.layout)[:, 0] for replica in replicas]
-    errors = (np.std(cuts, axis=0, ddof=1) / np.sqrt(len(replicas))).tolist()
-    pairs = zip(result.thresholds, errors, strict=True)
+def with_errors(result: results.Seat, errors: Array) -> results.Seat:
+    pairs = zip(result.thresholds, errors.tolist(), strict=True)
     return replace(result, thresholds_stderr=tuple(None if t is None else e for t, e in pairs))
 
 

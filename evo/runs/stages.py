@@ -4,7 +4,7 @@ import time
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
-from itertools import chain
+from itertools import chain, starmap
 from typing import Any
 
 import jax
@@ -15,14 +15,17 @@ from evo.learners.driver import drive
 from evo.learners.protocol import Learner, Start, Strategies, Task
 from evo.learners.purification import shaped
 from evo.listeners import Listener
-from evo.payoffs.certificate import certify, rough_exploitability
+from evo.payoffs.certificate import certify, rough_gains
+from evo.payoffs.estimates import WIDTH
+from evo.payoffs.stakes import payoff_scales
 from evo.rules.protocol import Profile
-from evo.runs.judging import by_repeat, certified, mean_of
+from evo.runs.judging import ROUNDING, by_repeat, certified, mean_of
 from evo.runs.plan import Plan, PlannedStage
 from evo.storage import history
 from evo.storage.checkpoint import Progress
 from evo.storage.history import Moment, Quantiles
 from strategies import shapes
+from strategies.arrays import Array
 from strategies.parametric import sketched
 
 _MARGIN = 100
@@ -41,17 +44,22 @@ def _stage(plan: Plan, index: int, progress: Progress, listen: Listener) -> Iter
     listen(stage.method.name, 0.0, "")
     task = plan.task(index, stage.families)
     learner = stage.method.build(task, stage.options)
-    began -= 0 if progress.seconds else learner.seconds_before
-    states = learner.init_replicas(_starts(plan, stage, progress.starts, len(task.keys)), task.keys)
+    if learner.direct and not progress.seconds:
+        spent = learner.seconds_before(task.keys[0])
+        began = time.perf_counter() - spent
+    states = learner.init_replicas(_starts(plan, index, task, progress.starts), task.keys)
     if index == 0:
-        progress.first = [learner.strategies(states[0])]
+        first, ranks = learner.strategies(states[0]), plan.ranks_in(0)
+        progress.first = [ranks.unranked(first) if ranks else first]
     if progress.states:
         states = [jax.tree.unflatten(jax.tree.structure(states[0]), s) for s in progress.states]
     each = history.generations_kept(plan.settings.seeds) if learner.generational else 0
     stops = drive(learner, states, task.keys, progress.step, each)
     # Generations count from 1: before the first, none has been played.
     start = [(progress.step, states)] if progress.step or not learner.generational else []
-    log = _Log(index + 1, progress, each, learner.wanders)
+    # On noisy payoffs only the last step has error bars, and a temperature is meant to bias it.
+    keeps_best = not (task.payoffs.noisy or learner.direct or plan.settings.temperature)
+    log = _Log(index + 1, progress, each, learner.wanders, keeps_best)
     for step, states in chain(start, stops):
         stop = _Stop(plan, stage, task, learner, step, states)
         progress.stalled = stop.is_still(_STILL, unmeasured=False)
@@ -64,7 +72,8 @@ def _stage(plan: Plan, index: int, progress: Progress, listen: Listener) -> Iter
         progress.step, progress.states = step, list(map(jax.tree.leaves, states))
         progress.seconds = time.perf_counter() - began
         yield
-    progress.earlier, progress.starts = progress.starts, progress.best or stop.strategies
+    progress.earlier = progress.earlier + progress.starts
+    progress.starts = progress.best or stop.strategies
     seconds = time.perf_counter() - began
     # The last stage gets its seats with its full certificate.
     found = results.Stage(
@@ -75,9 +84,8 @@ def _stage(plan: Plan, index: int, progress: Progress, listen: Listener) -> Iter
         exploitability=stop.exploitability[0],
     )
     if not task.final:
-        answer = certified(
-            plan, stage, by_repeat(progress.starts, plan.settings.seeds)[0], rough=True
-        )
+        repeat = by_repeat(progress.starts, plan.settings.seeds)[0]
+        answer = certified(plan, progress, index, 0, repeat, rough=not learner.direct)
         found = replace(found, seats=answer.seats, exploitability=answer.certificate.exploitability)
     progress.finished.append(found)
     progress.step, progress.seconds, progress.states, progress.best = 0, 0.0, [], []
@@ -99,7 +107,7 @@ class _Stop:
     def strategies(self) -> list[Strategies]:
         """Each replica's answer, in the stage's families."""
         found = list(map(self.learner.strategies, self.states))
-        if self.learner.uses_family or self.learner.exact:
+        if self.learner.uses_family or self.learner.direct:
             return found
         families = self.stage.families
         return [tuple(f.project(s) for f, s in zip(families, one, strict=True)) for one in found]
@@ -111,11 +119,22 @@ class _Stop:
         return [tuple(map(sketched, mean_of(self.stage.families, one))) for one in repeats]
 
     @cached_property
+    def gains(self) -> list[Array]:
+        """For each repeat, what each seat's best response gains."""
+        game, seed = self.task.game, self.plan.settings.seed
+        if not self.learner.direct:
+            return [rough_gains(game, game.seated(one), seed) for one in self.answers]
+        width = WIDTH if self.step else np.inf  # a glance will do for the start
+        found = (certify(game, game.seated(one), seed, width=width) for one in self.answers)
+        return [np.array([seat.gain for seat in one.seats]) for one in found]
+
+    @property
     def exploitability(self) -> list[float]:
-        game, seed = self.plan.game, self.plan.settings.seed
-        if self.learner.exact:
-            return [certify(game, game.seated(one), seed).exploitability for one in self.answers]
-        return [rough_exploitability(game, game.seated(one), seed) for one in self.answers]
+        return [float(gains.mean()) for gains in self.gains]
+
+    @property
+    def relative(self) -> list[float]:
+        return list(map(self.plan.game.units.overall, self.gains))
 
     def is_still(self, within: float, *, unmeasured: bool) -> bool:
         """`unmeasured` is the answer for a learner that has no residual."""
@@ -124,11 +143,16 @@ class _Stop:
 
     def has_settled(self) -> bool:
         """Only the learner's own payoffs may stop it, and sampled ones are too noisy to."""
-        goal = self.stage.tolerance / _MARGIN
+        game, goal = self.task.game, self.stage.tolerance / _MARGIN
         return (
             not self.task.payoffs.noisy
             and self.is_still(goal, unmeasured=True)
-            and max(self.exploitability) <= goal * self.plan.game.payoff_range
+            and max(self.relative) <= goal
+            and not self.learner.direct
+            and all(
+                np.mean(gains / payoff_scales(game, game.seated(one))) <= goal
+                for gains, one in zip(self.gains, self.answers, strict=True)
+            )
         )
 
     def is_futile(self, progress: Progress) -> bool:
@@ -137,13 +161,21 @@ class _Stop:
             return False
         best = min([m.exploitability for m in progress.moments if m.repeat == 0][-3:])
         table = progress.finished[-1].exploitability
-        return 4 * self.step >= self.learner.steps and table < self.plan.allowed < best
+        allowed = self.plan.tolerance * np.mean(self.plan.game.units.sizes)
+        return 4 * self.step >= self.learner.steps and table < allowed < best
 
     def moments(self, number: int, seconds: float) -> Iterator[Moment]:
         """One for each repeat. On sampled payoffs, the population is its first replica's."""
         learner, layouts = self.learner, [family.layout for family in self.stage.families]
         for repeat, (state, *_) in enumerate(by_repeat(self.states, self.plan.settings.seeds)):
-            cuts = map(shapes.matching_cuts, self.answers[repeat], layouts)
+            cuts = list(map(shapes.matching_cuts, self.answers[repeat], layouts))
+            populations = learner.populations(state)
+            if ranks := self.plan.ranks_in(number - 1):
+                cuts = list(starmap(ranks.cards, enumerate(cuts)))
+                populations = tuple(
+                    x._replace(positions=ranks.cards(role, x.positions[None])[0])
+                    for role, x in enumerate(populations)
+                )
             yield Moment(
                 stage=number,
                 method=learner.name,
@@ -152,18 +184,20 @@ class _Stop:
                 temperature=learner.temperature(self.step),
                 exploitability=self.exploitability[repeat],
                 parameters=tuple(tuple(x[: history.MOST_PARAMETERS, 0].tolist()) for x in cuts),
-                populations=tuple(
-                    Quantiles.of(*found, keep=repeat == 0) for found in learner.populations(state)
-                ),
+                populations=tuple(Quantiles.of(*found, keep=repeat == 0) for found in populations),
                 repeat=repeat,
+                relative=self.relative[repeat],
                 generations=tuple(tuple(map(float, x)) for x in learner.generations(state)),
             )
 
 
 class _Log:
-    """Adds one stage's moments to the history, and keeps its best strategies if it `wanders`."""
+    """Adds one stage's moments to the history, and keeps its best strategies if it is to."""
 
-    def __init__(self, number: int, progress: Progress, each: int, wanders: bool) -> None:
+    def __init__(
+        self, number: int, progress: Progress, each: int, wanders: bool, keeps_best: bool
+    ) -> None:
+        self.keeps_best = keeps_best
         self.number, self.progress, self.each, self.wanders = number, progress, each, wanders
         own = [moment for moment in progress.moments if moment.stage == number]
         self.last = own[-1].step if own else None
@@ -180,31 +214,34 @@ class _Log:
         if stop.step == self.last or not due:
             return
         self.last, progress = stop.step, self.progress
-        if self.wanders:  # its payoffs are not noisy, so each repeat is one replica
+        if self.keeps_best:  # its payoffs are not noisy, so each repeat is one replica
             progress.best = progress.best or list(stop.strategies)
         for moment in stop.moments(self.number, seconds):
             progress.moments.append(moment)
-            if self._improves(moment) and self.wanders:
+            if self._improves(moment) and self.keeps_best:
                 progress.best[moment.repeat] = stop.strategies[moment.repeat]
 
     def _improves(self, moment: Moment) -> bool:
-        if better := moment.exploitability <= self.least.get(moment.repeat, np.inf):
-            self.least[moment.repeat] = moment.exploitability
-        return better
+        """Of two that differ only by rounding, the later is nearer to where it is going."""
+        now, least = moment.relative, self.least.get(moment.repeat, np.inf)
+        if now is not None:
+            self.least[moment.repeat] = min(now, least)
+        return now is None or now <= least + ROUNDING
 
 
-def _starts(
-    plan: Plan, stage: PlannedStage, starts: list[Strategies], count: int
-) -> list[Start | None]:
+def _starts(plan: Plan, index: int, task: Task, starts: list[Strategies]) -> list[Start | None]:
     """One start per replica."""
+    stage, count = plan.stages[index], len(task.keys)
     if not starts:
         return [None] * count
+    if (ranks := plan.ranks_in(index)) and not plan.ranks_in(index - 1):
+        starts = list(map(ranks.ranked, starts))
     if len(starts) > count:  # sampled replicas hand over to one that needs no error bars
         starts = [mean_of(stage.families, replicas) for replicas in by_repeat(starts, count)]
     if not stage.method.uses_family:
         return [tuple(map(sketched, x)) for x in starts for _ in range(count // len(starts))]
     if stage.families[0].name == "intervals" and plan.kind != "sampled":
-        starts = [shaped(plan.game, tuple(map(sketched, x)), plan.settings.seed) for x in starts]
+        starts = [shaped(task.game, tuple(map(sketched, x)), plan.settings.seed) for x in starts]
     roles = (
         family.stackable([family.fit(start[role]) for start in starts])
         for role, family in enumerate(stage.families)

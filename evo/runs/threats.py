@@ -54,7 +54,7 @@ def _deterred(
         for other, me in enumerate(game.seats):
             if other != seat:
                 best = payoffs.best_response(changed, other)
-                if best.gain > certificate.seats[other].gain + _TEMPTING * game.payoff_range:
+                if best.gain > certificate.seats[other].gain + _TEMPTING * game.units.sizes[other]:
                     d, dropped = _given_up(payoffs, changed, other, best)
                     where = f" at “{me.decisions[d].label}”" * (len(me.decisions) > 1)
                     yield f"{me.name} {words.verb(me.decisions[d].domain.actions[dropped])}{where}"

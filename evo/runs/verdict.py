@@ -1,15 +1,29 @@
 """Judge a run against a tolerance, from its saved figures alone."""
 
 import math
+from decimal import ROUND_CEILING, ROUND_FLOOR, ROUND_HALF_EVEN, Decimal
 
 from evo.algebra.spelling import pretty
-from evo.results import Repeat, Run, Seat
+from evo.results import Evaluation, Repeat, Run, Seat
 
 
-def worst_exploitability(run: Run) -> float:
-    """The figure that convergence is judged by: an interval's upper end, or the worst repeat."""
+def worst(run: Run) -> tuple[float, float]:
+    """What convergence is judged by, in the worst repeat: the upper end of the exploitability, and
+    the size of the payoffs in play."""
     each: tuple[Run | Repeat, ...] = (run, *(run.repeats or ()))
-    return max(max(one.exploitability_interval or [one.exploitability]) for one in each)
+    pairs = (
+        (
+            max(one.exploitability_interval or [one.exploitability]),
+            one.payoff_scale or run.payoff_range,
+        )
+        for one in each
+    )
+    return max(pairs, key=lambda pair: pair[0] / pair[1])
+
+
+def is_within(run: Run, tolerance: float) -> bool:
+    bound, scale = worst(run)
+    return bound <= tolerance * scale and not run.unbounded_because
 
 
 def agrees(run: Run, tolerance: float) -> bool:
@@ -18,14 +32,18 @@ def agrees(run: Run, tolerance: float) -> bool:
     Exploitability is quadratic near a smooth optimum, so strategies may be off by about
     √tolerance. Where equilibria are not unique, strategies are not compared.
     """
-    if worst_exploitability(run) > tolerance * run.payoff_range:
+    if not is_within(run, tolerance):
         return False
     if run.analytic is None or run.analytic.solved:
         return True
     slack = 10 * math.sqrt(tolerance)
     for ours, known in zip(run.seats, run.analytic.seats, strict=True):
         if ours.value is not None and known.value is not None:
-            allowed = slack / 10 * run.payoff_range + 4 * (ours.value_stderr or 0)
+            allowed = (
+                slack / 10 * worst(run)[1]
+                + 4 * (ours.value_stderr or 0)
+                + 4 * math.ulp(known.value)
+            )
             if abs(ours.value - known.value) > allowed:
                 return False
     cuts = [abs(cut) for seat in run.analytic.seats for cut in seat.thresholds if cut is not None]
@@ -34,7 +52,7 @@ def agrees(run: Run, tolerance: float) -> bool:
 
 def sentence(run: Run) -> str:
     """The status, with the figures behind it."""
-    kept = f" This is the table from {run.kept}: intervals did worse." if run.kept else ""
+    kept = f" This is the answer from {run.kept}: what came after did worse." if run.kept else ""
     return _status(run) + kept
 
 
@@ -44,20 +62,62 @@ def exact_value(seat: Seat) -> str:
     return f"{who}'s value is exactly {'a ' * form.startswith('root')}{pretty(form)}."
 
 
+def caveats(result: Run | Evaluation) -> list[str]:
+    """Why its figures are estimates, and what they could have missed."""
+    said = {
+        "The figures are estimates, since {}.": result.estimated_because,
+        "The sample could have missed {}.": result.could_miss,
+        "The exploitability has no upper bound, since {}.": result.unbounded_because,
+    }
+    return [form.format(text) for form, text in said.items() if text]
+
+
+def exploitability(result: Run | Evaluation) -> str:
+    """As text. An estimate has the digits of its interval."""
+    if (ends := _estimated_ends(result)) is None:
+        return f"{result.exploitability:.6g}"
+    return _rounded(result.exploitability, ends, ROUND_HALF_EVEN)
+
+
+def between(result: Run | Evaluation) -> str | None:
+    """An estimate's interval as text, rounded outward."""
+    if (ends := _estimated_ends(result)) is None:
+        return None
+    low, high = _rounded(ends[0], ends, ROUND_FLOOR), _rounded(ends[1], ends, ROUND_CEILING)
+    return f"at {low} or above" if result.unbounded_because else f"between {low} and {high}"
+
+
+def _estimated_ends(result: Run | Evaluation) -> tuple[float, float] | None:
+    """An exact interval is no wider than rounding, or than the far end of an endless loop."""
+    sampled = result.could_miss or result.estimated_because or result.certificate == "estimated"
+    return result.exploitability_interval if sampled else None
+
+
+def _rounded(value: float, ends: tuple[float, float], way: str) -> str:
+    """To two digits of the distance between the `ends`."""
+    step = Decimal(1).scaleb(math.floor(math.log10(ends[1] - ends[0] or ends[1] or 1)) - 1)
+    return f"{float((Decimal(repr(value)) / step).to_integral_value(way) * step):.15g}"
+
+
 def _status(run: Run) -> str:
-    allowed = f"tolerance {run.tolerance:g}"
-    if run.payoff_range != 1:
-        allowed += f" × payoff range {run.payoff_range:.4g}"
-    low, high = run.exploitability_interval or (0, 0)
-    estimated = low < high or run.certificate == "estimated"
-    figure = (
-        f"exploitability {'at most ' * estimated}{worst_exploitability(run):.2g} "
-        f"({run.certificate})"
-    )
+    (bound, scale), allowed = worst(run), f"tolerance {run.tolerance:g}"
+    if scale != 1:
+        allowed += f" × {'payoff scale' if run.payoff_scale else 'payoff range'} {scale:.4g}"
+    if _estimated_ends(run):
+        figure = f"at most {_rounded(bound, (0, bound), ROUND_CEILING)}"
+    else:
+        figure = f"{max([run.exploitability, *(x.exploitability for x in run.repeats or ())]):.2g}"
+    figure = f"exploitability {figure} ({run.certificate})"
+    if run.unbounded_because and run.status == "cannot-tell":
+        return "Cannot tell: the sample shows no better reply, but nothing rules one out."
+    if run.status == "cannot-tell":
+        return f"Cannot tell: no better reply was found, but {figure} is above {allowed}."
     if run.status == "converged":
         caveat = " A seat forgets something that matters, so a better reply may exist."
         caveat *= run.certificate == "restricted"
         return f"Converged: {figure} is within {allowed}.{caveat}"
+    if run.unbounded_because:
+        return f"Not converged: exploitability is {between(run)} ({run.certificate})."
     why = {
         "biased": "A fixed temperature biases the answer: leave out --temperature.",
         "above-tolerance": "Run it again with this --tolerance, or another --method.",

@@ -12,9 +12,10 @@ from fractions import Fraction
 import numpy as np
 
 from evo.algebra import algebraic
+from evo.algebra import polynomials as poly
 from evo.algebra.algebraic import Algebraic
 from evo.algebra.polytopes import TooManyCells
-from evo.algebra.rationals import simple, simplest
+from evo.algebra.rationals import rational, simple, simplest
 from evo.payoffs import graph_passes
 from evo.payoffs.certificate import certify_exactly
 from evo.payoffs.unfolded import table_of
@@ -77,13 +78,11 @@ def _from_equations(game: Game, cells: Cells, strategies: Profile) -> tuple[Form
     if any(abs(point[symbol] - x) > NEAR for symbol, x in shape.point.items()):
         return None
     # The equations are only local. That no other strategy does better is a best response's to say.
-    if (
-        certify_exactly(game, game.seated(shape.strategies(point))).bound
-        > 1e-12 * game.payoff_range
-    ):
+    if not certify_exactly(game, game.seated(shape.strategies(point))).is_within(1e-12):
         return None
     numbers = [[shape.numbers(r, d) for d in range(len(own))] for r, own in enumerate(shape.rules)]
-    wanted = [passes.payoff(role) for role in range(len(numbers))]
+    offsets = [poly.constant(rational(x)) for x in game.units.offsets]
+    wanted = [poly.plus(passes.payoff(role), offsets[role]) for role in range(len(numbers))]
     wanted += [p for own in numbers for decision in own for p in decision]
     if (found := algebraic.exactly(equations, point, wanted)) is None:
         return None
@@ -98,7 +97,7 @@ def _in_fractions(game: Game, graph: Graph, strategies: Profile) -> tuple[Forms,
     if graph.size * sum(1 + role.longest for role in game.roles) > _MOST_EDGES:
         return None
     tables = list(map(_simple_table, strategies, game.roles))
-    exact = _simple_graph(graph)
+    exact = _simple_graph(replace(graph, payoffs=graph.payoffs + np.c_[[*game.units.offsets]]))
     if exact is None or any(table is None for table in tables):
         return None
     found = []
@@ -107,7 +106,7 @@ def _in_fractions(game: Game, graph: Graph, strategies: Profile) -> tuple[Forms,
         value = graph_passes.payoff(exact, graph_passes.values(exact, profile, role))
         for _ in range(me.longest):
             worth = graph_passes.action_values(exact, profile, role).reshape(table.shape)  # type: ignore[union-attr]
-            best = np.where(me.layout.legal, worth, worth[..., :1]).argmax(axis=-1)
+            best = me.layout.without_padding(worth).argmax(axis=-1)
             profile[role] = np.eye(me.actions, dtype=int).astype(object)[best].ravel()
         if graph_passes.payoff(exact, graph_passes.values(exact, profile, role)) > value:
             return None

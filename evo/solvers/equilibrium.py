@@ -1,6 +1,7 @@
 """An exact equilibrium of any game that can be laid out, where one of the solvers finds it."""
 
 import time
+from dataclasses import replace
 from functools import lru_cache
 from typing import NamedTuple
 
@@ -12,6 +13,7 @@ from evo.payoffs.unfolded import table_of
 from evo.rules.graph import Graph
 from evo.rules.protocol import Game, Profile
 from evo.solvers import newton, sequence_form
+from evo.solvers.minimax import tamed
 from strategies import shapes
 from strategies.curve import Curve
 from strategies.families import Table
@@ -35,16 +37,18 @@ def solve(game: Game) -> Solution | None:
     if not isinstance(layout, Graph):
         found = newton.solve(game, layout)
     else:
-        found = (_programme(game, layout) if game.duel else None) or _best_responses(game)
+        found = (_programme(game, layout) if game.units.opposed else None) or _best_responses(game)
     return found and Solution(found, time.perf_counter() - began)  # type: ignore[return-value]
 
 
 def _programme(game: Game, graph: Graph) -> Profile | None:
-    if (both := sequence_form.solve(game, graph)) is None:
-        return None
-    found = both[: len(game.roles)]
-    solved = certify_exactly(game, game.seated(found)).exploitability <= _SOLVED * game.payoff_range
-    return found if solved else None
+    tame = tamed(own := graph.payoffs[0])
+    for payoffs in (own,) if tame is own else (tame, own):
+        if (both := sequence_form.solve(game, replace(graph, payoffs=payoffs[None]))) is not None:
+            found = both[: len(game.roles)]
+            if certify_exactly(game, game.seated(found)).is_within(_SOLVED):
+                return found
+    return None
 
 
 def _best_responses(game: Game) -> Profile | None:
@@ -64,7 +68,7 @@ def _best_responses(game: Game) -> Profile | None:
         before = strategies
         for role in reversed(range(len(strategies))):
             best = payoffs.best_response(game.seated(strategies), role)
-            if best.gain > _SOLVED * game.payoff_range / 100:
+            if best.gain > _SOLVED * game.units.sizes[role] / 100:
                 strategies = swapped(strategies, role, best.response)
         if strategies is before:
             return tuple(_gapless(game, role, own) for role, own in enumerate(strategies))

@@ -7,6 +7,7 @@ boundary is where it jumps. Mixed actions are worth the same on every card of th
 
 from __future__ import annotations
 
+import math
 from collections.abc import Callable, Iterator, Sequence
 from fractions import Fraction
 from itertools import pairwise, product
@@ -72,14 +73,14 @@ class Shape:
         for seat, rules in enumerate(self.rules):
             counted = everyone if checks.forgetful(self.game)[seat] else everyone - {seat}
             tallies = passes.tally(seat, counted, valued=True)
+            unit = Fraction(2) ** -math.frexp(self.game.units.sizes[seat])[1]
             for rule, tally, domain in zip(
                 rules, tallies, self.game.seats[seat].layout.domains, strict=True
             ):
-                found += (
-                    _of_mixes(rule, tally)
-                    if domain.whole
-                    else self._of_cuts(rule, tally, passes.space)
-                )
+                if domain.whole:
+                    found += (poly.scaled(p, unit) for p in _of_mixes(rule, tally))
+                else:
+                    found += self._of_cuts(rule, tally, passes.space, unit)
         return found
 
     def solved(self, equations: Sequence[Polynomial]) -> Point:
@@ -177,26 +178,32 @@ class Shape:
             chances = (p for piece in rule.chances for p in piece)
             yield from (p for p in (*widths, *chances) if not poly.is_constant(p))
 
-    def _of_cuts(self, rule: Rule, tally: Tally, space: Space) -> Iterator[Polynomial]:
+    def _of_cuts(
+        self, rule: Rule, tally: Tally, space: Space, unit: Fraction
+    ) -> Iterator[Polynomial]:
         stretches = list(space.stretches(tally.spread))
         supports = [{a for a, p in enumerate(piece) if p} for piece in rule.chances]
         for (low, high), support in zip(pairwise([0, *rule.places, 1]), supports, strict=True):
             inside = [s for s in stretches if min(s.high, high) - max(s.low, low) > DUST]
             for (a, b), stretch in product(pairwise(sorted(support)), inside):
                 lead = poly.plus(stretch.polynomials[a], stretch.polynomials[b], -1)
-                yield from poly.by_power(lead, SEEN).values()
+                yield from poly.by_power(poly.scaled(lead, unit), SEEN).values()
         for cut, place, (ours, theirs) in zip(
             rule.cuts, rule.places, pairwise(supports), strict=True
         ):
             if ours & theirs:  # those of the mixed piece settle it
                 continue
             left, right = min(ours), min(theirs)
-            leads = [poly.plus(s.polynomials[right], s.polynomials[left], -1) for s in stretches]
-            if (jump := self._jump(stretches, leads, cut, place)) is not None:
+            pairs = [
+                s._replace(polynomials=[s.polynomials[right], s.polynomials[left]])
+                for s in stretches
+            ]
+            leads = [poly.plus(s.polynomials[0], s.polynomials[1], -1) for s in pairs]
+            if (jump := self._jump(pairs, leads, cut, place)) is not None:
                 yield poly.plus(cut, jump, -1)
             elif stretches:
                 here = next((k for k, s in enumerate(stretches) if place <= s.high), -1)
-                yield poly.substituted(leads[here], SEEN, cut)
+                yield poly.substituted(poly.scaled(leads[here], unit), SEEN, cut)
 
     def _jump(
         self, stretches: list[Stretch], leads: list[Polynomial], cut: Polynomial, place: float

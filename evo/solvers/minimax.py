@@ -10,9 +10,12 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from evo.rules.units import ordinary
+
 Floats = NDArray[np.float64]
 Numbers = NDArray[Any]  # Fractions or Decimals, held as objects
 
+_LARGE = 1e3
 MOST_PRECISE_CELLS = 128 * 128  # Solving this much again in long decimals takes about a second.
 
 
@@ -24,6 +27,25 @@ def solve_zero_sum(payoffs: ArrayLike) -> tuple[float, Floats, Floats]:
     among the contenders: then they may gain about 1e-9 of the payoff range.
     """
     table = np.asarray(payoffs, dtype=np.float64)
+    tame = tamed(table)
+    if tame is not table:
+        value, rows, columns = _solved(tame)
+        if _gap(table, rows, columns) <= 1e-14 * np.ptp(tame):
+            return value, rows, columns
+    return _solved(table)
+
+
+def tamed(payoffs: Floats) -> Floats:
+    """With any ruinous penalty made merely large, so that it does not drown the other payoffs.
+
+    As a rule that leaves the equilibria as they are. Without one it is the same array.
+    """
+    middle, size = ordinary(payoffs.ravel())
+    most = _LARGE * size
+    return payoffs.clip(middle - most, middle + most) if np.ptp(payoffs) > 2 * most else payoffs
+
+
+def _solved(table: Floats) -> tuple[float, Floats, Floats]:
     low, span = table.min(), np.ptp(table) or 1.0
     scaled = (table - low) / span
     rounding = 4 * np.finfo(np.float64).eps * max(1.0, np.abs(table).max() / span)

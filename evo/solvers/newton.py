@@ -96,11 +96,11 @@ class _Search:
     def _wrong(self, strategies: Profile) -> dict[int, BestResponse]:
         """The roles that can do better."""
         found = certify_exactly(self.game, self.game.seated(strategies)).seats[: len(strategies)]
-        size = max(
-            self.game.payoff_range, *(abs(x) for ends in self.game.payoff_bounds for x in ends)
-        )
-        slack = _SOLVED * self.game.payoff_range + 1e-15 * size
-        return {seat: best for seat, best in enumerate(found) if best.gain > slack}
+        return {
+            seat: best
+            for seat, (best, size) in enumerate(zip(found, self.game.units.sizes, strict=False))
+            if best.gain > _SOLVED * (size + abs(best.assessment.value))
+        }
 
 
 def _starts(game: Game) -> Iterator[Profile]:
@@ -110,7 +110,7 @@ def _starts(game: Game) -> Iterator[Profile]:
         yield (certify_exactly(game, (shapes.constant(game.seats[0].layout),)).seats[0].response,)
     for bins, numbers, steps, tremble in _TABLES:
         sample = _spread_sample(tree, bins, max(64 * bins, numbers // tree.size))
-        graph = Unfolding(tree.root, sample, None).graph(tree.seats, tree.indexes, bins)
+        graph = Unfolding(tree.root, sample, None).graph(tree, bins)
         tables = regret_matching.on_graph(game, graph, steps, tremble)
         for parts, flip in _CUTS:
             yield tuple(

@@ -32,17 +32,18 @@ class Role(NamedTuple):
         return Role(table, np.zeros_like(table), np.zeros_like(table))
 
     def matched(
-        self, worth: Array, reach: Array, legal: Array, fade: Array, *, predict: bool
+        self, worth: Array, reach: Array, legal: Array, step: Array, *, power: int, predict: bool
     ) -> "Role":
-        """One step, from the actions' counterfactual `worth`. The average so far `fade`s."""
+        """One step, from the actions' counterfactual `worth`. Step t counts t^`power`."""
         xp = namespace(self, worth)
         regret = (worth - (self.strategy * worth).sum(axis=-1, keepdims=True)) * legal
-        regrets = xp.maximum(self.regrets + regret, 0)
+        kept = step != _FRESH_START  # or the regret for one ruinous action would swamp all others
+        regrets = xp.maximum(kept * self.regrets + regret, 0)
         expected = xp.maximum(regrets + regret, 0) if predict else regrets
         return Role(
             ratio(expected, expected.sum(axis=-1, keepdims=True), self.strategy),
             regrets,
-            fade * self.total + reach * self.strategy,
+            kept * (step / (step + 1.0)) ** power * self.total + reach * self.strategy,
         )
 
     @property
@@ -76,17 +77,16 @@ def on_graph(game: Game, graph: Graph, steps: int, tremble: float) -> Profile:
 
     def at_stake(seat: int) -> Array:
         worth = tally(seat, everyone - {seat}, valued=True)
-        return np.ptp(np.where(layouts[seat].legal, worth, worth[..., :1]), axis=-1) > 0
+        return np.ptp(layouts[seat].without_padding(worth), axis=-1) > 0
 
     matters = list(map(at_stake, range(len(roles))))
     for step in range(steps):
-        if step == _FRESH_START:  # or the regret for one ruinous action would swamp all others
-            roles = [Role.of(role.strategy) for role in roles]
         for seat, me in enumerate(game.roles):
             worth = tally(seat, everyone if forgetful[seat] else everyone - {seat}, valued=True)
             reach = tally(seat, {seat}, valued=False) if me.longest > 1 else 1.0
-            fade = (step / (step + 1)) ** 4
-            roles[seat] = roles[seat].matched(worth, reach, me.layout.legal, fade, predict=True)
+            roles[seat] = roles[seat].matched(
+                worth, reach, me.layout.legal, step, power=4, predict=True
+            )
     return tuple(
         Curve.table(layout, shapes.filled(role.average, known), graph.bins)
         for layout, role, known in zip(layouts, roles, matters, strict=True)

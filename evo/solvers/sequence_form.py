@@ -112,7 +112,9 @@ def _payoff_matrix(graph: Graph, seats: list[_Sequences]) -> Array | None:
         )
     shape = tuple(1 + len(seat.numbers) for seat in seats)
     paid = np.zeros(graph.size)
-    paid[graph.ends] = graph.payoffs[0]
+    # The same numbers whatever the units, so that the same one of many equilibria is found.
+    own = graph.payoffs[0]
+    paid[graph.ends] = ((2 * own - own.min() - own.max()) / (np.ptp(own) or 1)).round(15)
     if max(shape) > _MOST_SEQUENCES:
         return None
     return coo_array((odds * paid[opened[0]], tuple(opened[1:])), shape).tocsr()

@@ -27,7 +27,7 @@ class Progress:
     starts: list[Strategies]
     """What each replica of the last stage ended on, or else the user's start, or nothing."""
     earlier: list[Strategies] = field(default_factory=list)
-    """What `starts` was before that stage."""
+    """What `starts` was before each stage, one after the other."""
     first: list[Strategies] = field(default_factory=list)
     """What the first replica of the first stage began with."""
     finished: list[Stage] = field(default_factory=list)
@@ -38,7 +38,7 @@ class Progress:
     states: list[list[Array]] = field(default_factory=list)
     """The leaves of each replica's state, part-way through a stage."""
     best: list[Strategies] = field(default_factory=list)
-    """In a stage that wanders, the least exploitable strategies of each repeat so far."""
+    """The stage's least exploitable strategies of each repeat so far."""
 
 
 @dataclass(frozen=True)

@@ -52,6 +52,8 @@ class Moment:
     """Per role and decision, the threshold that takes the first action as often."""
     populations: tuple[Quantiles, ...]
     repeat: int = 0
+    relative: float | None = None
+    """The exploitability in the game's own units, by which steps are ranked."""
     generations: tuple[tuple[float, ...], ...] = ()
     """Per role, the figures in `GENERATION`."""
 

@@ -101,7 +101,11 @@ class Buckets:
         game: Game, seat: int, rows: Curve, opponents: Opponents, deals: int
     ) -> "Buckets | None":
         """The kernel, if it fits the game and the entrants."""
-        if len(game.seats) != 2 or any(me.sequences != 3 or not me.decided for me in game.seats):
+        if (
+            game.precise
+            or len(game.seats) != 2
+            or any(me.sequences != 3 or not me.decided for me in game.seats)
+        ):
             return None
         sides = []
         for me, entrants in ((game.seats[seat], rows), (game.seats[1 - seat], opponents[1 - seat])):
@@ -124,7 +128,7 @@ class Buckets:
         game, seat, block = self.game, self.seat, self.block
         height, width = len(self.ours.edges), len(self.theirs.edges)
         # Whole multiples of a tiny unit add up the same in any order, as a GPU needs.
-        unit = 2.0 ** (np.frexp(game.payoff_range)[1] - 24)
+        unit = 2.0 ** (np.frexp(game.units.sizes[seat])[1] - 24)
 
         def add(index: Array, sums: tuple[Array, ...]) -> tuple[Array, ...]:
             dealt = draw_deals(game, key, first + index * block, block)

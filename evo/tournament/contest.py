@@ -38,7 +38,7 @@ def hold(
         np.fill_diagonal(tables[0].means, game.constant_sum / 2)
         np.fill_diagonal(tables[0].stderr, 0)
     if played < len(entries):
-        tables.append(round_robin.from_across(game, tables[0]))
+        tables.append(round_robin.from_across(game.constant_sum, tables[0]))
     seconds = time.perf_counter() - began
     rankings, notes = standings.rank(game, tables, rated=rated, alpha=alpha)
     orders = [np.argsort(-ranking.measures["score"], kind="stable")[:top] for ranking in rankings]

@@ -10,7 +10,7 @@ from evo.payoffs.best_response import swapped
 from evo.payoffs.compiling import power_of_two, sum_deals, sum_over
 from evo.payoffs.dealing import draw_deals, fuses
 from evo.payoffs.product import Opponents, columns, product
-from evo.payoffs.tallies import findings
+from evo.payoffs.tallies import findings, played
 from evo.rules.protocol import Game
 from strategies.arrays import Array
 from strategies.curve import Curve
@@ -89,9 +89,8 @@ class Independent:
             row: Curve, rivals: Opponents, stream: Array, first: Array, weights: Array
         ) -> Array:
             dealt = draw_deals(game, key, first, self.block, stream=stream, stored=stored)
-            return sum_deals(
-                findings(game, swapped(rivals, seat, row), seat, dealt).value * weights
-            )
+            odds = played(game, swapped(rivals, seat, row), dealt)
+            return sum_deals(findings(game, odds, seat, dealt).value * weights)
 
         def one_row(row: tuple[Curve, Array]) -> Array:
             across = jax.vmap(pairing, (None, 0, 0, None, None))

@@ -82,14 +82,17 @@ def play(
         )
         _place(whole, rows, columns, tile)
         if mirrored and rows[0] != columns[0]:
-            _place(whole, columns, rows, from_across(game, tile))
+            _place(whole, columns, rows, from_across(game.centred_sum, tile))
+    if offset := game.units.offsets[seat]:
+        whole.means[:] += offset
+        whole.by_row[:] += offset * width
+        whole.by_column[:] += offset * height
     return whole
 
 
-def from_across(game: Game, table: Sampled) -> Sampled:
-    """The same games for the other seat of a duel."""
+def from_across(both: float | None, table: Sampled) -> Sampled:
+    """The same games for the other seat of a duel, in which they earn `both` between them."""
     height, width = table.means.shape
-    both = game.constant_sum
     assert both is not None
     return Sampled(
         both - table.means.T,
@@ -126,7 +129,7 @@ def _play_tile(
     if not isinstance(how, Sampling):
         means = _exact_table(how, seat, *sides(seat), advance)
         if diagonal:
-            means = (game.constant_sum + (means - means.T)) / 2
+            means = (game.centred_sum + (means - means.T)) / 2
         return Sampled(
             means, np.zeros_like(means), means.sum(axis=1)[None], means.sum(axis=0)[None]
         )
@@ -142,7 +145,7 @@ def _play_tile(
 
     both_ways = game.symmetric and len(game.seats) == 2 and not diagonal
     kernels = [kernel(s) for s in ((0, 1) if both_ways else (seat,))]
-    seatings = Seatings(kernels, game.constant_sum if diagonal else None)
+    seatings = Seatings(kernels, game.centred_sum if diagonal else None)
     return batches.play(seatings, (len(rows), len(columns)), how.key, how.games, advance)
 
 

@@ -46,7 +46,9 @@ def test_a_run_that_stops_short_exits_1_wherever_it_is_judged(cli):
 
 def test_seeds_add_repeats(cli):
     run = cli(f"run {QUICK} --seeds 2 --json").json
-    assert [repeat.keys() for repeat in run["repeats"]] == [{"seats", "exploitability"}] * 2
+    assert [repeat.keys() for repeat in run["repeats"]] == [
+        {"seats", "exploitability", "payoff_scale"}
+    ] * 2
 
 
 def test_evaluate(cli):

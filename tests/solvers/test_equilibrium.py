@@ -94,7 +94,7 @@ def test_showdown_keeps_the_keys_that_estimates_have(cli):
         ["0"],
     )
     assert (first["value_stderr"], first["thresholds_stderr"]) == (0, [0])
-    assert run["exploitability_interval"] == [run["exploitability"]] * 2
+    assert run["exploitability_interval"] == pytest.approx([run["exploitability"]] * 2, abs=2e-15)
     assert "Converged: exploitability" in cli(f"compare {run['run_dir']}").out
     assert cli(f"report {run['run_dir']}").code == 0
 

@@ -2,22 +2,24 @@
 
 from evo import results
 from evo.cli.console import say, show_table
-from evo.cli.views.wording import figure, say_why_estimated, say_words
+from evo.cli.views.wording import figure, say_caveats, say_words
+from evo.runs import verdict
 from evo.tournament.labels import short
 
 
 def evaluation(result: results.Evaluation, card: str | None) -> None:
+    scale = result.payoff_scale or 1.0
     if result.actions is not None:
         errors = result.actions_stderr or {}
         say(f"Holding {(card or '').rpartition('=')[2]} at {result.decision}", "bold")
         show_table(
             ["action", "mean payoff"],
-            ([a, figure(x, errors.get(a))] for a, x in result.actions.items()),
+            ([a, figure(x, errors.get(a), scale)] for a, x in result.actions.items()),
         )
         best = [
             a
             for a, x in result.actions.items()
-            if x >= max(result.actions.values()) - 1e-12 - 2 * errors.get(a, 0)
+            if x >= max(result.actions.values()) - 1e-12 * scale - 2 * errors.get(a, 0)
         ]
         say(f"Best: {' or '.join(best)}.", "bold green")
         say()
@@ -28,8 +30,8 @@ def evaluation(result: results.Evaluation, card: str | None) -> None:
             [
                 seat.name,
                 short(seat.strategy or ""),
-                figure(seat.value, seat.value_stderr),
-                figure(reply.value, seat.value_stderr),
+                figure(seat.value, seat.value_stderr, scale),
+                figure(reply.value, seat.value_stderr, scale),
             ]
             for seat, reply in zip(result.seats, replies, strict=True)
         ),
@@ -39,14 +41,9 @@ def evaluation(result: results.Evaluation, card: str | None) -> None:
     say("Best replies", "bold")
     say_words(replies)
     say()
-    interval = result.exploitability_interval
-    say_why_estimated(result.estimated_because)
-    within = (
-        ""
-        if interval is None or result.certificate == "exact"
-        else f", between {interval[0]:.2g} and {interval[1]:.2g}"
-    )
-    say(f"Exploitability {result.exploitability:.6g} ({result.certificate}{within})")
+    say_caveats(result)
+    how = ", ".join(filter(None, [result.certificate, verdict.between(result)]))
+    say(f"Exploitability {verdict.exploitability(result)} ({how})")
 
 
 def invasion(result: results.Invasion) -> None:

@@ -11,7 +11,7 @@ from evo.cli.views.wording import (
     distinct_seats,
     figure,
     rule_text,
-    say_why_estimated,
+    say_caveats,
     say_words,
 )
 from evo.runs import verdict
@@ -65,7 +65,7 @@ def run(result: results.Run) -> None:
         say("The equilibrium beside it was solved for. Any other is as good.")
     elif compared and not compared.unique:
         say("This game has other equilibria, so judge by the value and the exploitability.")
-    say_why_estimated(result.estimated_because)
+    say_caveats(result)
     say(verdict.sentence(result), "bold green" if result.status == "converged" else "bold yellow")
     if result.status == "converged" and not result.agrees:
         say(
@@ -151,6 +151,7 @@ def _figures(result: results.Run) -> Iterator[list[str]]:
             seat.value_stderr,
             ideal.value if ideal else None,
             ideal.exact_value if ideal else None,
+            result.payoff_scale or 1.0,
         )
     if result.analytic and result.analytic.error is not None and None in seats[0].thresholds:
         yield ["area between strategies", "", "", f"{result.analytic.error:.1e}"]
@@ -158,13 +159,18 @@ def _figures(result: results.Run) -> Iterator[list[str]]:
 
 
 def _row(
-    label: str, learned: float | None, stderr: float | None, known: float | None, exact: str | None
+    label: str,
+    learned: float | None,
+    stderr: float | None,
+    known: float | None,
+    exact: str | None,
+    scale: float = 1.0,
 ) -> list[str]:
     difference = "" if known is None or learned is None else f"{abs(learned - known):.1e}"
     return [
         label,
-        figure(learned, stderr),
-        exact if exact and len(exact) <= 20 else figure(known),
+        figure(learned, stderr, scale),
+        exact if exact and len(exact) <= 20 else figure(known, None, scale),
         difference,
     ]
 

@@ -1,9 +1,11 @@
 """Figures, rules and strategies as short text."""
 
+import math
 from collections.abc import Sequence
 
 from evo import results
 from evo.cli.console import say
+from evo.runs import verdict
 
 MOST_ROWS = 30
 
@@ -19,9 +21,9 @@ def say_words(seats: Sequence[results.Seat]) -> None:
         say("So does " + ("every other seat." if len(seats) > 2 else f"{seats[1].name}."))
 
 
-def say_why_estimated(reason: str | None) -> None:
-    if reason:
-        say(f"The figures are estimates, since {reason}.")
+def say_caveats(result: results.Run | results.Evaluation) -> None:
+    for line in verdict.caveats(result):
+        say(line)
 
 
 def distinct_seats(seats: Sequence[results.Seat]) -> Sequence[results.Seat]:
@@ -29,10 +31,15 @@ def distinct_seats(seats: Sequence[results.Seat]) -> Sequence[results.Seat]:
     return seats[:1] if len({(seat.strategy, seat.value) for seat in seats}) == 1 else seats
 
 
-def figure(value: float | None, stderr: float | None = None) -> str:
+def figure(value: float | None, stderr: float | None = None, scale: float = 1.0) -> str:
+    """Digits far below the `scale` of such figures are only rounding."""
     if value is None:
         return ""
-    return f"{value:.6f} ± {stderr:.1g}" if stderr else f"{round(value, 12) + 0.0:.12g}"
+    if stderr:
+        places = max(6, 1 - math.floor(math.log10(max(stderr, 1e-10 * scale))))
+        return f"{value:.{places}f} ± {stderr:.1g}"
+    places = 12 - math.floor(math.log10(min(scale, 1)))
+    return f"{round(value, places) + 0.0:.{12 + 3 * (abs(value) > 1e3 * scale)}g}"
 
 
 def rule_text(value: object) -> str:

@@ -9,6 +9,7 @@ import numpy as np
 from evo.rules import chance
 from evo.rules.protocol import Deals, Decision, Game, Seat
 from evo.rules.rows import sum_rows
+from evo.rules.units import Units
 from strategies.arrays import Array, namespace
 from strategies.domain import Domain
 
@@ -62,4 +63,7 @@ def build(name: str, names: Sequence[str], sources: tuple[chance.Source, ...]) -
     parents = (0, *range(1, 2 * redraws - 1, 2))
     seats = tuple(Seat(seat, decisions, parents, tuple(range(redraws))) for seat in names)
     play = Direct(len(names), redraws, dice)
-    return Game(name, seats, sources, play, payoff_range=1.0, constant_sum=1.0, symmetric=True)
+    units = Units.of(np.eye(len(names)), symmetric=True)
+    return Game(
+        name, seats, sources, play, payoff_range=1.0, constant_sum=1.0, units=units, symmetric=True
+    )

@@ -1,0 +1,127 @@
+"""The most that one deal could change a seat's gain, on boxes of deals.
+
+A sample is put where that is large. What it still misses is then small, and can be bounded.
+"""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from evo.payoffs import sequences
+from evo.rules import chance
+from evo.rules.bounds import Bounds, Span, hidden_line
+from evo.rules.protocol import Game, Profile
+from evo.rules.seams import seams_of
+from evo.rules.tree import Tree
+from strategies.arrays import Array
+from strategies.curve import Curve
+
+ORDINARY = 4.5
+"""An exposure of up to this many times the payoffs in play needs no extra deals."""
+_TRIES, _LEAST = 4, 1e-4
+
+
+@dataclass(frozen=True, eq=False)
+class Exposure:
+    """How much more than in `profile` the seat could get by any play, and how much less by that
+    or by one of its `responses`. Both are in units of `scale`."""
+
+    game: Game
+    profile: Profile
+    seat: int
+    scale: float
+    responses: tuple[Curve, ...] = ()
+
+    def __call__(self, lows: Array, highs: Array) -> Array:
+        """(B,). Where the rules' arithmetic gives no bound, a few deals stand in for one."""
+        if not isinstance(tree := self.game.play, Tree):
+            return np.full(lows.shape[1], self.game.payoff_range / self.scale)
+        found = self._bounded(tree, lows, highs)
+        if (loose := ~np.isfinite(found)).any():
+            points = np.random.default_rng(0).random((len(lows), _TRIES, 1))
+            shares = lows[:, None, loose] + (highs - lows)[:, None, loose] * points
+            tried = self._bounded(tree, *[shares.reshape(len(lows), -1)] * 2).reshape(_TRIES, -1)
+            found[loose] = 2 * (ORDINARY + np.where(np.isfinite(tried), tried, 0).max(axis=0))
+        # Up to a rung of a ladder, so that rounding in shifted payoffs cannot move the sample.
+        return 2 ** ((np.ceil(4 * np.log2(np.maximum(found, _LEAST)) - 0.1) + 0.1) / 4) * (
+            found > 0
+        )
+
+    def _bounded(self, tree: Tree, lows: Array, highs: Array) -> Array:
+        bounds, count = Bounds.on_boxes(tree.sources, lows, highs), lows.shape[1]
+        found = self._given(tree, bounds, count)
+        # No box lies along a seam in a sum of numbers, so its two sides are bounded apart.
+        for seen, jumps in seams_of(tree).on_terms.items() if self.game.units.lopsided else ():
+            if len(jumps) and seen.places.bit_count() > 1:
+                low, high = bounds[seen]
+                seam = np.sort(jumps).take(np.searchsorted(np.sort(jumps), low), mode="clip")
+                below, above = (np.nextafter(seam, x).clip(low, high) for x in (-np.inf, np.inf))
+                sides = (bounds.given(seen, x) for x in (Span(low, below), Span(above, high)))
+                found = np.fmin(found, np.maximum(*(self._given(tree, x, count) for x in sides)))
+        return found
+
+    def _given(self, tree: Tree, bounds: Bounds, count: int) -> Array:
+        seat = self.seat
+
+        def rows(each: Sequence[Array]) -> Array:
+            return np.array([np.broadcast_to(row, count) for row in each])
+
+        def reach(who: int, strategy: Curve) -> Array:
+            most = sequences.reaches(
+                tree.seats[who], _most_chances(tree, who, strategy, bounds, count)
+            )
+            return most[[path.sequences[who] for path in tree.endings]]
+
+        others = rows([bounds.possible(path.conditions) for path in tree.endings])
+        others = others * math.prod(reach(s, x) for s, x in enumerate(self.profile) if s != seat)
+        own = [reach(seat, strategy) for strategy in (self.profile[seat], *self.responses)]
+        low, high = map(rows, zip(*(bounds[p.payoffs[seat]] for p in tree.endings), strict=True))
+        likeliest = (others * own[0]).argmax(axis=0), np.arange(count)
+
+        def furthest(odds: Array, gaps: Array) -> Array:
+            # Paths that are each too unlikely to count in full cannot add up to more than this.
+            return np.where(odds > 0, np.minimum(1, len(odds) * odds) * gaps, 0).max(axis=0)
+
+        with np.errstate(invalid="ignore", over="ignore"):
+            usual = (low[likeliest] + high[likeliest]) / 2
+            up, down = (
+                furthest(others, high - usual),
+                furthest(others * np.max(own, 0), usual - low),
+            )
+            return (up + down) / self.scale
+
+
+def hidden(game: Game) -> str | None:
+    """Why no bound at all can be put on the payoffs, if that is so."""
+    if not isinstance(tree := game.play, Tree):
+        return None
+    ends = np.outer([0.0, 1.0], np.ones(len(chance.ranges(tree.sources))))[..., None]
+    payoffs = (payoff for path in tree.endings for payoff in path.payoffs)
+    if (line := hidden_line(payoffs, Bounds.on_boxes(tree.sources, *ends))) is None:
+        return None
+    return (
+        f"line {line} works out a payoff in a loop or a callback, which could hide a rare prize of "
+        "any size: limit it with jnp.clip"
+    )
+
+
+def _most_chances(tree: Tree, seat: int, strategy: Curve, bounds: Bounds, count: int) -> Array:
+    """(sequences, B): at least the chance of each sequence's last action, anywhere in each box."""
+    me = tree.seats[seat]
+    tops = strategy.heights
+    if strategy.terms.shape[-1] > 1:
+        tops = np.maximum(tops, tops + strategy.terms[..., 1] * strategy.widths[..., None])
+    found = [np.ones((1, count))]
+    for node in tree.nodes[seat]:
+        seen, most = node.question.seen, np.zeros((count, me.actions))
+        low, high = (np.broadcast_to(x, count) for x in (bounds[seen] if seen else (1, 1)))
+        for d in np.unique(node.numbering.decisions):
+            inner = strategy.edges[d, 1:-1]
+            first = np.searchsorted(inner, low - me.layout.whole[d] * (1 - 1e-9))
+            pieces = np.column_stack([first, np.searchsorted(inner, high) + 1]).ravel()
+            padded = np.vstack([tops[d], tops[d, -1:]])
+            most = np.maximum(most, np.maximum.reduceat(padded, pieces)[::2])
+        found.append(most.T)
+    return np.vstack(found)
