@@ -201,6 +201,13 @@ class Repeat:
 
 
 @dataclass(frozen=True, kw_only=True)
+class Equilibrium:
+    """One of a payoff table's."""
+
+    seats: tuple[Seat, ...]
+
+
+@dataclass(frozen=True, kw_only=True)
 class Spread:
     """The mean and standard deviation of one figure over the repeats."""
 
@@ -225,6 +232,8 @@ class Run:
         payoff_scale: The size of the payoffs in play. A run that was saved without it was judged
             by `payoff_range`, which is the most that one seat's payoffs differ by.
         kept: An earlier stage's method, if `seats` has its answer because the last was worse.
+        equilibria: With `all`, every extreme equilibrium of the table.
+        other_equilibria: Whether a general-sum table has more than one, where that is known.
         repeats: With `seeds`, every repeat. The first is the one that `seats` describes.
         varied: In a sweep, the value of each option that it varies.
         run_dir: Where it is saved, if it is.
@@ -251,6 +260,8 @@ class Run:
     stages: tuple[Stage, ...]
     kept: str | None = _optional()
     analytic: Analytic | None
+    equilibria: tuple[Equilibrium, ...] | None = _optional()
+    other_equilibria: bool | None = _optional()
     repeats: tuple[Repeat, ...] | None = _optional()
     spread: tuple[Spread, ...] | None = _optional()
     varied: dict[str, int | float | str] | None = _optional()

@@ -22,6 +22,7 @@ GROUPS = {
     "le-her": ("peers", "le_her"),
     "draw-or-stand": ("peers", "draw_or_stand"),
     "trees": ("trees", "large_trees"),
+    "tables": ("tables", "pivots"),
     "fictitious-play": ("peers", "fictitious_play"),
     "moran": ("peers", "moran"),
     "start-up": ("commands", "start_up"),

@@ -38,8 +38,10 @@ def judge(seed: int) -> Verdict:
     run = evo.run(case.rules, seed=seed)
     layouts = [seat.layout for seat in load(case.rules).game.seats]
     answer = [parse(seat.strategy, x) for seat, x in zip(run.seats, layouts, strict=True)]
-    spoilt = [_spoilt(answer[0], layouts[0].domains[0].actions), *answer[1:]]
-    other = evo.evaluate(case.rules, *map(to_text, spoilt, layouts), seed=seed)
+    texts = list(
+        map(to_text, [_spoilt(answer[0], layouts[0].domains[0].actions), *answer[1:]], layouts)
+    )
+    spoilt, other = list(map(parse, texts, layouts)), evo.evaluate(case.rules, *texts, seed=seed)
     gains, worse = (_gains(case, profile, layouts) for profile in (answer, spoilt))
 
     def covers(result, gains) -> bool:

@@ -26,7 +26,7 @@ class Card(NamedTuple):
     quantile: Callable
     """From x to the number that is seen."""
     rank: Callable
-    """And back."""
+    """The chance of seeing a number or a lower one."""
     within: tuple[float, float] | None = None
 
 
@@ -37,10 +37,12 @@ def random_card(rng: np.random.Generator) -> Card:
     decades, power = int(rng.integers(2, 13)), float(rng.choice([0.2, 3, 8]))
     tail, sigma = float(rng.choice([0.5, 1, 2.5])), float(rng.choice([1, 2, 4]))
     far = 10.0 ** int(rng.integers(3, 9))
+    hair = np.spacing(far) / 2
     cards = [
         of_uniform("uniform", lambda x: x, lambda c: c),
         of_uniform("far too wide", lambda x: x * x, np.sqrt, (0, far)),
-        of_uniform(f"{far:g} + x²", lambda x: far + x * x, lambda c: np.sqrt(abs(c - far))),
+        # Every x that rounds to a card counts as that card.
+        of_uniform(f"{far:g} + x²", lambda x: far + x * x, lambda c: (c - far + hair) ** 0.5),
         of_uniform("log-uniform", lambda x: 10 ** (decades * x), lambda c: np.log10(c) / decades),
         of_uniform(f"x^{power:g}", lambda x: x**power, lambda c: c ** (1 / power)),
         of_uniform("Pareto", lambda x: (1 - x) ** (-1 / tail), lambda c: 1 - c**-tail),
@@ -81,7 +83,7 @@ def random_lead(rng: np.random.Generator, card: Card) -> Lead:
     width = 10 ** float(rng.uniform(-7, -1.5))
     prize = float(rng.choice([2, 0.01 / width, 2 / width]))
     low, high = (float(card.quantile(x)) for x in (at, at + width))
-    ends = card.rank(np.array([low, high]))  # the window as floats can write it
+    ends = card.rank(np.array([low, np.nextafter(high, 0)]))  # the window as floats hold it
     bump, tail = 10 ** float(rng.uniform(-4, -2)), float(rng.choice([0.3, 0.5, 0.6]))
     height = float(rng.choice([3, 0.05 / bump]))
 

@@ -64,6 +64,8 @@ def _term(text: str) -> float:
 def _decision(text: str, domain: Domain) -> Curve:
     family, colon, body = text.partition(":")
     family, body = (family.strip().lower(), body) if colon else ("threshold", text)
+    if domain.blind and not colon and "," in text:
+        return _mixture(text.strip(" ()[]").split(","), domain)
     if family not in _READERS:
         raise unknown("family", family, _READERS)
     if family != "choose" and len(domain.actions) != 2:
@@ -76,6 +78,14 @@ def _decision(text: str, domain: Domain) -> Curve:
     if body.count(",") + len(_THEN.findall(body)) >= most:
         raise InputError(f"it has too many entries: use at most {most:,}")
     return _READERS[family](body, domain)
+
+
+def _mixture(chances: list[str], domain: Domain) -> Curve:
+    if len(chances) != len(domain.actions):
+        raise InputError(
+            f"it has {len(chances)} chances: give one per action ({len(domain.actions)})"
+        )
+    return _choose(",".join(f"#{a + 1}@{chance}" for a, chance in enumerate(chances)), domain)
 
 
 def _threshold(body: str, domain: Domain) -> Curve:

@@ -1,5 +1,7 @@
 """Write strategies as text that parses back to them, at full precision."""
 
+from collections.abc import Sequence
+from fractions import Fraction
 from functools import partial
 
 import numpy as np
@@ -17,6 +19,12 @@ def to_text(strategy: Curve, layout: Layout, family: str | None = None) -> str:
     A curve that slopes has no text of its own, and is written as a table.
     """
     return ";".join(by_row(partial(_decision, family=family), strategy, layout))
+
+
+def mixture_text(chances: Sequence[Fraction | float], domain: Domain) -> str:
+    """For a decision that sees nothing. Fractions stay fractions."""
+    used = {action_name(domain, a): chance for a, chance in enumerate(chances) if chance > 0}
+    return "choose:" + ",".join(f"{name}@{chance}" for name, chance in used.items())
 
 
 def _decision(strategy: Curve, domain: Domain, family: str | None) -> str:

@@ -4,13 +4,15 @@ from collections.abc import Mapping
 from os import PathLike
 from pathlib import Path
 
+import numpy as np
+
 from evo.devices.choice import running_on
 from evo.formats.atomic import write_atomically
 from evo.formats.efg import format_efg
 from evo.formats.nfg import format_nfg
-from evo.formats.payoff_table import PayoffTable
-from evo.formats.table import MOST_ACTIONS
+from evo.formats.table import MOST_ACTIONS, PayoffTable, check_shape
 from evo.games import unrolling
+from evo.games.matrix import Matrix
 from evo.inputs.entrants import Roster, gather
 from evo.inputs.entries import StrategySpec
 from evo.inputs.loading import GameSpec, load
@@ -21,7 +23,7 @@ from evo.rules.protocol import Game, RuleValue
 from evo.runs.plan import exact_payoffs
 from evo.storage import paths
 from evo.tournament import round_robin
-from evo.tournament.entry import Entry, batch_of
+from evo.tournament.entry import Entry, batch_of, mixtures
 from strategies.errors import InputError, quoted
 
 _GAMES = 2**22
@@ -66,7 +68,7 @@ def export(
         seats = [seat.name for seat in played.seats]
         if whole_tree:
             text = format_efg(played.name, seats, unrolling.nodes(played, loaded.from_rules))
-        elif len(seats) != 2:
+        elif len(seats) != 2 and not isinstance(played.play, Matrix):
             raise InputError(
                 f"a .nfg table has two seats, and {played.name} has {len(seats)}: export it as .efg"
             )
@@ -89,14 +91,20 @@ def _table(
             f"{most:,} entrants are too many for a .nfg: enter at most {MOST_ACTIONS:,}"
         )
     entrants = game.seated(list(map(batch_of, entries)))
+    actions = tuple(
+        tuple(entry.name or entry.text for entry in own) for own in game.seated(entries)
+    )
+    check_shape(list(map(len, actions)))
+    if isinstance(game.play, Matrix):  # straight from the table, so that no digit is lost
+        payoffs = game.play.table.payoffs
+        for own in map(mixtures, entrants):
+            payoffs = np.moveaxis(payoffs, 1, -1) @ own.T
+        return PayoffTable(actions, payoffs, game.play.table.players)
     ours = round_robin.play(game, 0, entrants, how)
     if game.symmetric:
         theirs = ours
+    elif game.duel:
+        theirs = round_robin.from_across(game.constant_sum, ours)
     else:
-        theirs = (
-            round_robin.from_across(game.constant_sum, ours)
-            if game.duel
-            else round_robin.play(game, 1, entrants, how)
-        )
-    rows, columns = (tuple(entry.name or entry.text for entry in entries[side]) for side in (0, -1))
-    return PayoffTable(rows, columns, ours.means, theirs.means.T)
+        theirs = round_robin.play(game, 1, entrants, how)
+    return PayoffTable(actions, np.stack([ours.means, theirs.means.T]))

@@ -4,12 +4,14 @@ from collections.abc import Mapping
 from os import PathLike
 from pathlib import Path
 
+import numpy as np
+
 from evo.devices import peers
 from evo.devices.choice import announce, running_on
 from evo.formats.atomic import write_atomically
 from evo.formats.payoff_csv import payoff_rows
-from evo.formats.payoff_table import PayoffTable
 from evo.formats.spreadsheet import write_rows
+from evo.formats.table import PayoffTable
 from evo.inputs.describing import game_info
 from evo.inputs.entrants import Roster, gather
 from evo.inputs.entries import StrategySpec
@@ -18,8 +20,8 @@ from evo.inputs.loading import GameSpec, Loaded, load
 from evo.inputs.settings import checked
 from evo.listeners import Listener, advancing, listening, silent
 from evo.payoffs import bits
-from evo.results import Tournament
-from evo.rules.protocol import RuleValue
+from evo.results import Tournament, extras
+from evo.rules.protocol import Game, RuleValue
 from evo.runs.plan import exact_payoffs, is_sampled
 from evo.storage import paths
 from evo.tournament import contest
@@ -53,12 +55,12 @@ def round_robin(
         family: Read arrays and other pytrees as the parameters of this family.
         population: Also enter an even grid of this many thresholds, or else this many random
             members of the `family`.
-        roster: Strategies to enter, by name: a dict, or a CSV or TSV file.
+        roster: Strategies to enter, by name: a dict, or a CSV, TSV or .xlsx file.
         independent: Give each pairing deals of its own, in place of sharing them.
         top: Keep only the best this many of each seat, in the table too.
         alpha: α-Rank's strength of selection, per unit of payoff. By default, its limit.
-        csv: Write the table to this file, in a form that reads back as a game. It holds the
-            rows' payoffs only, so the columns are read as their opponents in a zero-sum game.
+        csv: Write the table to this file, in a form that reads back as the same game if it has
+            two seats. With more, it holds the first seat's payoffs.
         report: Write the standings and their charts to this file, as one offline HTML page.
     """
     games, top, seed = checked("games", games), checked("top", top), checked("seed", seed)
@@ -92,10 +94,20 @@ def round_robin(
         )
     if csv is not None and peers.is_first():
         with paths.writable(Path(csv)):
-            write_rows(Path(csv), payoff_rows(PayoffTable(*result.labels(), result.payoffs, None)))
+            write_rows(
+                Path(csv),
+                payoff_rows(_table(played, result), played.constant_sum if played.duel else None),
+            )
     if report is not None and peers.is_first():
         _write_page(Path(report), loaded, result)
     return result
+
+
+def _table(game: Game, result: Tournament) -> PayoffTable:
+    """With the column's payoffs too, unless they follow from the row's."""
+    theirs = None if game.duel else extras(result)["column_payoffs"]
+    payoffs = np.stack([result.payoffs] if theirs is None else [result.payoffs, theirs])
+    return PayoffTable(result.labels(), payoffs, symmetric=game.symmetric and len(game.seats) == 2)
 
 
 def _write_page(path: Path, loaded: Loaded, result: Tournament) -> None:

@@ -42,6 +42,7 @@ def run(
     mutation: float | None = None,
     selection: str | None = None,
     crossover: str | None = None,
+    all: bool | None = None,
     seed: int | None = None,
     seeds: int | None = None,
     device: str | None = None,
@@ -55,10 +56,11 @@ def run(
 
     Args:
         game: A built-in game's name, a game file, a payoff table's file, a function under
-            `@game`, a matrix of the row's payoffs, or a pair of matrices.
+            `@game`, a matrix of the row's payoffs, or an array for each player.
         family: A built-in family's name, `FILE.py:NAME`, or a `Family`.
         optimizer: A name, or any optax transformation, which minimises minus each seat's payoff.
         init: A strategy in any form, or a list with one for each seat.
+        all: Also list every extreme equilibrium of a small payoff table for two.
         out: The folder to save the run in. Without it, nothing is saved.
         progress: Called with what is being done, the share of it that is done, and a remark.
 

@@ -30,7 +30,7 @@ from strategies.errors import InputError, quoted, unknown
 
 MOST_CELLS = 1000
 TABLE, FIGURE = "sweep.csv", "sweep"
-_VARIABLE = [key for key in settings.KEYS if key not in ("game", "rules", "device", "init")]
+_VARIABLE = [key for key in settings.KEYS if key not in ("game", "rules", "device", "init", "all")]
 
 
 def sweep(

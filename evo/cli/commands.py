@@ -87,6 +87,7 @@ def _learn(
     crossover: o.Crossover = None,
     individuals: o.Individuals = None,
     intensity: o.Intensity = None,
+    all: o.All = None,
     seed: o.Seed = None,
     config: o.Config = None,
     out: o.Out = None,

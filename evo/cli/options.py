@@ -15,7 +15,7 @@ def _option(name: str, value: str, help: str, panel: str | None = None) -> Any:
     return typer.Option(name, metavar=value, help=help, show_default=False, rich_help_panel=panel)
 
 
-_GAME_HELP = "draw-or-stand, higher-lower, le-her, a game's .py file, or a payoff table."
+_GAME_HELP = "draw-or-stand, higher-lower, le-her, a game's .py or .efg file, or a payoff table."
 Game = Annotated[str, typer.Argument(metavar="GAME", help=_GAME_HELP, show_default=False)]
 MaybeGame = Annotated[
     str | None, typer.Argument(metavar="GAME", help=_GAME_HELP, show_default=False)
@@ -59,13 +59,14 @@ Tolerance = Annotated[
     _option(
         "--tolerance",
         "X",
-        "Exploitability that counts as converged, as a share of the payoff range.",
+        "Exploitability that counts as converged, as a share of the payoffs in play.",
     ),
 ]
-Roster = Annotated[Path | None, _option("--roster", "FILE", "A CSV or TSV of name and strategy.")]
+Roster = Annotated[Path | None, _option("--roster", "FILE", "A spreadsheet of name and strategy.")]
 Config = Annotated[Path | None, _option("--config", "FILE", "Read settings from TOML. Flags win.")]
 Out = Annotated[Path | None, _option("--out", "DIR", "Where to save.")]
 Grid = Annotated[str | None, _option("--population", "N", "Enter an even grid of N thresholds.")]
+All = Annotated[bool | None, _option("--all", " ", "List every equilibrium of a small table.")]
 Independent = Annotated[bool, _option("--independent", " ", "Give each pairing its own deals.")]
 Top = Annotated[str | None, _option("--top", "N", "Keep only the best N, in the tables too.")]
 Alpha = Annotated[

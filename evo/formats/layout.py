@@ -5,9 +5,9 @@ from collections import Counter
 from itertools import filterfalse
 from typing import NamedTuple
 
-from evo.formats.numerals import is_number
+from evo.formats.pairs import heads_pairs, is_payoff
 from evo.formats.spreadsheet import Row
-from evo.formats.table import check_actions
+from evo.formats.summaries import is_summary, may_be_summary, sums_up
 from strategies.errors import InputError, quoted
 
 CORNER = "row \\ column"  # in the top left cell, it says that both sides have labels
@@ -17,7 +17,6 @@ _CORNERS = re.compile(
     r"|thresholds?|index|id|vs\.?|#|unnamed: 0",
     re.IGNORECASE,
 )
-_TOTALS = re.compile(r"(grand )?totals?:?|sum:?", re.IGNORECASE)
 # Meant as a payoff, so it is reported rather than taken for a label: nan, #DIV/0!, (5), 1.2.3.
 _FAILED_NUMBER = re.compile(r"[+\-−]?(nan|inf|infinity|∞)|#?n/?a|null|#.+[!?]|\W*+\d[\W\d]*", re.I)
 
@@ -29,32 +28,33 @@ class Layout(NamedTuple):
     column_labels: list[str]
     body: list[Row]  # the payoff cells alone, the same number in each row
     first_column: int  # where the payoffs start on the sheet, counting from 1
+    corner: str = ""
+    notes: tuple[str, ...] = ()
+    step: int = 1  # from one column of payoffs to the next
 
 
 def find_table(rows: list[Row]) -> Layout:
-    """Take apart the table among `rows`, refusing one that is ragged or too large."""
-    rows = _without_captions(rows)
+    """Take apart the table among `rows`, refusing one that is ragged."""
+    rows = _without_player(_with_one_header(_without_captions(rows)))
     start, end = min(row.start for row in rows), max(row.end for row in rows)
     rows = _with_corner([Row(row.line, row.cells[start:end]) for row in rows])
+    rows, notes = _without_summaries(_filled_out(rows))
     _refuse_ragged(rows, start)
     has_header, has_stub = _labelled_sides(rows, start)
     header = rows[0].cells if has_header else [""] * len(rows[0].cells)
     body = rows[has_header:]
-    check_actions(len(body), "rows")
-    check_actions(len(header) - has_stub, "columns")
-    if header[0] != CORNER:  # what this program wrote has no totals, whatever its labels
-        _refuse_totals(body[-1].cells[0], "row")
-        _refuse_totals(header[-1], "column")
     return Layout(
         row_labels=[row.cells[0] if has_stub else "" for row in body],
         column_labels=header[has_stub:],
         body=[Row(row.line, row.cells[has_stub:]) for row in body],
         first_column=start + has_stub + 1,
+        corner=header[0],
+        notes=tuple(notes),
     )
 
 
 def _is_word(cell: str) -> bool:
-    return bool(cell) and not is_number(cell) and not _FAILED_NUMBER.fullmatch(cell)
+    return bool(cell) and not is_payoff(cell) and not _FAILED_NUMBER.fullmatch(cell)
 
 
 def _are_words(cells: list[str]) -> bool:
@@ -63,7 +63,7 @@ def _are_words(cells: list[str]) -> bool:
 
 def _without_captions(rows: list[Row]) -> list[Row]:
     """Drop titles above the table, and notes that a blank row sets off below it."""
-    numeric = [index for index, row in enumerate(rows) if any(map(is_number, row.filled))]
+    numeric = [index for index, row in enumerate(rows) if any(map(is_payoff, row.filled))]
     if not numeric:
         raise InputError(
             "there are no payoffs in it: write one number in each cell, with commas, "
@@ -74,11 +74,12 @@ def _without_captions(rows: list[Row]) -> list[Row]:
         rows = rows[: numeric[-1] + 1]
 
     def is_title(index: int) -> bool:
-        """A lone cell at the left, or a row of another shape with the header still to come."""
+        """A lone cell at the left, or one name or another shape with the header still to come."""
         row = rows[index]
         if len(row.filled) == 1 and row.start <= last.start and row.end < last.end:
             return True
-        return index + 1 < numeric[0] and (row.end != last.end or len(row.filled) == 1)
+        other_shape = row.end != last.end and _with_one_header(rows[index:]) == rows[index:]
+        return index + 1 < numeric[0] and (other_shape or len(set(row.filled)) == 1)
 
     return rows[next(filterfalse(is_title, range(numeric[0])), numeric[0]) :]
 
@@ -106,12 +107,105 @@ def _refuse_ragged(rows: list[Row], margin: int) -> None:
             )
 
 
-def _refuse_totals(label: str, side: str) -> None:
-    if _TOTALS.fullmatch(label):
-        raise InputError(
-            f"the last {side}, {quoted(label)}, looks like totals: delete it, or rename it if it "
-            "is an action"
+def _with_one_header(rows: list[Row]) -> list[Row]:
+    """Drop a second header that says whose payoff each of two columns is."""
+    if len(rows) < 3:
+        return rows
+    whose = rows[1].filled
+    above = (rows[0].cells + [""] * rows[1].end)[rows[1].start : rows[1].end]
+    in_turn = _are_words(whose) and len(whose) > 2 and whose == whose[:2] * (len(whose) // 2)
+    return [rows[0], *rows[2:]] if in_turn and heads_pairs(above) else rows
+
+
+def _without_player(rows: list[Row]) -> list[Row]:
+    """Blank out the row player's name, if it stands beside the rows' own labels."""
+    margin = min(row.start for row in rows)
+    outer, inner = (
+        [row.cells[c] if c < len(row.cells) else "" for row in rows[1:]]
+        for c in (margin, margin + 1)
+    )
+    names = {cell for cell in outer if cell}
+    if len(outer) > 1 and len(names) == 1 and _are_words([*names]) and all(map(_is_word, inner)):
+        return [
+            Row(row.line, [""] * (margin + 1) + row.cells[margin + 1 :])
+            for row in rows
+            if any(row.cells[margin + 1 :])
+        ]
+    return rows
+
+
+def _filled_out(rows: list[Row]) -> list[Row]:
+    """Supply the empty cells that may be left off: after a label that stands over two columns, at
+    the end of a diagonal, and in the corner of the totals."""
+    (header, *body), width = rows, max(len(row.cells) for row in rows)
+    labels = header.cells[1 : header.end]
+    if _are_words(labels) and body and all(len(row.cells) == width for row in body[:-1] or body):
+        if width - 1 == 2 * len(labels) > 2 and all(labels):
+            header = Row(
+                header.line, [header.cells[0], *(x for label in labels for x in (label, ""))]
+            )
+        elif len(header.cells) == width - 1 and heads_pairs([*labels, ""]):
+            header = Row(header.line, [*header.cells, ""])
+    if body and len(last := body[-1].cells) < width == len(header.cells):
+        diagonal = len(last) == width - 1 and len(rows) == width and body[0].cells[1:2] == [""]
+        if diagonal or may_be_summary(last[0]):
+            body[-1] = Row(body[-1].line, last + [""] * (width - len(last)))
+    return [header, *body]
+
+
+def _without_summaries(rows: list[Row]) -> tuple[list[Row], list[str]]:
+    """Leave out rows and columns of totals and averages, with a note for each."""
+    if len({len(row.cells) for row in rows}) > 1:
+        return rows, []
+    own = rows[0].cells[0].startswith(CORNER)  # what this program wrote may have any labels
+    columns = [list(column) for column in zip(*(row.cells for row in rows), strict=True)]
+    top, side = rows[0].cells, columns[0]
+    skipped = [
+        _summaries([row.cells for row in rows], "column", own=own),
+        _summaries(columns, "row", own=own),
+    ]
+    notes = [
+        f"{kind} {quoted(labels[index])} is left out as a summary: rename it if it is an action"
+        for kind, labels, indexes in zip(("column", "row"), (top, side), skipped, strict=True)
+        for index in indexes
+    ]
+    return [
+        Row(
+            row.line,
+            [cell for c, cell in enumerate(row.cells) if c not in skipped[0]]
+            if skipped[0]
+            else row.cells,
         )
+        for r, row in enumerate(rows)
+        if r not in skipped[1]
+    ], notes
+
+
+def _summaries(lines: list[list[str]], kind: str, *, own: bool) -> list[int]:
+    """Which places in the `lines` sum up the rest. The first line, and place, hold the labels."""
+    labels, others = lines[0], [line[0] for line in lines]
+    suspects = [index for index, label in enumerate(labels) if may_be_summary(label)]
+    rest = [index for index in range(len(labels)) if index not in suspects]
+    if not suspects or len(suspects) > 16 or (own and labels[1:] == others[1:]):
+        return []
+    inner = [line for line in lines[1:] if not may_be_summary(line[0])]
+    cells = [[line[index] for index in rest] for line in inner]
+    # Where entrants meet each other, a column that is nobody's is no entrant.
+    entrants = len(rest) > 2 and {labels[i] for i in rest[1:]} == {line[0] for line in inner}
+    crossed = entrants and kind == "column" and not own
+    found = []
+    for index in suspects:
+        label, stranger = labels[index], labels[index] not in others
+        fits = len(rest) > 1 and bool(inner) and sums_up(cells, [line[index] for line in inner])
+        adds = label.casefold().startswith(("total", "grand", "sum"))
+        if (stranger and (crossed or (fits and index > rest[-1]))) or (fits and is_summary(label)):
+            found.append(index)
+        elif is_summary(label) and not own and (stranger or adds):
+            raise InputError(
+                f"the {kind} {quoted(label)} looks like totals or averages: "
+                "delete it, or rename it if it is an action"
+            )
+    return found
 
 
 def _labelled_sides(rows: list[Row], margin: int) -> tuple[bool, bool]:

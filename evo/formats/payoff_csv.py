@@ -1,66 +1,190 @@
-"""Payoff tables in CSV and TSV files."""
+"""Payoff tables on a sheet: a CSV or TSV file, or one of a workbook's."""
 
 import math
 import re
 from collections.abc import Iterator
+from dataclasses import replace
+from operator import ge
 
 import numpy as np
 from numpy.typing import NDArray
 
+from evo.formats import pairs as both
 from evo.formats.layout import CORNER, Layout, find_table
+from evo.formats.matches import parse_matches
 from evo.formats.numerals import is_number, read_number
-from evo.formats.spreadsheet import Cell, Row, split_rows
-from evo.formats.table import MOST_ACTIONS, PayoffTable, distinct_labels
+from evo.formats.spreadsheet import WORKBOOK, Cell, Row
+from evo.formats.table import PayoffTable, Results, check_shape, distinct_labels
 from strategies.errors import InputError, quoted
 
 _TWO_WAYS = re.compile(r"\D*[1-9]\d{0,2}([.,])\d{3}\D*")  # 1.234: a fraction, or thousands?
-_PAIR = re.compile(r"\(?[-−]?[\d./]+ ?[,;] ?[-−]?[\d./]+\)?")
-_USE_NFG = "give the row player's payoff alone, or use an .nfg file for both players'"
+_NO_GAME = re.compile(r"[-–—−xX×*·./\\]*|#?n/?a|nan", re.IGNORECASE)
+_SYMMETRIC, _SUM = " (symmetric)", " (payoffs add up to {!r})"
+_OWN_CORNER = re.compile(re.escape(CORNER) + r"( \([\w .+-]+\))?")
+_AS_PAIRS = "{} is read as a pair of payoffs: if each cell is one number, give --rule pairs=false"
+_AS_NUMBERS = "{} is read as one number: if each cell is a pair of payoffs, give --rule pairs=true"
+_AS_COLUMNS = "two columns are read as a pair of payoffs: for two actions, give --rule pairs=false"
+_AS_STACKED = "the second table is read as the column player's payoffs, laid out like the first"
+_NEARLY = 0.021
+"""Two win rates that are rounded to a per cent add up to 1 within this."""
 
 
-def parse_payoff_csv(text: str) -> PayoffTable:
-    """The table in the text of a CSV or TSV file."""
-    rows, separator = split_rows(text, _sense, MOST_ACTIONS)
-    layout = find_table(rows)
-    _refuse_pairs(layout, separator)
-    return PayoffTable(
-        distinct_labels(layout.row_labels),
-        distinct_labels(layout.column_labels),
-        _payoffs(layout, separator),
-    )
+def parse_sheet(rows: list[Row], separator: str, pairs: bool | None = None) -> PayoffTable:
+    """`pairs` says whether a cell, or else two columns, hold both payoffs. None is to look."""
+    if not rows[0].cells[0].startswith(CORNER):
+        rows = list(map(both.rejoined, rows))
+        if pairs is None and (log := parse_matches(rows)) is not None:
+            return log
+    if pairs is not False and (halves := both.two_tables(rows)):
+        sides = _stacked(find_table(halves[0]), find_table(halves[1]))
+    else:
+        sides = _sides(find_table(rows), separator, pairs)
+    layout = sides[0]
+    check_shape((len(layout.body), len(layout.column_labels)))
+    actions = distinct_labels(layout.row_labels), distinct_labels(layout.column_labels)
+    if len(sides) == 2:
+        payoffs = np.stack([_payoffs(side, separator) for side in sides])
+        return PayoffTable(actions, payoffs, notes=layout.notes)
+    table = PayoffTable(actions, _with_diagonal(layout, separator)[None], notes=layout.notes)
+    return _as_the_corner_says(replace(table, results=_win_rates(table, layout)), layout.corner)
 
 
-def payoff_rows(table: PayoffTable) -> Iterator[list[Cell]]:
-    """The rows that `parse_payoff_csv` reads back as `table`, whatever its labels look like."""
-    if (theirs := table.column_payoffs) is not None:
-        constant_sum = np.ptp(table.payoffs + theirs) <= 1e-9 * np.abs(table.payoffs).max()
-        if not (constant_sum or np.array_equal(theirs, table.payoffs.T)):
-            raise InputError("one payoff a cell cannot hold this general-sum game: write .nfg")
-    yield [CORNER, *table.columns]
-    for label, payoffs in zip(table.rows, table.payoffs, strict=True):
-        yield [label, *payoffs.tolist()]
+def payoff_rows(table: PayoffTable, total: float | None) -> Iterator[list[Cell]]:
+    """The rows that `parse_sheet` reads back as this table, whose payoffs add up to `total`.
+
+    A cell holds the row's payoff alone wherever the corner can say what the column's is.
+    """
+    (rows, columns), plain = table.actions, len(table.payoffs) == 1
+    corner = _SYMMETRIC if table.symmetric else _SUM.format(total) if plain and total else ""
+    yield [CORNER + corner, *columns]
+    for label, *payoffs in zip(rows, *table.payoffs.tolist(), strict=True):
+        yield [label, *(payoffs[0] if plain else map("({!r}, {!r})".format, *payoffs))]
 
 
-def _sense(rows: list[Row]) -> float:
-    """The share of cells that are numbers, and one more if some row splits and ends in one."""
-    if rows and rows[0].cells[0] == CORNER:
+def sense(rows: list[Row]) -> float:
+    """The share of cells that are payoffs, and one more if some row splits and ends in one."""
+    if rows and _OWN_CORNER.fullmatch(rows[0].cells[0]):
         return math.inf  # written by this program, and no label may outvote that
-    numbers = [list(map(is_number, row.filled)) for row in rows]
+
+    def are_payoffs(cells: list[str]) -> list[bool]:
+        """Pairs beside lone numbers are more likely cells that were cut in the wrong place."""
+        pairs, plain = [both.split_pair(x) is not None for x in cells], list(map(is_number, cells))
+        return pairs if len(cells) > 1 and all(map(ge, pairs, plain)) else plain
+
+    numbers = [are_payoffs(both.rejoined(row).filled) for row in rows]
     share = sum(map(sum, numbers)) / max(1, sum(map(len, numbers)))
     splits = any(len(row) > 1 and row[-1] for row in numbers)
+    # A header that is split like its payoffs speaks for the separator.
+    share += (len(rows) > 1 and len({len(both.rejoined(row).cells) for row in rows}) == 1) / 2
     return share + splits if any(len(row.cells) > 1 for row in rows) else -1
 
 
-def _refuse_pairs(layout: Layout, separator: str) -> None:
-    """Refuse a textbook's "3,3" and "5,0", which would pass for numbers with decimal commas."""
+def _stacked(upper: Layout, lower: Layout) -> list[Layout]:
+    if upper.row_labels != lower.row_labels:
+        raise InputError(
+            f"row {lower.body[0].line} begins a second table, with other rows than the first: "
+            "give it the same ones if it holds the column player's payoffs, or delete it"
+        )
+    return [_noted(upper, _AS_STACKED), lower]
+
+
+def _sides(layout: Layout, separator: str, pairs: bool | None) -> list[Layout]:
+    """The row's cells, and any of the column's. A note says if they could be read the other way."""
     cells = [cell for row in layout.body for cell in row.cells]
-    if separator == "," and all(map(_PAIR.fullmatch, cells)):
-        for cell in cells:
-            if cell.endswith(",0"):
-                raise InputError(
-                    f"cells such as {quoted(cell)} may be pairs of payoffs: {_USE_NFG}; "
-                    "if they are single numbers, write them with decimal points"
-                )
+    if pairs is False:
+        return [layout]
+    unlike = next((cell for cell in cells if not both.split_pair(cell)), None)
+    if unlike is None and not all(re.fullmatch(r"\S+ \S+", x) and is_number(x) for x in cells):
+        if pairs or not all(map(is_number, cells)):
+            return _split_cells(layout)
+        # A decimal comma needs no quotes where it is usual, and is not followed by a lone 0.
+        if separator == WORKBOOK or (separator == "," and any(x.endswith(",0") for x in cells)):
+            return _split_cells(_noted(layout, _AS_PAIRS.format(quoted(cells[0]))))
+        return [_noted(layout, _AS_NUMBERS.format(quoted(cells[0])))]
+    if any(both.split_pair(cell) and not is_number(cell) for cell in cells[:4096]):
+        row, column = divmod(cells.index(unlike or cells[0]), len(layout.column_labels))
+        raise InputError(
+            f"row {layout.body[row].line}, column {layout.first_column + column} holds "
+            f"{quoted(unlike)}, where other cells hold a pair of payoffs: write one such as (3, 0)"
+        )
+    if pairs or both.heads_pairs(layout.column_labels):
+        return _split_columns(layout if pairs else _noted(layout, _AS_COLUMNS))
+    return [layout]
+
+
+def _noted(layout: Layout, note: str) -> Layout:
+    return layout._replace(notes=(*layout.notes, note))
+
+
+def _split_cells(layout: Layout) -> list[Layout]:
+    def half(row: Row, side: int) -> Row:
+        return Row(row.line, [(both.split_pair(cell) or "  ")[side] for cell in row.cells])
+
+    return [layout._replace(body=[half(row, side) for row in layout.body]) for side in (0, 1)]
+
+
+def _split_columns(layout: Layout) -> list[Layout]:
+    if (count := len(layout.column_labels)) % 2:
+        raise InputError(
+            f"rule pairs=true, but there are {count} columns of payoffs: give two for each action"
+        )
+    return [
+        layout._replace(
+            column_labels=both.pair_labels(layout.column_labels),
+            body=[Row(row.line, row.cells[side::2]) for row in layout.body],
+            first_column=layout.first_column + side,
+            step=2,
+        )
+        for side in (0, 1)
+    ]
+
+
+def _with_diagonal(layout: Layout, separator: str) -> NDArray[np.float64]:
+    """Where entrants meet each other, a dash for meeting oneself is an even result."""
+    across = _opposite(layout)
+    if across is None or not all(
+        _NO_GAME.fullmatch(row.cells[c]) for row, c in zip(layout.body, across, strict=True)
+    ):
+        return _payoffs(layout, separator)
+    body = [
+        Row(row.line, [*row.cells[:c], "0", *row.cells[c + 1 :]])
+        for row, c in zip(layout.body, across, strict=True)
+    ]
+    payoffs = _payoffs(layout._replace(body=body), separator)
+    square = payoffs[:, across]
+    sums = (square + square.T)[~np.eye(len(square), dtype=bool)]
+    if np.ptp(sums) > _NEARLY * abs(np.median(sums)):
+        raise InputError(
+            f"row {body[0].line}, column {layout.first_column + across[0]} has no payoff, and the "
+            "cells opposite each other do not add up to a constant: fill in the diagonal"
+        )
+    payoffs[np.arange(len(payoffs)), across] = np.median(sums) / 2
+    return payoffs
+
+
+def _opposite(layout: Layout) -> list[int] | None:
+    """Each row's own column, if the table is square. Where the labels differ, it goes by place."""
+    rows, columns = layout.row_labels, layout.column_labels
+    if len(rows) != len(columns) or len(rows) < 2:
+        return None
+    alike = len(set(rows)) == len(rows) and set(rows) == set(columns)
+    return list(map(columns.index, rows)) if alike else list(range(len(rows)))
+
+
+def _win_rates(table: PayoffTable, layout: Layout) -> Results | None:
+    percentages = all(cell.endswith("%") for row in layout.body for cell in row.cells)
+    if percentages and 0 <= table.payoffs.min() <= table.payoffs.max() <= 1:
+        return Results(1.0)
+    return None
+
+
+def _as_the_corner_says(table: PayoffTable, corner: str) -> PayoffTable:
+    if corner == CORNER + _SYMMETRIC:
+        return replace(table, symmetric=True)
+    said = re.fullmatch(re.escape(CORNER + _SUM).replace(re.escape("{!r}"), "(.+)"), corner)
+    if not said or (total := read_number(said[1])) is None:
+        return table
+    return replace(table, payoffs=np.concatenate([table.payoffs, total - table.payoffs]))
 
 
 def _payoffs(layout: Layout, separator: str) -> NDArray[np.float64]:
@@ -70,7 +194,8 @@ def _payoffs(layout: Layout, separator: str) -> NDArray[np.float64]:
     doubtful: list[tuple[int, int, str]] = []
 
     def refuse(r: int, c: int, fault: str) -> InputError:
-        return InputError(f"row {layout.body[r].line}, column {layout.first_column + c} {fault}")
+        column = layout.first_column + c * layout.step
+        return InputError(f"row {layout.body[r].line}, column {column} {fault}")
 
     for r, row in enumerate(layout.body):
         for c, cell in enumerate(row.cells):
@@ -81,7 +206,7 @@ def _payoffs(layout: Layout, separator: str) -> NDArray[np.float64]:
                 mark, value = ",", read_number(cell, ",")
             if value is None or not math.isfinite(value):
                 at_edge = r == 0 or c == 0
-                raise refuse(r, c, _fault(cell, may_be_label=at_edge and value is None))
+                raise refuse(r, c, _fault(cell, separator, may_be_label=at_edge and value is None))
             if not match and ("." in cell or "," in cell):
                 marks.add(mark)
             payoffs[r, c] = value
@@ -90,6 +215,8 @@ def _payoffs(layout: Layout, separator: str) -> NDArray[np.float64]:
     customary = "," if separator == ";" else "."
     for r, c, written in doubtful:
         cell = layout.body[r].cells[c]
+        if separator == WORKBOOK and written == ".":  # its own numbers have no other form
+            continue
         if len(marks) != 1 and written != customary:
             raise refuse(
                 r,
@@ -101,11 +228,12 @@ def _payoffs(layout: Layout, separator: str) -> NDArray[np.float64]:
     return payoffs
 
 
-def _fault(cell: str, *, may_be_label: bool) -> str:
+def _fault(cell: str, separator: str, *, may_be_label: bool) -> str:
     if not cell:
-        return "is empty: fill in its payoff (0 for none)"
-    if _PAIR.fullmatch(cell) and not is_number(cell):
-        return f"holds {quoted(cell)}, a pair of payoffs: {_USE_NFG}"
+        unsaved = ", or if it has a formula, open the workbook and save it" * (
+            separator == WORKBOOK
+        )
+        return f"is empty: fill in its payoff (0 for none){unsaved}"
     fault = f"holds {quoted(cell)}, which is not a finite number: write one such as -1, 0.5 or 2/3"
     hint = f" (if the first row and column are labels, write {CORNER} where they meet)"
     return fault + hint if may_be_label else fault

@@ -3,18 +3,24 @@
 import re
 from collections.abc import Callable
 from dataclasses import dataclass
+from itertools import takewhile
 from pathlib import Path
 from typing import NamedTuple
 
-from evo.formats.spreadsheet import Row, split_rows
-from evo.formats.text import MEBIBYTE, naming, read_text
+from evo.formats.spreadsheet import Row, read_rows
+from evo.formats.summaries import is_summary, may_be_summary
+from evo.formats.text import MEBIBYTE, naming
 from strategies.errors import InputError, quoted
 
 MOST_ENTRIES = 16_384
 MOST_BYTES = 16 * MEBIBYTE
 
-_HEADINGS = {"name": ("student", "player", "team"), "strategy": ("threshold", "answer", "entry")}
+_HEADINGS = {
+    "name": ("student", "player", "team", "firstname", "surname"),
+    "strategy": ("threshold", "answer", "entry"),
+}
 """Each with the words that may stand in for it."""
+_NAME_PARTS = ("(your)?(first|given|fore)names?", "(your)?(last|family|sur)name")
 _MOST_FAULTS = 8
 _HEADER_ROWS = 30  # how far down a header may be
 _ADD_HEADER = "head the columns 'name' and 'strategy'"
@@ -37,24 +43,36 @@ class Entry:
 
 
 class _Columns(NamedTuple):
-    name: int
+    names: tuple[int, ...]
     strategy: int
     width: int
 
 
-def read_roster(path: Path, enter: Callable[[Entry], None] = lambda entry: None) -> list[Entry]:
-    """The entries of a CSV or TSV file, in order, each of which `enter` may refuse.
+def read_roster(
+    path: Path,
+    enter: Callable[[Entry], None] = lambda entry: None,
+    note: Callable[[str], None] = lambda text: None,
+) -> list[Entry]:
+    """The entries of a CSV, TSV or .xlsx file, in order, each of which `enter` may refuse.
 
     Any fault in the file raises `InputError`, which lists the rows that need mending.
     """
     with naming(path):
-        rows, separator = split_rows(read_text(path, MOST_BYTES), _sense, MOST_ENTRIES)
+        rows, separator, notes = read_rows(path, MOST_BYTES, _sense, MOST_ENTRIES)
         if header := _header(rows):
-            columns = _Columns(_column(header, "name"), _column(header, "strategy"), header.end)
+            columns = _Columns(_names(header), _column(header, "strategy"), header.end)
             # Files joined together repeat their header.
             rows = [row for row in rows if row.line > header.line and row.cells != header.cells]
         else:
             columns = _unheaded_columns(rows)
+        summaries = _summaries(rows, columns)
+        rows = [row for row in rows if row.line not in summaries]
+        notes += [
+            f"row {n}, {quoted(x)}, is left out as a summary: rename it if it is an entrant"
+            for n, x in summaries.items()
+        ]
+        for text in notes:
+            note(text)
         if not 1 <= len(rows) <= MOST_ENTRIES:
             raise InputError(f"the roster has {len(rows):,} entries: give it 1 to {MOST_ENTRIES:,}")
         entries, faults = [], []
@@ -114,6 +132,29 @@ def _header(rows: list[Row]) -> Row | None:
     return min(filter(heads_both, rows[:_HEADER_ROWS]), key=wordiness, default=None)
 
 
+def _names(header: Row) -> tuple[int, ...]:
+    """The name's column, or those of a first and a last name."""
+    headings = [re.sub(r"[\W_]", "", cell.casefold()) for cell in header.cells]
+    parts = [[c for c, text in enumerate(headings) if re.fullmatch(x, text)] for x in _NAME_PARTS]
+    if "name" not in headings and all(len(found) == 1 for found in parts):
+        return parts[0][0], parts[1][0]
+    return (_column(header, "name"),)
+
+
+def _summaries(rows: list[Row], columns: _Columns) -> dict[int, str]:
+    """The names of the rows that sum up, by line. Max is an entrant, unless he is beside others."""
+
+    def name(row: Row) -> str:
+        named = [row.cells[c] for c in columns.names if c < len(row.cells) and row.cells[c]]
+        return " ".join(named) or row.filled[0]
+
+    found = {row.line: name(row) for row in rows if is_summary(name(row))}
+    last = list(takewhile(lambda row: may_be_summary(name(row)), reversed(rows)))
+    paired = {name(row).casefold()[:3] for row in last} >= {"min", "max"}
+    after = min(found, default=rows[-1].line if rows else 0)
+    return found | {row.line: name(row) for row in last if paired or row.line > after}
+
+
 def _column(header: Row, heading: str) -> int:
     first, *others = _headed(header, heading)
     if others:
@@ -132,13 +173,17 @@ def _unheaded_columns(rows: list[Row]) -> _Columns:
             f"row {first.line} has the headings {quoted(', '.join(first.filled))}: {_ADD_HEADER}"
         )
     margin = min(row.start for row in rows)
-    return _Columns(margin, margin + 1, margin + 2)
+    return _Columns((margin,), margin + 1, margin + 2)
 
 
 def _entry(row: Row, columns: _Columns, separator: str) -> Entry:
     cells = row.cells[: row.end] + [""] * (columns.width - row.end)
-    for heading, index in zip(_HEADINGS, (columns.name, columns.strategy), strict=True):
-        if not cells[index]:
+    name = " ".join(filter(None, (cells[index] for index in columns.names)))
+    for heading, index, text in (
+        ("name", columns.names[0], name),
+        ("strategy", columns.strategy, cells[columns.strategy]),
+    ):
+        if not text:
             raise InputError(
                 f"row {row.line}, column {index + 1} has no {heading}: fill it in or delete the row"
             )
@@ -159,7 +204,7 @@ def _entry(row: Row, columns: _Columns, separator: str) -> Entry:
             f"row {row.line}, column {columns.strategy + 2} ({quoted(after[0])}) may be the rest "
             f"of {quoted(strategy)}: make the strategy the last column"
         )
-    return Entry(cells[columns.name], _with_decimal_points(strategy), row.line)
+    return Entry(name, _with_decimal_points(strategy), row.line)
 
 
 def _continues(strategy: str, after: list[str], separator: str) -> bool:

@@ -1,4 +1,4 @@
-"""CSV and TSV files as rows of cells."""
+"""CSV, TSV, Markdown and Excel files as rows of cells."""
 
 import csv
 import io
@@ -10,17 +10,21 @@ from numbers import Integral
 from pathlib import Path
 from typing import NamedTuple
 
+from evo.formats import workbook
 from evo.formats.atomic import write_atomically
-from evo.formats.text import printable
+from evo.formats.text import as_text, printable, read_bytes
 from strategies.errors import InputError
 
 Cell = str | float | None
 
+WORKBOOK = "\0"
+"""Stands for the separator of a file that needs none."""
 _SEPARATORS = "\t;|,"  # the rarer inside a cell, the earlier: the first wins a tie
 _MOST_CELLS = 2**22  # bounds the memory that a file of tiny cells takes
 _SPARE_ROWS = 100  # for titles and headers, which only the caller can tell from data
 _SAMPLE_ROWS, _SAMPLE_CHARACTERS = 30, 100_000
 _DECLARATION = re.compile(rf'"?sep=([{_SEPARATORS}])"?[{_SEPARATORS}]*$', re.I | re.M)
+_MARKDOWN_RULE = re.compile(r"^ *+\|? *+:?-++:? *+\|[ :|-]*+$", re.M)
 # What a spreadsheet would run, behind any apostrophes: counting those keeps the guard reversible.
 _FORMULA = re.compile(r"['\s]*[=+\-@]")
 
@@ -47,28 +51,53 @@ class Row(NamedTuple):
         return next(end for end in range(len(self.cells), 0, -1) if self.cells[end - 1])
 
 
-def split_rows(
-    text: str, sense: Callable[[list[Row]], float], most_rows: int
-) -> tuple[list[Row], str]:
-    """The rows of `text`, at least one, and the separator between their cells.
-
-    Commas and semicolons also occur inside cells, so counting them settles nothing. The caller
-    knows what the cells should hold, and `sense` rates the first rows under each separator.
-    """
-    if declared := _DECLARATION.match(text):
-        separator, text = declared[1], text[declared.end() :]
+def read_rows(
+    path: Path,
+    most_bytes: int,
+    sense: Callable[[list[Row]], float],
+    most_rows: int,
+    sheet: str | None = None,
+) -> tuple[list[Row], str, list[str]]:
+    """A file's rows, at least one; the separator between their cells; and any notes."""
+    data, notes = read_bytes(path, most_bytes), list[str]()
+    if data.startswith(b"PK") and path.suffix.lower() == ".xlsx":
+        found, separator = _sheet(workbook.sheet_rows(data, sheet, notes)), WORKBOOK
     else:
-        head = text.lstrip()[:_SAMPLE_CHARACTERS]
-        present = [each for each in _SEPARATORS if each in head] or [" "]
-        separator = max(present, key=lambda each: sense(_sample(head, each)))
-    if text.count(separator) + text.count("\n") > _MOST_CELLS:
-        raise InputError(f"this is over the limit of {_MOST_CELLS:,} cells: use a smaller file")
-    rows = list(islice(_rows(text, separator, strict=True), most_rows + _SPARE_ROWS + 1))
+        found, separator = _split(as_text(data), sense)
+    rows = list(islice(found, most_rows + _SPARE_ROWS + 1))
     if len(rows) > most_rows + _SPARE_ROWS:
         raise InputError(f"this is over the limit of {most_rows:,} rows: use a smaller file")
     if not rows:
         raise InputError("the file is empty: check that the right sheet was saved")
-    return rows, separator
+    return rows, separator, notes
+
+
+def _sheet(rows: Iterable[list[str]]) -> Iterator[Row]:
+    count = 0
+    for line, cells in enumerate(rows, 1):
+        _check_cells(count := count + len(cells))
+        if any(cells := list(map(printable, cells))):
+            yield Row(line, cells)
+
+
+def _check_cells(count: int) -> None:
+    if count > _MOST_CELLS:
+        raise InputError(f"this is over the limit of {_MOST_CELLS:,} cells: use a smaller file")
+
+
+def _split(text: str, sense: Callable[[list[Row]], float]) -> tuple[Iterator[Row], str]:
+    """Commas and semicolons also occur inside cells, so counting them settles nothing. The caller
+    knows what the cells should hold, and `sense` rates the first rows under each separator."""
+    if declared := _DECLARATION.match(text):
+        separator, text = declared[1], text[declared.end() :]
+    elif _MARKDOWN_RULE.search(text, 0, _SAMPLE_CHARACTERS):
+        separator = "|"
+    else:
+        head = text.lstrip()[:_SAMPLE_CHARACTERS]
+        present = [each for each in _SEPARATORS if each in head] or [" "]
+        separator = max(present, key=lambda each: sense(_sample(head, each)))
+    _check_cells(text.count(separator) + text.count("\n"))
+    return _rows(text, separator, strict=True), separator
 
 
 def write_rows(path: Path, rows: Iterable[Iterable[Cell]]) -> None:
@@ -95,6 +124,8 @@ def _rows(text: str, separator: str, *, strict: bool) -> Iterator[Row]:
     try:
         for written in reader:
             cells = [_unguarded(printable(cell)) for cell in written]
+            if separator == "|":
+                cells = _from_markdown(cells)
             if any(cells):
                 yield Row(line, cells)
             line = reader.line_num + 1
@@ -103,6 +134,13 @@ def _rows(text: str, separator: str, *, strict: bool) -> Iterator[Row]:
             f"row {line} has a stray quotation mark, or a cell of over {csv.field_size_limit():,} "
             "characters: close or remove the quotation mark, or shorten the cell"
         ) from None
+
+
+def _from_markdown(cells: list[str]) -> list[str]:
+    """Without emphasis, and empty if it is the rule under a header."""
+    if all(re.fullmatch(r"(:?[-=+]+:?)?", cell) for cell in cells):
+        return []
+    return [re.sub(r"^(\*\*|__|`|\$)(.+)\1$", r"\2", cell) for cell in cells]
 
 
 def _unguarded(cell: str) -> str:

@@ -1,8 +1,10 @@
 """What a payoff table is, in whichever file it comes."""
 
+import math
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -10,25 +12,67 @@ from numpy.typing import NDArray
 from evo.formats.text import MEBIBYTE, printable
 from strategies.errors import InputError
 
-MOST_ACTIONS = 1024
+MOST_PLAYERS, MOST_ACTIONS = 10, 1024
+MOST_CELLS, _MOST_CELLS_OF_MANY = 2**20, 2**17
 MOST_BYTES = 64 * MEBIBYTE  # two payoffs for each of 1,024² cells, at 25 characters, take 50
+
+
+class Results(NamedTuple):
+    """Says that the row's payoffs are its rates of winning."""
+
+    sure_win: float
+    """The payoff that stands for always winning: 1, or 100."""
+    matches: NDArray[np.float64] | None = None
+    """(rows, columns): how many each rate comes from, if that is known."""
 
 
 @dataclass(frozen=True)
 class PayoffTable:
-    """A two-player game as a table: `payoffs[r, c]` is what row `r` earns against column `c`."""
+    """A game in normal form."""
 
-    rows: tuple[str, ...]
-    columns: tuple[str, ...]
-    payoffs: NDArray[np.float64]  # (rows, columns)
-    column_payoffs: NDArray[np.float64] | None = None  # likewise; None if the file does not say
+    actions: tuple[tuple[str, ...], ...]
+    payoffs: NDArray[np.float64]
+    """(players, *actions). Of two players, it may have only the first: the row."""
+    players: tuple[str, ...] = ()
+    symmetric: bool = False
+    results: Results | None = None
+    notes: tuple[str, ...] = ()
+    """How its file was read, where it could have been read otherwise."""
+
+    @property
+    def seats(self) -> tuple[str, ...]:
+        if len(self.actions) == 2:
+            return "row", "column"
+        return seat_names(self.players or [""] * len(self.actions))
+
+    @property
+    def every_payoff(self) -> NDArray[np.float64]:
+        """If only the row's are given, the game is zero-sum unless it is `symmetric`."""
+        if len(self.payoffs) == len(self.actions):
+            return self.payoffs
+        return np.stack([ours := self.payoffs[0], ours.T if self.symmetric else 0.0 - ours])
 
 
-def check_actions(count: int, side: str) -> None:
-    """Refuse a table with no `side` ("rows" or "columns") or too many."""
-    if not 1 <= count <= MOST_ACTIONS:
+def seat_names(players: Sequence[str]) -> tuple[str, ...]:
+    """Distinct, and without the = that sets a seat apart from its strategy."""
+    names = (printable(name).replace("=", "-") or f"player{n}" for n, name in enumerate(players, 1))
+    return distinct_labels(list(names))
+
+
+def check_shape(shape: Sequence[int]) -> None:
+    """Refuse a table with no actions for a player, or with too many."""
+    sides = (
+        ("rows", "columns")
+        if len(shape) == 2
+        else [f"actions for player {n + 1}" for n in range(len(shape))]
+    )
+    for count, side in zip(shape, sides, strict=True):
+        if not 1 <= count <= MOST_ACTIONS:
+            raise InputError(f"the table has {count:,} {side}: give it 1 to {MOST_ACTIONS:,}")
+    if len(shape) > MOST_PLAYERS or (len(shape) > 2 and math.prod(shape) > _MOST_CELLS_OF_MANY):
         raise InputError(
-            f"the table has {count:,} {side} of payoffs: give it 1 to {MOST_ACTIONS:,}"
+            f"the table has {len(shape)} players and {math.prod(shape):,} cells: give it at most "
+            f"{MOST_PLAYERS} players and, beyond two, {_MOST_CELLS_OF_MANY:,} cells"
         )
 
 

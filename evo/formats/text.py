@@ -33,9 +33,14 @@ def naming(path: Path) -> Iterator[None]:
 
 def read_text(path: Path, most_bytes: int) -> str:
     """The text of a file, with every line ending as a line feed."""
-    data = _read_bytes(path, most_bytes)
+    return as_text(read_bytes(path, most_bytes))
+
+
+def as_text(data: bytes) -> str:
     if data.startswith(_WORKBOOKS):
-        raise InputError("this is a workbook or an archive, not text: save the sheet as CSV")
+        raise InputError(
+            "this is a workbook or an archive, not text: save the sheet as CSV or .xlsx"
+        )
     text = _decode(data)
     if text is None or "\0" in text:
         raise InputError("this is not a text file, or it is damaged: save it again as UTF-8 text")
@@ -51,7 +56,7 @@ def printable(text: str) -> str:
     return text.strip()
 
 
-def _read_bytes(path: Path, most_bytes: int) -> bytes:
+def read_bytes(path: Path, most_bytes: int) -> bytes:
     try:
         status = path.stat()
         if not stat.S_ISREG(status.st_mode):

@@ -1,11 +1,13 @@
-"""A payoff table as a game in normal form: two seats that see nothing and choose at once."""
+"""A payoff table as a game in normal form: seats that see nothing and choose at once."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cache, cached_property
 
 import numpy as np
 
+from evo.formats.table import PayoffTable
 from evo.rules.graph import Graph, Layer
 from evo.rules.protocol import Deals, Decision, Game, Seat
 from evo.rules.units import Units
@@ -17,74 +19,71 @@ _MOST_UNFOLDED = 2**12
 
 @dataclass(frozen=True, eq=False)
 class Matrix:
-    """`Play` with one empty deal. Each seat's table has its own actions down the rows."""
+    """`Play` with one empty deal."""
 
-    tables: tuple[Array, Array]
+    table: PayoffTable
+    """With every seat's payoffs."""
     offsets: tuple[float, ...]
 
     @property
     def size(self) -> int:
-        return int(max(self.tables[0].shape))
+        shape = self.table.payoffs.shape[1:]
+        return int(max(*shape, math.prod(shape) // min(shape)))
+
+    @cached_property
+    def centred(self) -> Array:
+        """(seats, *actions): the payoffs less the offsets."""
+        return (self.table.payoffs.T - self.offsets).T if any(self.offsets) else self.table.payoffs
 
     def work_out(self, deal: Sequence[Array], count: int, dtype: str) -> Deals:
-        nothing = np.ones((1, count), dtype)
-        return Deals((nothing, nothing), (None, None), nothing)
+        nothing, seats = np.ones((1, count), dtype), len(self.offsets)
+        return Deals((nothing,) * seats, (None,) * seats, nothing)
 
     def sequence_payoffs(self, outcomes: Array, reaches: Sequence[Array], seat: int) -> Array:
-        xp, theirs = namespace(reaches), reaches[1 - seat]
-        table = xp.asarray(fresh(self._centred[seat]))
-        return xp.concatenate([0 * theirs[:1], table @ theirs[1:]])
+        xp, others = namespace(reaches), [x[1:] for s, x in enumerate(reaches) if s != seat]
+        table = xp.asarray(fresh(np.moveaxis(self.centred[seat], seat, 0)))
+        worth = table @ others.pop() if others else table[:, None] * outcomes
+        for theirs in reversed(others):
+            worth = (worth * theirs).sum(axis=-2)
+        return xp.concatenate([0 * worth[:1], worth])
 
     def arrivals(self, reaches: Sequence[Array], seat: int) -> Array:
         return 1.0
 
-    @cached_property
-    def _centred(self) -> list[Array]:
-        return [
-            table - x if x else table for table, x in zip(self.tables, self.offsets, strict=True)
-        ]
+    def graph(self) -> Graph:
+        """The seats choose in turn, and none sees what those before it did."""
+        layers, states = [], np.zeros(1, int)
+        for seat, own in enumerate(map(len, self.table.actions)):
+            targets = states[-1] + 1 + np.arange(len(states) * own)
+            layers.append(
+                Layer(seat, states.repeat(own), targets, np.tile(np.arange(own), len(states)))
+            )
+            states = targets
+        payoffs = self.centred.reshape(len(layers), -1)
+        return Graph(int(states[-1]) + 1, np.ones(1), tuple(layers), states, payoffs, BINS, 0.0)
 
 
-def build(
-    name: str,
-    actions: tuple[Sequence[str], Sequence[str]],
-    payoffs: tuple[Array, Array],
-    *,
-    symmetric: bool,
-) -> Game:
-    """The game with these actions and (R, C) payoffs, for `row` and then for `column`."""
+def build(name: str, table: PayoffTable) -> Game:
+    """For a `table` that has every seat's payoffs."""
     seats = tuple(
-        Seat(seat, (Decision("choice", Domain(tuple(names))),), parents=(0,), decided=(0,))
-        for seat, names in zip(("row", "column"), actions, strict=True)
+        Seat(seat, (Decision("choice", Domain(actions)),), parents=(0,), decided=(0,))
+        for seat, actions in zip(table.seats, table.actions, strict=True)
     )
-    cells = np.reshape(payoffs, (2, -1))
-    units = Units.of(cells, symmetric=symmetric)
-    play, sums = Matrix((payoffs[0], payoffs[1].T), units.offsets), payoffs[0] + payoffs[1]
-    spread = max(float(np.ptp(table)) for table in payoffs)
-    constant = units.is_constant(sums.min(), sums.max(), np.abs(cells).max())
+    cells = table.payoffs.reshape(len(seats), -1)
+    units, sums = Units.of(cells, symmetric=table.symmetric), cells.sum(axis=0)
+    play, constant = (
+        Matrix(table, units.offsets),
+        units.is_constant(sums.min(), sums.max(), np.abs(cells).max()),
+    )
     return Game(
         name,
         seats,
         (),
         play,
-        payoff_range=spread or 1.0,
-        constant_sum=float(sums[0, 0]) if constant else None,
+        payoff_range=float(np.ptp(cells, axis=1).max()) or 1.0,
+        constant_sum=float(sums[0]) if constant else None,
         units=units,
-        symmetric=symmetric,
+        symmetric=table.symmetric,
         listed=(play.work_out((), 1, "float64"), np.ones(1)),
-        unfold=cache(
-            lambda: _graph(payoffs, units.offsets) if payoffs[0].size <= _MOST_UNFOLDED else None
-        ),
+        unfold=cache(lambda: play.graph() if len(sums) <= _MOST_UNFOLDED else None),
     )
-
-
-def _graph(payoffs: tuple[Array, Array], offsets: tuple[float, ...]) -> Graph:
-    """The row chooses, and then the column, who does not see what."""
-    height, width = payoffs[0].shape
-    rows, ends = 1 + np.arange(height), 1 + height + np.arange(height * width)
-    layers = (
-        Layer(0, np.zeros(height, int), rows, np.arange(height)),
-        Layer(1, rows.repeat(width), ends, np.tile(np.arange(width), height)),
-    )
-    centred = np.reshape(payoffs, (2, -1)) - np.array(offsets)[:, None]
-    return Graph(int(ends[-1]) + 1, np.ones(1), layers, ends, centred, BINS, 0.0)

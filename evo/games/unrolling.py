@@ -1,10 +1,13 @@
 """Spell out a finite game's whole tree, deal by deal, for export."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
+from fractions import Fraction
 
 import numpy as np
 
-from evo.formats.efg import Chance, End, Move
+from evo.algebra.rationals import simplest
+from evo.formats.efg import Chance, End, Move, Node
+from evo.formats.table import PayoffTable
 from evo.games.matrix import Matrix
 from evo.rules import chance
 from evo.rules.outline import Stop
@@ -15,8 +18,6 @@ from strategies.errors import InputError
 
 MOST_LEAVES = 2**21
 
-Node = Chance | Move | End
-
 
 def nodes(game: Game, from_rules: Callable[[], Game] | None) -> Iterator[Node]:
     """The whole tree, depth first. Raises `InputError` at once if it is too large.
@@ -24,7 +25,7 @@ def nodes(game: Game, from_rules: Callable[[], Game] | None) -> Iterator[Node]:
     `from_rules` builds the game with its tree, if it is played without one.
     """
     if isinstance(game.play, Matrix):
-        return _matrix_nodes(game, game.play)
+        return _matrix_nodes(game.play.table)
     if not all(map(chance.is_finite, game.chance)):
         raise InputError(
             f"{game.name} has a continuous card, so it has no finite tree: "
@@ -39,12 +40,20 @@ def nodes(game: Game, from_rules: Callable[[], Game] | None) -> Iterator[Node]:
     return _tree_nodes(tree)
 
 
-def _matrix_nodes(game: Game, play: Matrix) -> Iterator[Node]:
-    rows, columns = (seat.decisions[0].domain.actions for seat in game.seats)
-    yield Move(0, "row", rows)
-    for ours, theirs in zip(play.tables[0], play.tables[1].T, strict=True):
-        yield Move(1, "column", columns)
-        yield from map(End, zip(ours, theirs, strict=True))
+def _matrix_nodes(table: PayoffTable, chosen: tuple[int, ...] = ()) -> Iterator[Node]:
+    if (seat := len(chosen)) == len(table.actions):
+        yield End(table.payoffs.T[chosen[::-1]].tolist())
+        return
+    yield Move(seat, table.seats[seat], table.actions[seat])
+    for action in range(len(table.actions[seat])):
+        yield from _matrix_nodes(table, (*chosen, action))
+
+
+def _exactly(chances: Sequence[float]) -> list[Fraction]:
+    """Gambit wants chances that add up to exactly one, so the largest takes the rounding."""
+    found = [simplest(p, 1e-13 * p) or Fraction(f"{p:.15g}") for p in chances]
+    found[int(np.argmax(chances))] += 1 - sum(found)
+    return found
 
 
 def _tree_nodes(tree: Tree) -> Iterator[Node]:
@@ -72,9 +81,8 @@ def _tree_nodes(tree: Tree) -> Iterator[Node]:
             yield from play(rows[0], tree.root, ("",) * len(tree.seats))
             return
         branches = {int(v): rows[deals[number][rows] == v] for v in np.unique(deals[number][rows])}
-        yield Chance(
-            [(str(v), weights[part].sum() / weights[rows].sum()) for v, part in branches.items()]
-        )
+        chances = [float(weights[part].sum() / weights[rows].sum()) for part in branches.values()]
+        yield Chance(list(zip(map(str, branches), _exactly(chances), strict=True)))
         for part in branches.values():
             yield from dealing(part, number + 1)
 

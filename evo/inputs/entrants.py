@@ -10,7 +10,7 @@ import numpy as np
 from evo.formats.roster import read_roster
 from evo.formats.text import printable
 from evo.inputs.entries import StrategySpec, member_entry, read_entry, split_seat
-from evo.inputs.loading import Loaded
+from evo.inputs.loading import Loaded, noting
 from evo.tournament.entry import Entry, check_size
 from strategies import populations
 from strategies.chances import blaming
@@ -50,7 +50,7 @@ def gather(
             with blaming(f"entrant {quoted(name)}"):
                 enter(given, printable(str(name)))
     elif isinstance(roster, str | PathLike):
-        read_roster(Path(roster), lambda row: enter(row.strategy, row.name))
+        read_roster(Path(roster), lambda row: enter(row.strategy, row.name), noting(Path(roster)))
     elif roster is not None:
         raise InputError(
             f"roster is {quoted(roster)}: give a file, or a dict of strategies by name"

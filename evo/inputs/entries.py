@@ -142,7 +142,7 @@ def _from_text(loaded: Loaded, text: str, seat: int) -> Entry:
                 f"{text} leaves seat {loaded.game.seats[seat].name} open: give it a strategy"
             )
         return Entry(spelt, parse(spelt, layout), text.lower())
-    if text.lower().endswith((".csv", ".tsv")):
+    if text.lower().endswith((".csv", ".tsv", ".xlsx")):
         raise InputError(f"{quoted(text)} is a file: enter a list of strategies with --roster")
     if text[:1].isalpha() and ":" not in text and text.lower() not in ("nan", "inf", "infinity"):
         raise InputError(

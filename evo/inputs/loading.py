@@ -6,7 +6,7 @@ import logging
 import os
 import runpy
 import sys
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, nullcontext
 from dataclasses import dataclass, field
 from functools import cache, lru_cache, partial
@@ -17,14 +17,18 @@ from typing import Any, TypeAlias, TypeVar
 from numpy.typing import ArrayLike
 
 from evo.analytic import catalogue
+from evo.formats.efg import End, parse_efg
 from evo.formats.payoff_table import SUFFIXES, read_payoff_table
-from evo.games import draw_or_stand, higher_lower, le_her
+from evo.formats.table import MOST_BYTES
+from evo.formats.text import naming, printable, read_text
+from evo.games import draw_or_stand, higher_lower, le_her, tree_file
 from evo.inputs import table_games
 from evo.payoffs.checks import check_symmetry
 from evo.rules.known import Known
 from evo.rules.mistakes import blaming, watched
 from evo.rules.protocol import Game, RuleValue
 from evo.rules.rulebook import Rulebook, Rules
+from evo.rules.survey import LARGEST_PAYOFF
 from evo.solvers.equilibrium import solve
 from evo.storage.store import MATRIX
 from strategies.errors import InputError, quoted, unknown
@@ -73,6 +77,7 @@ def load(spec: GameSpec, rules: Mapping[str, RuleValue] | None = None) -> Loaded
         file = Path(book.file).resolve() if Path(book.file).is_file() else None
         return _written(book, rules, f"{file or book.file}:{book.name}", file)
     if not isinstance(spec, str | PathLike):
+        table_games.reading(rules)
         game, known = table_games.table_game(MATRIX, table_games.from_arrays(spec), rules)
         return Loaded(game, MATRIX, None, known, game.duel, summary="A payoff table.")
     text = str(spec)
@@ -94,16 +99,53 @@ def load(spec: GameSpec, rules: Mapping[str, RuleValue] | None = None) -> Loaded
         )
     file, name = split_address(text)
     if file.suffix.lower() in SUFFIXES:
-        game, known = table_games.table_game(file.name, read_payoff_table(file), rules)
+        options = table_games.reading(rules, file.suffix.lower())
+        table = read_payoff_table(file, **options)
+        game, known = table_games.table_game(file.name, table, {**rules, **options})
+        for note in (*table.notes, *_renamed(table.players * (len(table.players) != 2))):
+            noting(file)(note)
         file = file.resolve()
         return Loaded(game, str(file), file, known, game.duel, summary="A payoff table.")
+    if file.suffix.lower() == ".efg":
+        for key in rules:
+            raise unknown("rule", key, [])
+        with naming(file):
+            game, summary, notes = _tree(file.name, read_text(file, MOST_BYTES))
+        for note in notes:
+            noting(file)(note)
+        file = file.resolve()
+        return Loaded(game, str(file), file, lambda: None, False, {}, summary, {}, lambda: game)
     if file.suffix.lower() != ".py":
-        for name in filter(os.path.isfile, (text + suffix for suffix in (".py", *SUFFIXES))):
+        for name in filter(
+            os.path.isfile, (text + suffix for suffix in (".py", ".efg", *SUFFIXES))
+        ):
             raise InputError(f"unknown game {quoted(text)}: did you mean {quoted(name, 200)}?")
-        raise InputError(f"{unknown('game', text, BUILT_IN)}, or a .py, .csv, .tsv or .nfg file")
+        raise InputError(
+            f"{unknown('game', text, BUILT_IN)}, or a file: .py, {', '.join(SUFFIXES)} or .efg"
+        )
     found = defined_in(file, name, Rules, "game", "put @game(seats=…, deal=…) on a function")
     book = _rulebook(found, f"{file.resolve().name}:{name}" if name else file.resolve().name)
     return _written(book, rules, f"{file.resolve()}{f':{name}' if name else ''}", file.resolve())
+
+
+def noting(file: Path) -> Callable[[str], None]:
+    """A way to tell the user how a file was read."""
+    return lambda text: logging.getLogger("evo").warning("note: %s: %s", quoted(file, 200), text)
+
+
+def _renamed(players: Sequence[str]) -> Iterator[str]:
+    for name in (name for name in players if "=" in name):
+        yield f"player {quoted(name)} gets '-' for '=', which sets a seat apart from its strategy"
+
+
+@lru_cache(maxsize=2)
+def _tree(name: str, text: str) -> tuple[Game, str, list[str]]:
+    """The game in an .efg file, its title, and any notes."""
+    tree = parse_efg(text)
+    ends = (abs(x) for node in tree.nodes if isinstance(node, End) for x in node.payoffs)
+    if max(ends) >= LARGEST_PAYOFF:
+        raise InputError(f"it has a payoff beyond ±{LARGEST_PAYOFF:g}: scale the payoffs down")
+    return tree_file.build(name, tree), printable(tree.title), list(_renamed(tree.players))
 
 
 def split_address(text: str) -> tuple[Path, str]:

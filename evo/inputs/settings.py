@@ -88,6 +88,7 @@ class Settings:
     mutation: float | None = None
     selection: str | None = None
     crossover: str | None = None
+    all: bool | None = None
     seed: int = 0
     seeds: int = 1
     device: str = "auto"
@@ -127,6 +128,10 @@ def checked(key: str, value: Any) -> Any:
             if name not in METHODS:
                 raise unknown("method", name, METHODS)
         return tuple(stages)
+    if key == "all":
+        if value not in (True, False):
+            raise InputError(f"all is {quoted(value)}: use true or false")
+        return bool(value) or None
     if key == "rules":
         return pairs("rule", value)
     if key == "init":

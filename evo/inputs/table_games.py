@@ -9,21 +9,22 @@ from typing import Any
 import numpy as np
 
 from evo.analytic import table
-from evo.formats.nfg import format_nfg
-from evo.formats.table import PayoffTable, check_actions, distinct_labels
+from evo.formats.nfg import own_nfg
+from evo.formats.payoff_table import SHEETS
+from evo.formats.table import PayoffTable, Results, check_shape, distinct_labels
 from evo.games import matrix
+from evo.ratings import elo
 from evo.rules.known import Known
 from evo.rules.protocol import Game, RuleValue
 from evo.rules.rulebook import read_truth
-from strategies.domain import Domain
 from strategies.errors import InputError, quoted, unknown
-from strategies.parse import action_name
+from strategies.text import mixture_text
 
-_LARGEST_PAYOFF = 1e30
+_LARGEST_PAYOFF, _ROUNDED = 1e30, 0.011
 
 
 def from_arrays(given: Any) -> PayoffTable:
-    """The row's payoffs as a matrix, or a pair of matrices. A data frame lends its labels."""
+    """The row's payoffs as a matrix, or an array for each player. A data frame lends its labels."""
     if isinstance(given, tuple | list) and [getattr(x, "ndim", 0) for x in given] == [2, 2]:
         given = _alike(*given)
     try:
@@ -31,23 +32,20 @@ def from_arrays(given: Any) -> PayoffTable:
         payoffs = payoffs.astype(float) if payoffs.dtype.kind in "biufO" else np.zeros(())
     except (TypeError, ValueError):
         payoffs = np.zeros(())
-    if payoffs.ndim != 2 and (payoffs.ndim != 3 or len(payoffs) != 2):
+    if payoffs.ndim < 2 or (payoffs.ndim > 2 and len(payoffs) != payoffs.ndim - 1):
         found = f"an array of shape {payoffs.shape}" if payoffs.ndim else quoted(given)
         raise InputError(
             f"the game is {found}: give a name, a file, a function under @game, a matrix of the "
-            "row's payoffs, or a pair of matrices of one shape"
+            "row's payoffs, a pair of matrices of one shape, or for n players n arrays of n axes"
         )
-    first, labels = given if payoffs.ndim == 2 else given[0], []
-    for count, side, frame in zip(
-        payoffs.shape[-2:], ("rows", "columns"), ("index", "columns"), strict=True
-    ):
-        check_actions(count, side)
-        named = getattr(first, frame) if hasattr(first, "columns") else [""] * count
-        labels.append(distinct_labels(list(map(str, named))))
+    first, payoffs = (given, payoffs[None]) if payoffs.ndim == 2 else (given[0], payoffs)
+    check_shape(shape := payoffs.shape[1:])
+    named = (first.index, first.columns) if hasattr(first, "columns") else ([""] * n for n in shape)
     if not np.isfinite(payoffs).all():
-        *_, row, column = np.argwhere(~np.isfinite(payoffs))[0] + 1
-        raise InputError(f"the payoff in row {row}, column {column} is not finite: give a number")
-    return PayoffTable(labels[0], labels[1], *payoffs.reshape(-1, *payoffs.shape[-2:]))
+        _, *cell = (np.argwhere(~np.isfinite(payoffs))[0] + 1).tolist()
+        place = "row {}, column {}".format(*cell) if len(cell) == 2 else f"cell {tuple(cell)}"
+        raise InputError(f"the payoff in {place} is not finite: give a number")
+    return PayoffTable(tuple(distinct_labels(list(map(str, own))) for own in named), payoffs)
 
 
 def _alike(ours: Any, theirs: Any) -> tuple[Any, Any]:
@@ -69,51 +67,79 @@ def _alike(ours: Any, theirs: Any) -> tuple[Any, Any]:
 def as_nfg(game: Game) -> bytes:
     """A table's game as a file that reads back as it, to the last bit."""
     assert isinstance(game.play, matrix.Matrix)
-    (rows, columns), (ours, theirs) = (s.layout.domains[0] for s in game.seats), game.play.tables
-    return format_nfg(PayoffTable(rows.actions, columns.actions, ours, theirs.T), "matrix").encode()
+    return own_nfg(game.play.table).encode()
+
+
+def reading(rules: Mapping[str, RuleValue], suffix: str = "") -> dict[str, Any]:
+    """The rules that say how to read a file with this suffix. Unknown ones are refused."""
+    known = ["symmetric", *["pairs"] * (suffix in SHEETS), *["sheet"] * (suffix == ".xlsx")]
+    for key in rules.keys() - known:
+        raise unknown("rule", key, known)
+    given = {key: value for key, value in rules.items() if key != "symmetric"}
+    return {key: str(x) if key == "sheet" else read_truth(key, x) for key, x in given.items()}
 
 
 def table_game(
     name: str, found: PayoffTable, rules: Mapping[str, RuleValue]
 ) -> tuple[Game, Callable[[], Known | None]]:
-    """The game, and a function that solves it."""
-    for key in rules.keys() - {"symmetric"}:
-        raise unknown("rule", key, ["symmetric"])
-    symmetric = read_truth("symmetric", rules.get("symmetric", False))
-    ours, theirs, columns = found.payoffs, found.column_payoffs, found.columns
-    if max(np.abs(ours).max(), 0 if theirs is None else np.abs(theirs).max()) > _LARGEST_PAYOFF:
+    """The game, and a function that solves it. `rules` has those of `reading`, too."""
+    symmetric = read_truth("symmetric", rules.get("symmetric", found.symmetric))
+    if found.results is not None and found.results.matches is not None:
+        found = _completed(found, found.results.matches)
+    if np.abs(found.payoffs).max() > _LARGEST_PAYOFF:
         raise InputError(f"{name} has a payoff beyond ±{_LARGEST_PAYOFF:g}: scale the table down")
     if symmetric:
-        if len(found.rows) != len(columns):
-            shape = f"{len(found.rows)} rows and {len(columns)} columns"
-            raise InputError(f"{name} has {shape}: symmetric=true needs a square table")
-        if set(found.rows) == set(columns):  # the same actions, perhaps in another order
-            order = [columns.index(label) for label in found.rows]
-            ours, theirs = ours[:, order], None if theirs is None else theirs[:, order]
-        if theirs is not None and not np.allclose(theirs, ours.T, rtol=1e-12, atol=0):
-            raise InputError(f"{name} pays the two players differently: leave out symmetric=true")
-        theirs, columns = ours.T, found.rows
-    payoffs = ours, -ours if theirs is None else theirs
-    game = matrix.build(name, (found.rows, columns), payoffs, symmetric=symmetric)
-    game = replace(game, rules={"symmetric": symmetric})
-    return game, cache(lambda: _solved(game, ours))
+        found = _symmetric(name, found)
+    found = replace(found, payoffs=found.every_payoff, symmetric=symmetric)
+    game = matrix.build(name, replace(found, results=found.results or _win_rates(found)))
+    game = replace(game, rules={**rules, "symmetric": symmetric})
+    return game, cache(lambda: _solved(game, found.payoffs[0]))
+
+
+def _symmetric(name: str, found: PayoffTable) -> PayoffTable:
+    shape = found.payoffs.shape[1:]
+    if len(shape) != 2:
+        raise InputError(f"{name} has {len(shape)} players: symmetric=true needs two")
+    if shape[0] != shape[1]:
+        size = f"{shape[0]} rows and {shape[1]} columns"
+        raise InputError(f"{name} has {size}: symmetric=true needs a square table")
+    ours, *theirs = _aligned(found)
+    if theirs and not np.allclose(theirs[0], ours.T, rtol=1e-12, atol=0):
+        raise InputError(f"{name} pays the two players differently: leave out symmetric=true")
+    return replace(found, actions=found.actions[:1] * 2, payoffs=ours[None], symmetric=True)
+
+
+def _aligned(found: PayoffTable) -> np.ndarray:
+    """A square table's payoffs, with the columns in the rows' order if their labels agree."""
+    rows, columns = found.actions
+    alike = set(rows) == set(columns)
+    return found.payoffs[..., [columns.index(label) for label in rows]] if alike else found.payoffs
+
+
+def _win_rates(found: PayoffTable) -> Results | None:
+    """They are that if any two opposite cells add up to 1, or to 100, but for rounding."""
+    if len(found.actions) != 2 or len(found.actions[0]) != len(found.actions[1]):
+        return None
+    ours = _aligned(found)[0]
+    sums = (ours + ours.T)[~np.eye(len(ours), dtype=bool)]
+    fitting = (x for x in (1.0, 100.0) if len(sums) and np.abs(sums / x - 1).max() <= _ROUNDED)
+    return next((Results(x) for x in fitting if 0 <= ours.min() <= ours.max() <= x), None)
+
+
+def _completed(found: PayoffTable, matches: np.ndarray) -> PayoffTable:
+    """Entrants that never met get the result that their ratings predict."""
+    rates = np.nan_to_num(found.payoffs[0], nan=0.5)
+    predicted = elo.predicted(elo.elo(rates, matches))
+    return replace(found, payoffs=np.where(matches > 0, rates, predicted)[None])
 
 
 def _solved(game: Game, payoffs: np.ndarray) -> Known | None:
     """The linear programme's answer, for a constant-sum table."""
-    if game.constant_sum is None:
+    if not game.duel or game.constant_sum is None:
         return None
     value, *mixtures, unique = table.solve(payoffs)
-
-    def text(domain: Domain, weights: tuple[Fraction | float, ...]) -> str:
-        return "choose:" + ",".join(
-            f"{action_name(domain, a)}@{w}" for a, w in enumerate(weights) if w > 0
-        )
-
-    strategies = tuple(
-        text(seat.decisions[0].domain, weights)
-        for seat, weights in zip(game.seats, mixtures, strict=True)
-    )
+    each = zip(mixtures, game.seats, strict=True)
+    strategies = tuple(mixture_text(own, me.layout.domains[0]) for own, me in each)
     both = (
         Fraction(game.constant_sum).limit_denominator(10**6)
         if isinstance(value, Fraction)

@@ -15,7 +15,7 @@ from strategies.errors import InputError
 
 @dataclass(frozen=True)
 class Solver(Learner):
-    """Its state is whether it has taken its one step."""
+    """Its state is 0 at first, and then the number of its repeat, from 1."""
 
     game: Game
     steps: int = 1
@@ -47,12 +47,12 @@ class Solver(Learner):
         return tuple(np.zeros(len(role.decisions)) for role in self.game.roles)
 
     def init(self, start: Start | None, key: Array) -> Array:
-        return np.False_
+        return np.int64(0)
 
     def step(self, state: Array, tick: Tick) -> Array:
-        return np.True_
+        return np.int64(tick.replica + 1)
 
     def strategies(self, state: Array) -> Profile:
-        if state and (solution := solve(self.game)):
+        if state and (solution := solve(self.game, int(state) - 1)):
             return solution.strategies
         return tuple(shapes.constant(role.layout) for role in self.game.roles)

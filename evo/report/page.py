@@ -36,6 +36,8 @@ def render(saved: Saved, sections: Mapping[str, list[Chart]], images: Mapping[st
         exact_value=verdict.exact_value,
         comparisons=[tables.comparison(saved, role) for role in saved.roles],
         spread=tables.spread(run),
+        on_equilibria=verdict.on_equilibria(run),
+        equilibria=tables.equilibria(run),
         stages=tables.stages(run),
         standings=[tables.standings(saved, role) for role in saved.roles],
         closing=[tables.closing(saved.closing, role) for role in saved.roles if saved.closing],

@@ -9,6 +9,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 
+from evo.formats.text import printable
 from strategies.errors import shortened
 
 COLOURS = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9")
@@ -39,7 +40,7 @@ def marker(index: int) -> str:
 
 def literal(text: str, most: int = 44) -> str:
     """A user's text as a label: one short line, which matplotlib will not read as mathematics."""
-    line = "".join(c if c.isprintable() else " " for c in shortened(text, most))
+    line = "".join(c if c.isprintable() else " " for c in shortened(printable(text), most))
     return line.replace("$", r"\$")
 
 

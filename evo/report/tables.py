@@ -7,8 +7,9 @@ from evo.report import wording
 from evo.report.saved import Role, Saved
 from evo.report.wording import number, roughly
 from evo.results import Run, Standing, Tournament
+from evo.runs import verdict
 
-_MOST_ROWS, _LEADERS = 12, 5
+_MOST_ROWS, _LEADERS, _MOST_EQUILIBRIA = 12, 5, 100
 _NEGLIGIBLE = 1e-6
 """An action that is taken less often than this gets no row."""
 RATINGS = {"elo": "Elo", "nash_weight": "Nash weight", "alpha_rank": "α-Rank"}
@@ -76,6 +77,14 @@ def spread(run: Run) -> Table | None:
         rows,
         "Bands in the charts span them all. The rest of this page follows the first.",
     )
+
+
+def equilibria(run: Run) -> Table | None:
+    if not run.equilibria:
+        return None
+    header, rows = verdict.equilibrium_rows(run, _MOST_EQUILIBRIA)
+    rest = len(run.equilibria) - len(rows)
+    return Table("Equilibria", header, rows, f"And {rest:,} more, in result.json." * (rest > 0))
 
 
 def stages(run: Run) -> Table:

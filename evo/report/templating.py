@@ -5,11 +5,13 @@ from collections.abc import Mapping
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
+from evo.formats.text import printable
 from evo.results import GameInfo
 
 
 def fill(page: str, game: GameInfo, images: Mapping[str, bytes], **values: object) -> str:
-    """`images` holds each chart's SVG, under its name. Every value is escaped."""
+    """`images` holds each chart's SVG, under its name. Every value is escaped, and loses its
+    control characters."""
     environment = Environment(
         loader=PackageLoader("evo.report"),
         autoescape=True,
@@ -18,4 +20,5 @@ def fill(page: str, game: GameInfo, images: Mapping[str, bytes], **values: objec
         lstrip_blocks=True,
     )
     encoded = {name: b64encode(svg).decode() for name, svg in images.items()}
-    return environment.get_template(f"{page}.html.j2").render(game=game, images=encoded, **values)
+    html = environment.get_template(f"{page}.html.j2").render(game=game, images=encoded, **values)
+    return "\n".join(line if line.isprintable() else printable(line) for line in html.split("\n"))

@@ -50,7 +50,11 @@ def build(script: Callable[..., Script], traits: Traits, *, unfold: bool = True)
 
     With `unfold`, a game whose deals are too many to list is laid out exactly if it can be.
     """
-    builder = _Builder(_explored(script), traits)
+    return build_explored(_explored(script), traits, unfold=unfold)
+
+
+def build_explored(explorer: Explorer, traits: Traits, *, unfold: bool = True) -> Game:
+    builder = _Builder(explorer, traits)
     builder.outline()
     try:
         if builder.is_listable() and (game := builder.listed()) is not None:

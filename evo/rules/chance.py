@@ -14,7 +14,7 @@ from strategies.arrays import Array, namespace
 from strategies.errors import InputError, quoted
 
 LEAST_SHARE = 2.0**-53
-_MOST_FACES = 2**16 - 1
+MOST_FACES = 2**16 - 1
 _LOG_ODDS = 17
 """Beyond those of the smallest and largest `unit`."""
 
@@ -75,7 +75,7 @@ class Die:
     weights: Sequence[float] | None = None
 
     def __post_init__(self) -> None:
-        _check_count("Die faces", self.faces, _MOST_FACES)
+        _check_count("Die faces", self.faces, MOST_FACES)
         if self.weights is None:
             return
         weights = tuple(self.weights)
@@ -98,8 +98,8 @@ class Deck:
     draws: int = 1
 
     def __post_init__(self) -> None:
-        _check_count("Deck ranks", self.ranks, _MOST_FACES)
-        _check_count("Deck suits", self.suits, _MOST_FACES // self.ranks)
+        _check_count("Deck ranks", self.ranks, MOST_FACES)
+        _check_count("Deck suits", self.suits, MOST_FACES // self.ranks)
         _check_count("Deck draws", self.draws, min(64, self.ranks * self.suits))
 
 

@@ -148,7 +148,12 @@ class Rulebook:
             listed, deal = _under(self.rules._seats, settings), _under(self.rules._deal, settings)
             seats = tuple(listed) if isinstance(listed, list | tuple) else (listed,)
             sources = tuple(deal) if isinstance(deal, list | tuple) else (deal,)
-            named = all(isinstance(seat, str) and seat and "=" not in seat for seat in seats)
+            named = all(isinstance(seat, str) and seat for seat in seats)
+            for seat in (seat for seat in seats if named and "=" in seat):
+                raise InputError(
+                    f"seat {quoted(seat)} holds '=', which sets a seat apart from its strategy: "
+                    "rename it"
+                )
             if not named or not 0 < len(set(seats)) == len(seats) <= MOST_SEATS:
                 raise InputError(
                     f"seats is {quoted(listed)}: list 1 to {MOST_SEATS} different names"

@@ -11,6 +11,7 @@ from evo.inputs.families import saved_as
 from evo.inputs.loading import Loaded
 from evo.inputs.settings import Settings, to_toml
 from evo.learners.protocol import Strategies
+from evo.runs.equilibria import equilibria
 from evo.runs.plan import Plan, check_unchanged, plan
 from evo.runs.round_robins import opening_size
 from evo.tournament.entry import Entry
@@ -40,6 +41,8 @@ def prepare(
 
     `used` is the record of a saved run that this one carries on.
     """
+    if settings.all:
+        equilibria(loaded.game)
     made = plan(loaded.game, settings, used or {})
     loaded.known()  # an author's answer may not fit the game
     start = _user_start(loaded, settings, made.stages[0].families)

@@ -14,6 +14,7 @@ from evo.payoffs.estimates import WIDTH
 from evo.rules.protocol import Profile
 from evo.runs import verdict
 from evo.runs.comparison import analytic
+from evo.runs.equilibria import equilibria, other_equilibria
 from evo.runs.job import Job
 from evo.runs.plan import Plan
 from evo.runs.seats import certified_seats, with_errors
@@ -87,6 +88,8 @@ def result(job: Job, progress: Progress, table: results.Tournament) -> results.R
         stages=stages,
         kept=kept,
         analytic=analytic(job.loaded, first.strategies, first.seats, first.certificate),
+        equilibria=(every := equilibria(game) if settings.all else None),
+        other_equilibria=len(every) > 1 if every else other_equilibria(game),
         repeats=tuple(map(_repeat, answers)) if several else None,
         spread=_spread(job, answers) if several else None,
         varied=job.varied,

@@ -206,13 +206,15 @@ def exact_payoffs(game: Game, payoffs: str | None) -> Payoffs | None:
 def _direct_methods(game: Game, settings: Settings) -> tuple[str, ...]:
     """Those that find an equilibrium from the rules, if any do and no learning is asked for.
 
-    Learners are as quick and as close on a table, a closed form, or a listed duel of thresholds.
-    They have more to show.
+    Learners are as quick and as close on a constant-sum table, a closed form, or a listed duel of
+    thresholds. They have more to show.
     """
-    if _asks_for_learning(settings) or isinstance(game.play, Matrix):
+    is_table = isinstance(game.play, Matrix)
+    if _asks_for_learning(settings) or (game.units.opposed if is_table else settings.seeds > 1):
         return ()
     one_each = len(game.seats) == 2 and all(len(me.decisions) == 1 for me in game.seats)
-    if (game.closed_form or (game.listed and one_each)) and is_monotone(game, settings.seed):
+    simple = game.closed_form or (game.listed and one_each and not is_table)
+    if simple and is_monotone(game, settings.seed):
         return ()
     if solve(game) is not None:
         return ("solver",)
@@ -231,7 +233,7 @@ def _refined(game: Game, seed: int) -> Refined:
 
 def _asks_for_learning(settings: Settings) -> bool:
     given = (getattr(settings, name) for name in (*_OF_SOME_METHODS, "family", "steps", "init"))
-    return any(x is not None for x in given) or settings.seeds > 1 or settings.payoffs == "sampled"
+    return any(x is not None for x in given) or settings.payoffs == "sampled"
 
 
 def _default_methods(

@@ -5,6 +5,7 @@ from decimal import ROUND_CEILING, ROUND_FLOOR, ROUND_HALF_EVEN, Decimal
 
 from evo.algebra.spelling import pretty
 from evo.results import Evaluation, Repeat, Run, Seat
+from evo.tournament.labels import short
 
 
 def worst(run: Run) -> tuple[float, float]:
@@ -60,6 +61,37 @@ def exact_value(seat: Seat) -> str:
     """A sentence for a value that has a closed form."""
     form, who = seat.exact_value or "", seat.name[:1].upper() + seat.name[1:]
     return f"{who}'s value is exactly {'a ' * form.startswith('root')}{pretty(form)}."
+
+
+def on_equilibria(run: Run) -> str | None:
+    """A line on a table's other equilibria, if it has any or all were asked for."""
+    if run.equilibria and len(run.equilibria) == 1:
+        return "This is the table's only equilibrium."
+    if run.equilibria:
+        each = ({one.seats[seat].strategy for one in run.equilibria} for seat in (0, 1))
+        shared = min(map(len, each)) < len(run.equilibria)
+        more = " Where two share a strategy, every mixture of them is an equilibrium too." * shared
+        return f"The table has {len(run.equilibria):,} extreme equilibria.{more}"
+    how = ": --all lists those of a small one" * (len(run.seats) == 2)
+    return f"This table has other equilibria{how}." if run.other_equilibria else None
+
+
+def equilibrium_rows(run: Run, most: int) -> tuple[list[str], list[list[str]]]:
+    """A header, and a row for each of the first few equilibria."""
+
+    def plays(seat: Seat) -> str:
+        text = (seat.strategy or "").removeprefix("choose:").removesuffix("@1")
+        return short(text.replace(",", ", ").replace("@", " "), 200)
+
+    def worth(seat: Seat) -> str:
+        exact = seat.exact_value
+        return exact if exact and len(exact) <= 12 else f"{seat.value:.6g}"
+
+    names = [seat.name for seat in run.seats]
+    return ["#", *names, *(f"{name}'s value" for name in names)], [
+        [str(number), *map(plays, one.seats), *map(worth, one.seats)]
+        for number, one in enumerate((run.equilibria or ())[:most], 1)
+    ]
 
 
 def caveats(result: Run | Evaluation) -> list[str]:

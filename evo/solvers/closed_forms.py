@@ -16,12 +16,14 @@ from evo.algebra import polynomials as poly
 from evo.algebra.algebraic import Algebraic
 from evo.algebra.polytopes import TooManyCells
 from evo.algebra.rationals import rational, simple, simplest
+from evo.games.matrix import Matrix
 from evo.payoffs import graph_passes
 from evo.payoffs.certificate import certify_exactly
 from evo.payoffs.unfolded import table_of
 from evo.rules.cells import Cells
 from evo.rules.graph import CHANCE, Graph
 from evo.rules.protocol import Game, Inexact, Profile, Seat
+from evo.solvers import pivoting
 from evo.solvers.indifference import Shape
 from strategies.arrays import Array
 from strategies.curve import Curve
@@ -49,6 +51,8 @@ class Forms:
 
 def prove(game: Game, strategies: Profile) -> tuple[Forms, ...] | None:
     """For each role, the forms of an equilibrium that is `NEAR` these strategies."""
+    if isinstance(game.play, Matrix) and (found := _of_table(game, game.play, strategies)):
+        return found
     layout = game.unfold()
     if layout is None or layout.lost:  # a loop that was cut short is not quite the game
         return None
@@ -65,6 +69,27 @@ def _forms(value: Algebraic | None, numbers: Sequence[Sequence[Algebraic | None]
 
     kept = tuple(tuple(x for x in own if x is not None and short(x)) for own in numbers)
     return Forms(value if short(value) else None, kept)
+
+
+def _of_table(game: Game, play: Matrix, strategies: Profile) -> tuple[Forms, ...] | None:
+    """For two players with rational payoffs, whatever the denominators of their chances."""
+    chances = [strategy.total()[0] for strategy in game.seated(strategies)]
+    if len(chances) != 2 or play.centred.size * np.count_nonzero(chances[0]) > _MOST_WORK:
+        return None
+    payoffs = play.table.payoffs
+    if not all(simple(x) is not None for x in np.unique(payoffs).tolist()):
+        return None
+    if (exact := pivoting.confirmed(payoffs, chances, NEAR)) is None:
+        return None
+    used = np.ix_(*(own > 0 for own in exact))
+    odds = np.outer(*(own[own > 0] for own in exact))
+    return tuple(
+        _forms(
+            Algebraic.of((odds * _each(simple, table[used])).sum()),
+            [[Algebraic.of(x) for x in own if 0 < x < 1 and x.denominator <= _LARGEST_SHOWN]],
+        )
+        for table, own, _ in zip(payoffs, exact, game.roles, strict=False)
+    )
 
 
 def _from_equations(game: Game, cells: Cells, strategies: Profile) -> tuple[Forms, ...] | None:

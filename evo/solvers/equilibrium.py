@@ -5,16 +5,19 @@ from dataclasses import replace
 from functools import lru_cache
 from typing import NamedTuple
 
+from evo.games.matrix import Matrix
 from evo.listeners import if_slow
 from evo.payoffs import checks, sources
 from evo.payoffs.best_response import swapped
 from evo.payoffs.certificate import certify_exactly
 from evo.payoffs.unfolded import table_of
+from evo.rules.cells import Cells
 from evo.rules.graph import Graph
 from evo.rules.protocol import Game, Profile
-from evo.solvers import newton, sequence_form
+from evo.solvers import logit, newton, pivoting, sequence_form
 from evo.solvers.minimax import tamed
 from strategies import shapes
+from strategies.arrays import Array
 from strategies.curve import Curve
 from strategies.families import Table
 
@@ -28,17 +31,51 @@ class Solution(NamedTuple):
     seconds: float
 
 
+def solve(game: Game, repeat: int = 0) -> Solution | None:
+    """Whatever is returned has passed an exact best response.
+
+    In a general-sum table, each later `repeat` starts elsewhere and may find another equilibrium.
+    """
+    return _solved(game, repeat * isinstance(game.play, Matrix))
+
+
 @lru_cache(maxsize=16)
-def solve(game: Game) -> Solution | None:
-    """Whatever is returned has passed an exact best response."""
-    began, layout = time.perf_counter(), game.unfold()
-    if layout is None:
-        return None
-    if not isinstance(layout, Graph):
-        found = newton.solve(game, layout)
+def _solved(game: Game, repeat: int) -> Solution | None:
+    began, play = time.perf_counter(), game.play
+    if not isinstance(play, Matrix):
+        found = _of_layout(game, game.unfold())
+    elif len(game.seats) == 2:
+        found = _pivoted(game, play, repeat - 1 if repeat else None)
     else:
-        found = (_programme(game, layout) if game.units.opposed else None) or _best_responses(game)
+        found = _logit(game, play.graph(), repeat) if repeat else None
+        found = found or _of_layout(game, play.graph())
     return found and Solution(found, time.perf_counter() - began)  # type: ignore[return-value]
+
+
+def _of_layout(game: Game, layout: Graph | Cells | None) -> Profile | None:
+    if not isinstance(layout, Graph):
+        return layout and newton.solve(game, layout)  # type: ignore[return-value]
+    found = _programme(game, layout) if game.units.opposed else None
+    return found or _best_responses(game) or _logit(game, layout)
+
+
+def _pivoted(game: Game, play: Matrix, label: int | None) -> Profile:
+    def profile(chances: list[Array]) -> Profile:
+        each = zip(game.roles, chances, strict=True)
+        return tuple(Curve.table(me.layout, own.astype(float)[None, None]) for me, own in each)
+
+    found = profile(pivoting.solve(play.centred, symmetric=game.symmetric, label=label))
+    if _holds(game, found):
+        return found
+    return profile(pivoting.in_fractions(play.table.payoffs, symmetric=game.symmetric))
+
+
+def _logit(game: Game, graph: Graph, seed: int = 0) -> Profile | None:
+    return next((x for x in logit.candidates(game, graph, seed) if _holds(game, x)), None)
+
+
+def _holds(game: Game, strategies: Profile) -> bool:
+    return certify_exactly(game, game.seated(strategies)).is_within(_SOLVED)
 
 
 def _programme(game: Game, graph: Graph) -> Profile | None:
@@ -46,7 +83,7 @@ def _programme(game: Game, graph: Graph) -> Profile | None:
     for payoffs in (own,) if tame is own else (tame, own):
         if (both := sequence_form.solve(game, replace(graph, payoffs=payoffs[None]))) is not None:
             found = both[: len(game.roles)]
-            if certify_exactly(game, game.seated(found)).is_within(_SOLVED):
+            if _holds(game, found):
                 return found
     return None
 

@@ -6,13 +6,16 @@ from collections.abc import Callable, Sequence
 import numpy as np
 
 from evo import results
+from evo.formats.table import Results
+from evo.games.matrix import Matrix
 from evo.payoffs.protocol import Payoffs
 from evo.rules.protocol import Game
 from evo.tournament import round_robin, standings
-from evo.tournament.entry import Entry, batch_of
-from evo.tournament.remarks import remarks
+from evo.tournament.entry import Entry, batch_of, mixtures
+from evo.tournament.remarks import on_matches, remarks
 from evo.tournament.round_robin import Sampling
 from strategies.arrays import Array
+from strategies.parametric import Strategy
 
 
 def hold(
@@ -40,7 +43,9 @@ def hold(
     if played < len(entries):
         tables.append(round_robin.from_across(game.constant_sum, tables[0]))
     seconds = time.perf_counter() - began
-    rankings, notes = standings.rank(game, tables, rated=rated, alpha=alpha)
+    met = _results(game, entrants) if rated else None
+    rankings, notes = standings.rank(game, tables, rated=rated, alpha=alpha, results=met)
+    notes += on_matches(met.matches) if met and met.matches is not None else ()
     orders = [np.argsort(-ranking.measures["score"], kind="stable")[:top] for ranking in rankings]
     for role, ranking, table, seat in zip(entries, rankings, tables, game.roles, strict=True):
         # The unrated round robin that opens a run is simulated whatever --payoffs says.
@@ -49,12 +54,14 @@ def hold(
     sampled = isinstance(how, Sampling)
     rows, columns = [entry.text for entry in entries[0]], _columns(game, entries)
     means, stderr = tables[0].means, tables[0].stderr
+    theirs = tables[1].means.T if len(game.seats) == len(tables) == 2 else None
     if top is not None:
         down, across = orders[0], orders[-1] if len(entries) <= 2 else np.arange(len(columns))[:top]
         across = across[across < len(columns)] if len(game.seats) > 1 else np.zeros(1, int)
         rows, columns = [rows[i] for i in down], [columns[j] for j in across]
         means, stderr = means[np.ix_(down, across)], stderr[np.ix_(down, across)]
-    return results.Tournament(
+        theirs = None if theirs is None else theirs[np.ix_(down, across)]
+    found = results.Tournament(
         rows=tuple(rows),
         columns=tuple(columns),
         payoffs=means,
@@ -71,6 +78,16 @@ def hold(
         ),
         notes=tuple(notes),
     )
+    return results.attach(found, column_payoffs=theirs)
+
+
+def _results(game: Game, entrants: Sequence[Strategy]) -> Results | None:
+    """Those of a table of win rates. Mixtures have met as often as their actions, on average."""
+    found = game.play.table.results if isinstance(game.play, Matrix) else None
+    if found is None or found.matches is None:
+        return found
+    rows, columns = map(mixtures, entrants)
+    return found._replace(matches=rows @ found.matches @ columns.T)
 
 
 def _standing(

@@ -6,10 +6,10 @@ from typing import NamedTuple
 import jax
 import numpy as np
 
-from strategies.arrays import stack_trees
+from strategies.arrays import Array, stack_trees
 from strategies.curve import batch
 from strategies.errors import InputError
-from strategies.parametric import Parametric, Strategy, resolved
+from strategies.parametric import Parametric, Strategy, resolved, tabulated
 
 MOST_ENTRANTS = 2**14
 _MOST_NUMBERS = 2**25
@@ -44,3 +44,9 @@ def check_size(entrants: int, numbers_each: int) -> None:
     most = min(MOST_ENTRANTS, _MOST_NUMBERS // numbers_each)
     if entrants > most:
         raise InputError(f"{entrants:,} entrants are too many: enter at most {most:,} of this size")
+
+
+def mixtures(entrants: Strategy) -> Array:
+    """(P, A): the chances of a batch of strategies for a payoff table."""
+    curves = tabulated(entrants, steps=True)
+    return np.asarray((curves.heights * curves.widths[..., None]).sum(axis=(1, 2)))

@@ -9,6 +9,7 @@ from evo.tournament.batches import Sampled
 from evo.tournament.entry import Entry
 from evo.tournament.labels import listed, short
 from evo.tournament.standings import TITLES, Ranking
+from strategies.arrays import Array
 
 _STANDARD_ERRORS = 2
 
@@ -38,6 +39,23 @@ def remarks(
     names = Counter(entry.name for entry in entries if entry.name)
     if repeated := [short(name, 40) for name, count in names.items() if count > 1]:
         yield f"{listed(repeated)} entered more than once, and every entry counts."
+
+
+def on_matches(matches: Array) -> Iterator[str]:
+    """What standings from a log rest on. An even match tells a rating to about 350 points."""
+    from scipy.sparse.csgraph import connected_components
+
+    played = matches.sum(axis=1)
+    yield (
+        f"The ratings rest on {played.sum() / 2:,.0f} matches, so a typical one has a standard "
+        f"error of {800 / np.log(10) / np.sqrt(max(np.median(played), 1)):.0f} points or more."
+    )
+    if matches.shape[0] != matches.shape[1]:
+        return
+    if unmet := np.count_nonzero(np.triu(matches == 0, 1)):
+        yield f"Pairs that never met ({unmet:,}) have the result that their Elo predicts."
+    if (groups := connected_components(matches > 0)[0]) > 1:
+        yield f"The entrants fall into {groups} groups that never met: compare only within one."
 
 
 def _unsettled_score(ranking: Ranking, table: Sampled) -> tuple[int, int] | None:

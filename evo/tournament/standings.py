@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from evo.formats.table import Results
 from evo.ratings import alpha_rank, elo, nash_average
 from evo.rules.protocol import Game
 from evo.tournament.batches import Sampled
@@ -28,10 +29,18 @@ class Ranking(NamedTuple):
 
 
 def rank(
-    game: Game, tables: Sequence[Sampled], *, rated: bool, alpha: float | None = None
+    game: Game,
+    tables: Sequence[Sampled],
+    *,
+    rated: bool,
+    alpha: float | None = None,
+    results: Results | None = None,
 ) -> tuple[list[Ranking], list[str]]:
-    """Each role's ranking, from its table, and a line for each rating that is left out."""
-    ratings, notes = _ratings(game, tables[0].means, alpha) if rated else ({}, [])
+    """Each role's ranking, from its table, and a line for each rating that is left out.
+
+    `results` is for these entrants, if the payoffs are win rates.
+    """
+    ratings, notes = _ratings(game, tables[0].means, alpha, results) if rated else ({}, [])
     rankings = []
     for role, table in enumerate(tables):
         scores = table.by_row / table.means.shape[1]
@@ -42,20 +51,26 @@ def rank(
 
 
 def _ratings(
-    game: Game, means: Array, alpha: float | None
+    game: Game, means: Array, alpha: float | None, results: Results | None
 ) -> tuple[dict[str, tuple[Array, ...]], list[str]]:
-    if not game.duel:
+    if not (game.duel or (results and game.symmetric)):  # rounded win rates add up only nearly
         return {}, ["Ratings need two seats whose payoffs add up to a constant."] * (
             len(game.seats) > 1
         )
-    assert game.constant_sum is not None
-    chances = means
-    if game.constant_sum != 1 or means.min() < 0 or means.max() > 1:
+    chances, matches = (means / results.sure_win, results.matches) if results else (means, None)
+    if not results and (game.constant_sum != 1 or means.min() < 0 or means.max() > 1):
+        assert game.constant_sum is not None
         even = game.constant_sum / 2 if game.symmetric else (means.min() + means.max()) / 2
         chances = 0.5 + (means - even) / max(game.payoff_range, 2 * np.abs(means - even).max())
     alpha_limit = alpha_rank.MOST_ENTRANTS if game.symmetric else alpha_rank.MOST_ENTRANTS_BY_SEAT
     methods: list[tuple[str, Callable[..., Array], Callable[..., Array], Array, int]] = [
-        ("elo", elo.elo, elo.elo_by_seat, chances, elo.MOST_ENTRANTS),
+        (
+            "elo",
+            partial(elo.elo, matches=matches),
+            partial(elo.elo_by_seat, matches=matches),
+            chances,
+            elo.MOST_ENTRANTS,
+        ),
         (
             "nash_weight",
             nash_average.nash_average,

@@ -1,9 +1,8 @@
 import os
 
-import numpy as np
 import pytest
 
-from evo.formats.payoff_table import PayoffTable, read_payoff_table, write_payoff_table
+from evo.formats.payoff_table import read_payoff_table
 from evo.formats.table import MOST_BYTES
 from strategies.errors import InputError
 
@@ -13,9 +12,9 @@ PAYOFFS = [[0.5, -1, 2], [1.25, 0, -3]]
 
 @pytest.fixture
 def read(tmp_path):
-    def read(content, name="game.csv"):
+    def read(content, name="game.csv", **options):
         (tmp_path / name).write_bytes(content.encode() if isinstance(content, str) else content)
-        return read_payoff_table(tmp_path / name)
+        return read_payoff_table(tmp_path / name, **options)
 
     return read
 
@@ -32,14 +31,21 @@ def read(tmp_path):
         "My game,,,,\n,,Column player,,\n,,a,b,é\n,x,0.5,-1,2\n,y,1.25,0,-3",
         "Ann against Bob" + CLEAN,
         CLEAN[1:],
+        "| |a|b|é|\n|-|-|-|-|\n|x|0.5|-1|2|\n|y|1.25|0|-3|\n",
+        "# Game\n\n|   | a | b | é |\n|:--|--:|--:|--:|\n"
+        "| **x** | 0.5 | -1 | 2 |\n| **y** | 1.25 | 0 | -3 |",
+        ",,Bob,,\n,,a,b,é\nAnn,x,0.5,-1,2\n,y,1.25,0,-3",
+        ",,Bob,Bob,Bob\n,,a,b,é\nAnn,x,0.5,-1,2\nAnn,y,1.25,0,-3",
+        ",a,b,é,Average\nx,0.5,-1,2,0.5\ny,1.25,0,-3,-0.58",
+        ",a,b,é,Row min\nx,0.5,-1,2,-1\ny,1.25,0,-3,-3\nColumn max,1.25,0,2",
+        ",a,b,é,Total\nx,0.5,-1,2,1.5\ny,1.25,0,-3,-1.75\nTotal,1.75,-1,-1,-0.25",
         ',"a" ,b,é\nx,50%,−1,+2\ny,5/4,"0,0",-3e0\n',
     ],
 )
 def test_every_way_of_saving_gives_the_same_table(read, content):
     table = read(content, "GAME.CSV")
-    assert (table.rows, table.columns) == (("x", "y"), ("a", "b", "é"))
-    assert table.payoffs.tolist() == PAYOFFS
-    assert table.column_payoffs is None
+    assert table.actions == (("x", "y"), ("a", "b", "é"))
+    assert table.payoffs.tolist() == [PAYOFFS]
 
 
 @pytest.mark.parametrize(
@@ -58,8 +64,8 @@ def test_every_way_of_saving_gives_the_same_table(read, content):
 )
 def test_labels_are_optional(read, text, rows, columns):
     table = read(text)
-    assert ("|".join(table.rows), "|".join(table.columns)) == (rows, columns)
-    assert table.payoffs.tolist() == PAYOFFS
+    assert tuple(map("|".join, table.actions)) == (rows, columns)
+    assert table.payoffs.tolist() == [PAYOFFS]
 
 
 @pytest.mark.parametrize(
@@ -73,7 +79,7 @@ def test_labels_are_optional(read, text, rows, columns):
     ],
 )
 def test_other_cells_settle_the_decimal_mark(read, text, value):
-    assert read(text).payoffs[0, 0] == value
+    assert read(text).payoffs[0, 0, 0] == value
 
 
 @pytest.mark.parametrize(
@@ -90,14 +96,17 @@ def test_other_cells_settle_the_decimal_mark(read, text, value):
         ("1,2\n3,1e999999999", "row 2, column 2 .* not a finite number"),
         ("1.375;2", "decimals or thousands"),
         ("1,375\t2", "decimals or thousands"),
-        ('"3,3","0,5"\n"5,0","1,1"', "pairs of payoffs"),
-        ("1,-1;-1,1\n-1,1;1,-1", "a pair of payoffs"),
-        ("a,1,2\nb,3,4\nTotal,4,6", "looks like totals"),
+        (
+            '"(3, 3)",4\n"(5, 0)","(1, 1)"',
+            "row 1, column 2 holds '4', where other cells hold a pair",
+        ),
+        ("a,1,2\nb,3,4\nTotal,4,7", "looks like totals"),
+        (",a,b,c\na,-,1,2\nb,3,-,1\nc,1,1,-", "fill in the diagonal"),
         ('1,2\n"3,4\n5,6', "row 2 has a stray quotation mark"),
         (" \n", "empty"),
         ("a,b\n", "no payoffs"),
         ("1,2\n" * 1025, "1,025 rows"),
-        ("1,2\n" * 100_000, "limit of 1,024 rows"),
+        ("1,2\n" * 300_000, "limit of 262,144 rows"),
         ("1," * 1025, "1,025 columns"),
         (b"PK\x03\x04\x14\x00", "save the sheet as CSV"),
         (b"\x89PNG\r\n\x1a\n\0\0\0\rIHDR", "not a text file"),
@@ -109,20 +118,57 @@ def test_faults_are_named(read, content, message):
         read(content)
 
 
+@pytest.mark.parametrize(
+    "text",
+    [
+        ',c,d\nc,"(3, 3)","(0, 5)"\nd,"(5, 0)","(1, 1)"',
+        ",c,d\nc,(3, 3),(0, 5)\nd,(5, 0),(1, 1)",
+        ",c,d\nc,(3,3),(0,5)\nd,(5,0),(1,1)",
+        ',c,d\nc,"3,3","0,5"\nd,"5,0","1,1"',
+        ",c,d\nc,3;3,0;5\nd,5;0,1;1",
+        ";c;d\nc;3, 3;0, 5\nd;5, 0;1, 1",
+        "\tc\td\nc\t[3, 3]\t[0, 5]\nd\t[5, 0]\t[1, 1]",
+        "| | c | d |\n|-|-|-|\n| c | 3, 3 | 0, 5 |\n| d | 5, 0 | 1, 1 |",
+        ",c,,d,\nc,3,3,0,5\nd,5,0,1,1",
+        ",c,,d\nc,3,3,0,5\nd,5,0,1,1",
+        ",c,d\nc,3,3,0,5\nd,5,0,1,1",
+        ",c,c,d,d\nc,3,3,0,5\nd,5,0,1,1",
+        ",c,,d,\n,Ann,Bob,Ann,Bob\nc,3,3,0,5\nd,5,0,1,1",
+        ",c (row),c (column),d (row),d (column)\nc,3,3,0,5\nd,5,0,1,1",
+        "Ann\n,c,d\nc,3,0\nd,5,1\n\nBob\n,c,d\nc,3,5\nd,0,1",
+        ',,Bob,\n,,c,d\nAnn,c,"3, 3","0, 5"\n,d,"5, 0","1, 1"',
+    ],
+)
+def test_both_payoffs_in_any_usual_form(read, text):
+    table = read(text)
+    assert table.actions == (("c", "d"),) * 2
+    assert table.payoffs.tolist() == [[[3, 0], [5, 1]], [[3, 5], [0, 1]]]
+
+
+def test_decimal_commas_that_could_be_pairs_get_a_note(read):
+    text = ";c;d\nc;3,3;0,5\nd;5,0;1,1"
+    assert read(text).payoffs.tolist() == [[[3.3, 0.5], [5, 1.1]]]
+    assert "--rule pairs=true" in read(text).notes[0]
+    assert read(text, pairs=True).payoffs.tolist() == [[[3, 0], [5, 1]], [[3, 5], [0, 1]]]
+    assert not read(text, pairs=False).notes
+
+
+def test_an_action_that_is_named_like_a_summary_stays(read):
+    assert read(",Max,Min\nMax,0,1\nMin,-1,0").actions == (("Max", "Min"),) * 2
+    assert read(",low,average,high\nlow,1,5,2\naverage,0,1,7\nhigh,3,1,1").payoffs.size == 9
+
+
+@pytest.mark.parametrize("mark", ["-", "", "—", "x", "n/a"])
+def test_a_blank_diagonal_is_an_even_result(read, mark):
+    table = read(f",a,b\na,{mark},0.7\nb,0.3,{mark}")
+    assert table.payoffs.tolist() == [[[0.5, 0.7], [0.3, 0.5]]]
+
+
 def test_paths_that_hold_no_table(tmp_path):
     (tmp_path / "folder.csv").mkdir()
     (tmp_path / "huge.csv").touch()
     os.truncate(tmp_path / "huge.csv", MOST_BYTES + 1)
-    faults = {"folder.csv": "folder,", "huge.csv": "64 MiB", "no.csv": "no such", "a.xlsx": ".tsv"}
+    faults = {"folder.csv": "folder,", "huge.csv": "64 MiB", "no.csv": "no such", "a.ods": ".tsv"}
     for name, message in faults.items():
         with pytest.raises(InputError, match=message):
             read_payoff_table(tmp_path / name)
-
-
-def test_what_a_sheet_cannot_hold_is_not_written(tmp_path):
-    labels, payoffs = ("a", "b"), np.array([[2.0, 0], [0, 1]])
-    with pytest.raises(InputError, match="general-sum"):
-        write_payoff_table(tmp_path / "a.csv", PayoffTable(labels, labels, payoffs, 2 - payoffs**2))
-    with pytest.raises(InputError, match="row 1, column 1 is not finite"):
-        write_payoff_table(tmp_path / "a.csv", PayoffTable(labels, labels, payoffs * np.nan))
-    assert not list(tmp_path.iterdir())

@@ -67,7 +67,7 @@ def test_separators_inside_a_strategy(read, text, strategy):
         ("name,strategy\nLee, Ann,0.5", "row 2, column 3 .* quotation marks"),
         ("name,strategy,year\nAnn,table:1,0", "may be the rest of 'table:1'"),
         ("name,strategy,note\nAnn,0,618", "may be the rest of '0'"),
-        ("first name,last name,strategy\nAnn,Lee,0.5", "columns 1 and 2 could both be the name"),
+        ("full name,team name,strategy\nAnn,Lee,0.5", "columns 1 and 2 could both be the name"),
         ("name,number\nAnn,0.5", "head the columns"),
         ("Time,Full name,Your number\n9:00,Ann,0.5", "row 1 has the headings"),
         ("9:00,Ann,0.5", "head the columns"),

@@ -61,7 +61,14 @@ def run(result: results.Run) -> None:
         if seat.exact_value is not None:
             say(verdict.exact_value(seat))
     say()
-    if compared and compared.solved:
+    if result.equilibria:
+        show_table(*verdict.equilibrium_rows(result, MOST_ROWS), texts=3)
+        if len(result.equilibria) > MOST_ROWS:
+            say(f"… and {len(result.equilibria) - MOST_ROWS:,} more, which --json lists.")
+        say()
+    if line := verdict.on_equilibria(result):
+        say(line)
+    elif compared and compared.solved:
         say("The equilibrium beside it was solved for. Any other is as good.")
     elif compared and not compared.unique:
         say("This game has other equilibria, so judge by the value and the exploitability.")
