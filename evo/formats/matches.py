@@ -1,6 +1,7 @@
 """Logs of two-player matches: two names and a result to a row."""
 
 import re
+import unicodedata
 from collections.abc import Sequence
 from typing import Any
 
@@ -51,7 +52,7 @@ def parse_matches(rows: Sequence[Row]) -> PayoffTable | None:
             continue
         if len(row.filled) == 1 and row is body[-1]:  # a note below
             continue
-        keys = [" ".join(name.casefold().split()) for name in pair]
+        keys = list(map(_key, pair))
         if not all(pair) or keys[0] == keys[1]:
             raise InputError(f"row {row.line} does not name two entrants: mend it or delete it")
         if columns and set(result) <= {"", "*", "-"}:
@@ -165,15 +166,20 @@ def _result_columns(header: list[str], body: Sequence[Row], sides: tuple[int, in
     )
 
 
+def _key(name: str) -> str:
+    """The same however its letters were typed: in either case, composed or not, wide or narrow."""
+    return " ".join(unicodedata.normalize("NFKC", name).casefold().split())
+
+
 def _score(
     row: Row, result: list[str], keys: list[str], header: list[str], sides: tuple[int, int]
 ) -> float:
     """The first entrant's: 1 for a win, ½ for a draw. A lone number is left as it is."""
     if not result:
         return 1.0
-    word = " ".join(result[0].casefold().split())
+    word = _key(result[0])
     if len(result) == 1:
-        headings = [header[side].casefold() for side in sides] if header else []
+        headings = [_key(header[side]) for side in sides] if header else []
         for names in (
             keys,
             headings,

@@ -27,7 +27,9 @@ def read_payoff_table(
                 f"a payoff table is one of {', '.join(SUFFIXES)}: save it as one of those"
             )
         rows, separator, notes = read_rows(path, MOST_BYTES, sense, _MOST_MATCHES, sheet)
-        table = parse_sheet(rows, separator, pairs)
-        return replace(
-            table, notes=(*(f"{x}: choose one with --rule sheet=NAME" for x in notes), *table.notes)
-        )
+        notes = [f"{note}: choose one with --rule sheet=NAME" for note in notes]
+        try:
+            table = parse_sheet(rows, separator, pairs)
+        except InputError as error:
+            raise InputError(". Note that ".join([str(error), *notes])) from None
+        return replace(table, notes=(*notes, *table.notes))

@@ -25,6 +25,7 @@ _SPARE_ROWS = 100  # for titles and headers, which only the caller can tell from
 _SAMPLE_ROWS, _SAMPLE_CHARACTERS = 30, 100_000
 _DECLARATION = re.compile(rf'"?sep=([{_SEPARATORS}])"?[{_SEPARATORS}]*$', re.I | re.M)
 _MARKDOWN_RULE = re.compile(r"^ *+\|? *+:?-++:? *+\|[ :|-]*+$", re.M)
+_FENCE = re.compile(r"^```\w*+$", re.M)  # around a table that was copied from a page
 # What a spreadsheet would run, behind any apostrophes: counting those keeps the guard reversible.
 _FORMULA = re.compile(r"['\s]*[=+\-@]")
 
@@ -88,6 +89,7 @@ def _check_cells(count: int) -> None:
 def _split(text: str, sense: Callable[[list[Row]], float]) -> tuple[Iterator[Row], str]:
     """Commas and semicolons also occur inside cells, so counting them settles nothing. The caller
     knows what the cells should hold, and `sense` rates the first rows under each separator."""
+    text = _FENCE.sub("", text)
     if declared := _DECLARATION.match(text):
         separator, text = declared[1], text[declared.end() :]
     elif _MARKDOWN_RULE.search(text, 0, _SAMPLE_CHARACTERS):

@@ -81,7 +81,7 @@ def equilibrium_rows(run: Run, most: int) -> tuple[list[str], list[list[str]]]:
 
     def plays(seat: Seat) -> str:
         text = (seat.strategy or "").removeprefix("choose:").removesuffix("@1")
-        return short(text.replace(",", ", ").replace("@", " "), 200)
+        return short(text.replace(",", ", ").replace("@", ": "), 200)
 
     def worth(seat: Seat) -> str:
         exact = seat.exact_value

@@ -27,6 +27,7 @@ def read(tmp_path):
         *(CLEAN.replace(",", each) for each in [";", "\t", "|", " , "]),
         CLEAN.replace(",", ";").replace(".", ","),
         "sep=;\n" + CLEAN.replace(",", ";"),
+        f"```csv\n{CLEAN}```\n",
         "My game\nSaved by Ann, on Monday\n\n" + CLEAN + "\nSource: lecture 3\n",
         "My game,,,,\n,,Column player,,\n,,a,b,é\n,x,0.5,-1,2\n,y,1.25,0,-3",
         "Ann against Bob" + CLEAN,
@@ -172,3 +173,10 @@ def test_paths_that_hold_no_table(tmp_path):
     for name, message in faults.items():
         with pytest.raises(InputError, match=message):
             read_payoff_table(tmp_path / name)
+
+
+def test_a_name_in_a_log_is_one_entrant_however_its_letters_were_typed(read):
+    log = "white,black,result\nZo\u00eb,Bob,1-0\nBob,Zoe\u0308,ZO\u00cb\n\uff22ob,Zo\u00eb,draw\n"
+    table = read(log)
+    assert table.actions[0] == ("Zo\u00eb", "Bob")
+    assert table.payoffs[0, 0, 1] == pytest.approx(2.5 / 3)

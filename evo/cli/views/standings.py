@@ -1,5 +1,6 @@
 """Show a round robin's standings and table."""
 
+import math
 from collections.abc import Sequence
 
 from evo import results
@@ -21,13 +22,21 @@ def tournament(result: results.Tournament) -> None:
     for seat in seats:
         standings = [s for s in result.standings if s.seat == seat]
         say()
-        _standings(standings, f"{seat}'s strategy" if len(seats) > 1 else "strategy")
+        _standings(
+            standings, f"{seat}'s strategy" if len(seats) > 1 else "strategy", _places(result)
+        )
     if max(result.payoffs.shape) <= _MOST_COLUMNS and result.columns != ("payoff",):
         _payoffs(result)
     if result.notes:
         say()
     for note in result.notes:
         say(note)
+
+
+def _places(result: results.Tournament) -> int:
+    """Decimal places: five, or more where all payoffs are tiny."""
+    largest = abs(result.payoffs).max()
+    return 4 - math.floor(math.log10(largest)) if 1e-14 < largest < 0.01 else 5
 
 
 def _payoffs(result: results.Tournament) -> None:
@@ -40,7 +49,7 @@ def _payoffs(result: results.Tournament) -> None:
     show_table(
         ["row's payoff", *heads],
         (
-            [short(_plain(name), 16), *(f"{x:.4f}" for x in row)]
+            [short(_plain(name), 16), *(f"{x:.{_places(result) - 1}f}" for x in row)]
             for name, row in zip(rows, result.payoffs, strict=True)
         ),
     )
@@ -53,7 +62,7 @@ def _plain(text: str) -> str:
     return text.replace("threshold:", "")
 
 
-def _standings(standings: Sequence[results.Standing], heading: str) -> None:
+def _standings(standings: Sequence[results.Standing], heading: str, digits: int) -> None:
     named = any(s.name for s in standings)
     formats = {
         "elo": ("Elo", ".0f"),
@@ -74,7 +83,8 @@ def _standings(standings: Sequence[results.Standing], heading: str) -> None:
                 str(place),
                 *[short(s.name or "")] * named,
                 short(_plain(s.strategy)),
-                f"{s.score:.5f}" + (f" ± {s.score_stderr:.5f}" if s.score_stderr else ""),
+                f"{s.score:.{digits}f}"
+                + f" ± {s.score_stderr or 0:.{digits}f}" * bool(s.score_stderr),
                 *(format(getattr(s, key), form) for key, (_, form) in formats.items()),
             ]
             for place, s in shown
