@@ -177,7 +177,7 @@ def _score(
     """The first entrant's: 1 for a win, ½ for a draw. A lone number is left as it is."""
     if not result:
         return 1.0
-    word = _key(result[0])
+    word = " ".join(result[0].casefold().split())
     if len(result) == 1:
         headings = [_key(header[side]) for side in sides] if header else []
         for names in (
@@ -185,8 +185,8 @@ def _score(
             headings,
             ["a", "b"] if word != "a" or "home" not in "".join(headings) else ["", "a"],
         ):
-            if word in names:
-                return 1.0 - names.index(word)
+            if _key(word) in names:
+                return 1.0 - names.index(_key(word))
         if word in _WORDS:
             return _WORDS[word]
         result = list(match.groups()) if (match := _SCORES.fullmatch(word)) else result

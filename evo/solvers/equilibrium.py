@@ -2,7 +2,7 @@
 
 import time
 from dataclasses import replace
-from functools import lru_cache
+from functools import lru_cache, partial
 from typing import NamedTuple
 
 from evo.games.matrix import Matrix
@@ -55,8 +55,11 @@ def _solved(game: Game, repeat: int) -> Solution | None:
 def _of_layout(game: Game, layout: Graph | Cells | None) -> Profile | None:
     if not isinstance(layout, Graph):
         return layout and newton.solve(game, layout)  # type: ignore[return-value]
-    found = _programme(game, layout) if game.units.opposed else None
-    return found or _best_responses(game) or _logit(game, layout)
+    ways = [partial(_best_responses, game)]
+    if game.units.opposed:
+        # The programme leaves any choice at all where play never comes, and induction the best.
+        ways.insert(not game.chance, partial(_programme, game, layout))
+    return next(filter(None, (way() for way in ways)), None) or _logit(game, layout)
 
 
 def _pivoted(game: Game, play: Matrix, label: int | None) -> Profile:

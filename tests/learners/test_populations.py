@@ -8,6 +8,7 @@ import pytest
 from scipy.integrate import solve_ivp
 
 import evo
+from evo.formats.table import PayoffTable
 from evo.games import matrix
 from evo.learners.driver import drive
 from evo.learners.moran import Moran
@@ -142,8 +143,10 @@ def test_constant_sum_tables_are_solved_at_any_scale(table, value, tmp_path):
 
 
 def _task(ours, theirs, symmetric):
-    names = [f"a{i}" for i in range(len(ours))]
-    game = matrix.build("table", (names, names), (ours, theirs), symmetric=symmetric)
+    names = tuple(f"a{i}" for i in range(len(ours)))
+    game = matrix.build(
+        "table", PayoffTable((names, names), np.array([ours, theirs], float), symmetric=symmetric)
+    )
     families = tuple(Table(seat.layout) for seat in game.roles)
     return Task(sources.exact(game), families, bits.keys(0))
 

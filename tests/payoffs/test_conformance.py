@@ -8,6 +8,7 @@ import jax
 import numpy as np
 import pytest
 
+from evo.formats.table import PayoffTable
 from evo.games import matrix
 from evo.inputs.loading import load
 from evo.payoffs import bits, checks, smoothing, sources
@@ -45,7 +46,10 @@ FINITE_OR_INTEGRATED = [
 def game_called(name):
     if name == "table":
         payoffs = np.array([[3.0, -1, 2], [0, 4, -2]])
-        return matrix.build(name, ("ab", "xyz"), (payoffs, 5 - payoffs), symmetric=False)
+        return matrix.build(
+            name,
+            PayoffTable((("a", "b"), ("x", "y", "z")), np.array([payoffs, 5 - payoffs], float)),
+        )
     return load(*GAMES[name]).game
 
 

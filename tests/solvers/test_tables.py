@@ -57,7 +57,7 @@ def test_a_value_is_confirmed_in_fractions_whatever_their_length():
 def test_one_line_says_when_there_are_others(cli, workdir):
     (workdir / "sexes.csv").write_text(",o,m\no,(2;1),(0;0)\nm,(0;0),(1;2)")
     assert "has other equilibria: --all" in cli("run sexes.csv").out
-    assert "o 2/3, m 1/3" in cli("run sexes.csv --all --out all").out
+    assert "o: 2/3, m: 1/3" in cli("run sexes.csv --all --out all").out
     assert "3 extreme equilibria" in evo.write_report("all").read_text()
     assert evo.run([[3, 0], [5, 1]], rules={"symmetric": True}).other_equilibria is False
     assert len({one.seats[0].strategy for one in evo.run(SEXES, seeds=4).repeats}) > 1
