@@ -1,7 +1,9 @@
 """One equilibrium of a 30 × 30 table, against Nashpy's and QuantEcon's Lemke–Howson."""
 
+import signal
 import warnings
 from collections.abc import Iterator
+from contextlib import suppress
 from functools import partial
 
 import numpy as np
@@ -11,6 +13,8 @@ import evo
 from benchmarks.timing import Row, require, timed
 from evo.solvers import pivoting
 
+_PATIENCE = 0.25
+
 
 def pivots() -> Iterator[Row]:
     import nashpy
@@ -19,9 +23,14 @@ def pivots() -> Iterator[Row]:
     def by_quantecon(payoffs: np.ndarray) -> tuple[np.ndarray, ...]:
         return game_theory.lemke_howson(game_theory.NormalFormGame(np.moveaxis(payoffs, 0, -1)))
 
-    def by_nashpy(payoffs: np.ndarray) -> tuple[np.ndarray, ...]:
-        with warnings.catch_warnings(action="ignore"):
-            return nashpy.Game(*payoffs).lemke_howson(0)
+    def by_nashpy(payoffs: np.ndarray) -> None:
+        """On some tables it fails or circles for ever, so its time is only a lower bound."""
+        with warnings.catch_warnings(action="ignore"), suppress(TimeoutError, ValueError):
+            signal.setitimer(signal.ITIMER_REAL, _PATIENCE)
+            nashpy.Game(*payoffs).lemke_howson(0)
+        signal.setitimer(signal.ITIMER_REAL, 0)
+
+    signal.signal(signal.SIGALRM, _give_up)
 
     drawn = np.random.default_rng(0).random((300, 2, 30, 30))
     mixed = [x for x in drawn if not pivoting.pure_equilibria(x).size]
@@ -35,6 +44,10 @@ def pivots() -> Iterator[Row]:
     yield Row(
         "the whole evo.run, with its round robin and certificate", "s", whole, name, theirs, None
     )
+
+
+def _give_up(*_: object) -> None:
+    raise TimeoutError
 
 
 def _each(solve, tables: list[np.ndarray]) -> list:
