@@ -20,12 +20,14 @@ if TYPE_CHECKING:
     from evo.results import Evaluation, Invasion, Run, Seat, Tournament
     from evo.rules.chance import Beta, Deck, Die, Exponential, Normal, Uniform
     from evo.rules.known import Known
+    from evo.rules.questions import Between
     from evo.rules.rulebook import game
     from strategies.errors import InputError
     from strategies.functions import Family
 
 __all__ = [
     "Beta",
+    "Between",
     "Deck",
     "Die",
     "Evaluation",
@@ -67,6 +69,7 @@ _HOMES = {
     "evo.api.sweep": ["sweep"],
     "evo.rules.chance": ["Beta", "Deck", "Die", "Exponential", "Normal", "Uniform"],
     "evo.rules.known": ["Known"],
+    "evo.rules.questions": ["Between"],
     "evo.rules.rulebook": ["game"],
     "evo.results": ["Evaluation", "Invasion", "Run", "Seat", "Tournament"],
     "strategies.errors": ["InputError"],

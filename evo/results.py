@@ -46,6 +46,8 @@ class Seat:
             if the strategy is not close to a threshold rule.
         words: The strategy as sentences, one per decision.
         probabilities: For a payoff table, the chance of each action.
+        curves: One for each continuous action: the mean "action" at each number that it "sees";
+            or, if it sees nothing, the "quantiles" at 0, 1, …, 100 per cent.
         best_reply: From `evaluate`: the best strategy against the other seats.
         exact_value: `value` in closed form, where that is known or proved: "1/9",
             "(sqrt(5) - 1)/2" or "root of x^3 + 3x^2 - 1". `exact_thresholds` likewise.
@@ -59,6 +61,7 @@ class Seat:
     value_stderr: float | None = _optional()
     thresholds_stderr: tuple[float | None, ...] | None = _optional()
     probabilities: tuple[float, ...] | None = _optional()
+    curves: tuple[dict[str, tuple[float, ...]], ...] | None = _optional()
     best_reply: Seat | None = _optional()
     exact_value: str | None = _optional()
     exact_thresholds: tuple[str | None, ...] | None = _optional()
@@ -178,7 +181,8 @@ class Analytic:
 
     Attributes:
         error: The largest area between a learned and the known probability curve, over cards
-            that are met in play. None if only values are known.
+            that are met in play; or the root mean square gap between two amounts. None if only
+            values are known.
         unique: False if other equilibria exist, so that `error` need not be small.
         solved: True if nobody gave an answer, and this is an equilibrium that was solved for. Any
             other is as good, and whether there are others is not known.
@@ -301,12 +305,19 @@ class Invasion:
 
 @dataclass(frozen=True, kw_only=True)
 class DecisionInfo:
-    """A decision's actions, and the range of the card it sees (None if it sees nothing)."""
+    """A decision's actions, and the range of the card it sees (None if it sees nothing).
+
+    Attributes:
+        between: The range of a continuous action. `actions` then holds just its name.
+        seen: What the rules call the number that is seen there.
+    """
 
     name: str
     actions: tuple[str, ...]
     cards: tuple[float, float] | None
     whole: bool
+    between: tuple[float, float] | None = _optional()
+    seen: str | None = _optional()
 
 
 @dataclass(frozen=True, kw_only=True)

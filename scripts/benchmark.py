@@ -23,6 +23,8 @@ GROUPS = {
     "draw-or-stand": ("peers", "draw_or_stand"),
     "trees": ("trees", "large_trees"),
     "tables": ("tables", "pivots"),
+    "amounts": ("auctions", "solved"),
+    "soda": ("auctions", "dual_averaging"),
     "fictitious-play": ("peers", "fictitious_play"),
     "moran": ("peers", "moran"),
     "start-up": ("commands", "start_up"),

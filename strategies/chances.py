@@ -1,4 +1,4 @@
-"""Read what a user's function returns as the chances of a decision's actions."""
+"""Read what a user's function returns as the chances of a decision's actions, or its amount."""
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -10,7 +10,7 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
-from strategies import shapes
+from strategies import amounts, shapes
 from strategies.arrays import Array, namespace
 from strategies.domain import Domain
 from strategies.errors import InputError, quoted
@@ -20,10 +20,14 @@ SLACK = 1e-5
 
 
 def as_chances(returned: Any, domain: Domain, xp: Any = jnp) -> Array:
-    """(A,), from the chance of the first of two actions or from one chance for each."""
+    """(A,), from the chance of the first of two actions or from one chance for each.
+
+    For a continuous action it is the terms of one amount, or of its quantiles at even steps.
+    """
     count = len(domain.actions)
     wanted = f"{count} chances, one for each of {quoted(', '.join(domain.actions))}"
     wanted = f"the chance of {quoted(domain.actions[0])}" if count == 2 else wanted
+    wanted = f"the {domain.actions[0]}, as a number" if domain.amounts else wanted
     try:
         values = None if returned is None or isinstance(returned, str) else xp.asarray(returned)
     except (TypeError, ValueError):
@@ -31,6 +35,8 @@ def as_chances(returned: Any, domain: Domain, xp: Any = jnp) -> Array:
     if values is None or values.dtype.kind not in "biuf":
         raise InputError(f"it returned {quoted(returned)}: return {wanted}")
     values = values.astype(values.dtype if values.dtype.kind == "f" else float)
+    if domain.amounts and values.ndim < 2 and 0 < values.size <= amounts.MOST_QUANTILES:
+        return amounts.to_terms(xp.sort(values.reshape(-1)))
     if count == 2 and values.shape in ((), (1,)):
         return shapes.two_way(values.reshape(()))
     if values.shape != (count,):
@@ -49,6 +55,9 @@ def checked(
     chances: Array, cards: Array, domain: Domain, source: str = "it returned", slack: float = SLACK
 ) -> Array:
     """Host (n, A) `chances` on (n,) `cards` with any rounding mended, or else an error."""
+    if domain.amounts:
+        within_limits(amounts.to_quantiles(chances), domain, source, cards)
+        return np.array(chances, float)
     if not (legal := are_legal(chances, slack)).all():
         row, card = chances[legal.argmin()], cards[legal.argmin()]
         where = "" if domain.blind else f" on the card {card:.6g}"
@@ -60,6 +69,18 @@ def checked(
         raise InputError(f"{source} chances that sum to {row.sum():.6g}{where}: make them sum to 1")
     chances = np.clip(chances, 0, 1, dtype=float)
     return chances / chances.sum(axis=-1, keepdims=True)
+
+
+def within_limits(found: Array, domain: Domain, source: str, cards: Array = None) -> Array:
+    """Host amounts (n, ...), on (n,) `cards` if those matter, or else an error."""
+    low, high = domain.limits
+    if (wrong := ~(np.abs(found - (low + high) / 2) <= (0.5 + SLACK) * domain.room)).any():
+        row = np.argwhere(wrong)[0, 0]
+        where = "" if cards is None or domain.blind else f" at {domain.seen} {cards[row]:.6g}"
+        fix = f"keep the {domain.actions[0]} between {low:g} and {high:g}"
+        fix = fix if np.isfinite(found[wrong][0]) else "check divisions, logs and roots"
+        raise InputError(f"{source} {found[wrong][0]:.6g}{where}: {fix}")
+    return found.clip(low, high)
 
 
 def seen(cards: Array, domain: Domain) -> Array:

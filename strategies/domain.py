@@ -1,6 +1,6 @@
 """What a strategy has to cover: each decision's actions and the card it sees."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 
 import numpy as np
@@ -26,6 +26,19 @@ class Domain:
     whole: bool = True
     fractions: tuple[float, ...] = ()
     """Its cards in rising order, if they are few but not whole. Each has a bin to itself."""
+    amounts: tuple[float, float] | None = None
+    """The range of a continuous action. `actions` then holds just its name."""
+    seen: str = field(default="card", compare=False)
+    """What the rules call the card."""
+
+    @property
+    def limits(self) -> tuple[float, float]:
+        """Of what a strategy gives: an amount, or else a chance."""
+        return self.amounts or (0.0, 1.0)
+
+    @property
+    def room(self) -> float:
+        return self.limits[1] - self.limits[0]
 
     @property
     def start(self) -> float:
@@ -96,7 +109,16 @@ class Layout:
     @property
     def two_way(self) -> bool:
         """Whether every decision has two actions, as thresholds need."""
-        return bool(self.legal.shape[-1] == 2)
+        return self.legal.shape[-1] == 2 and not self.has_amounts
+
+    @cached_property
+    def has_amounts(self) -> bool:
+        return any(domain.amounts for domain in self.domains)
+
+    @property
+    def limits(self) -> Array:
+        """(D, 2)"""
+        return np.array([domain.limits for domain in self.domains], float)
 
     @property
     def blind(self) -> bool:

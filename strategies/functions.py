@@ -9,9 +9,9 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
-from strategies import chances, families, tracing
+from strategies import amounts, chances, families, tracing
 from strategies.arrays import Array, detached
-from strategies.curve import Curve, join
+from strategies.curve import Curve, join, padded
 from strategies.domain import BINS, Domain
 from strategies.errors import InputError, quoted
 from strategies.parametric import FINE_BINS, Parametric, Params, Strategy, resolved, sketched
@@ -21,7 +21,7 @@ from strategies.resolution import resolve
 MOST_DECISIONS = 128
 MOST_PARAMETERS = 2**20
 _FITTING_STEPS = 2000
-_HIDDEN = 16
+_HIDDEN, _KNOTS = 16, 9
 
 
 @dataclass(frozen=True, eq=False)
@@ -39,7 +39,8 @@ class Family:
         init: From a JAX key to one decision's parameters: any pytree. Its Python numbers and
             float arrays are learned. Other leaves, such as integer arrays or functions, are fixed.
         apply: From those parameters and the number seen, in the game's own units, to the chance
-            of the first action, or one chance for each action.
+            of the first action, or one chance for each action. At a continuous action, to the
+            amount, or to its quantiles at even steps. They are clipped to the range.
         constrain: From any parameters to the nearest legal ones. Learners call it after each move.
     """
 
@@ -162,7 +163,8 @@ class Functions(families.Family):
         rng, span = np.random.default_rng(0), self.layout.span.max()
         paths, structure = jax.tree.flatten_with_path(self.example)
         cells = self.layout.cells(37)
-        weights = rng.normal(size=(*np.diff(cells).shape, self.layout.legal.shape[-1]))
+        actions = jax.eval_shape(partial(self.traced, fine=False), self.example).terms.shape[2]
+        weights = rng.normal(size=(*np.diff(cells).shape, actions))
 
         @jax.jit
         @jax.value_and_grad
@@ -219,7 +221,44 @@ class Neural(Functions):
         logits = jnp.dot(output["w"], units, precision="highest") + output["b"]
         if len(logits) > 1:
             return jax.nn.softmax(logits)
-        return chances.as_chances(jax.nn.sigmoid(logits), domain)
+        return chances.as_chances(domain.limits[0] + domain.room * jax.nn.sigmoid(logits), domain)
+
+
+@dataclass(frozen=True)
+class Polyline(Functions):
+    """For each decision, straight lines between 9 evenly spaced cards.
+
+    The parameters are shares of the range of an amount, or else the chances of the actions.
+    """
+
+    name = "curve"
+
+    def _init(self, key: Array, domain: Domain) -> Params:
+        ends = jax.random.uniform(key, (2, len(domain.actions)))
+        return jnp.linspace(ends[0], ends[1], 1 if domain.blind else _KNOTS)
+
+    def traced(self, params: Params, fine: bool) -> Curve:
+        def row(own: Array, domain: Domain) -> Curve:
+            if domain.amounts:
+                values = domain.limits[0] + domain.room * own
+            else:
+                values = (own + 1e-9) / (own + 1e-9).sum(axis=-1, keepdims=True)
+            if domain.blind:
+                return Curve.steps(domain.cells()[None], values[None])
+            cards = np.linspace(domain.low, domain.high, _KNOTS)
+            return amounts.on_cards(amounts.through(cards[None], values[None]), domain)
+
+        return join(list(map(row, self._apart(params), self.layout.domains)))
+
+    def resolved(self, params: Params) -> Curve:
+        return self.traced(jax.tree.map(np.asarray, self.constrain(params)), True)
+
+    @cached_property
+    def may_jump(self) -> bool:
+        return False
+
+    def constrain(self, params: Params) -> Params:
+        return jax.tree.map(lambda own: jnp.clip(own, 0, 1), params)
 
 
 @dataclass(frozen=True)
@@ -238,14 +277,22 @@ class Own(Functions):
 
     def _apply(self, params: Params, domain: Domain, card: Array) -> Array:
         def chances_of(params: Params, card: Array) -> Array:
-            return chances.as_chances(self.source.apply(combine(params, self._fixed), card), domain)
+            found = chances.as_chances(
+                self.source.apply(combine(params, self._fixed), card), domain
+            )
+            if not domain.amounts:
+                return found
+            quantiles, (low, high) = amounts.to_quantiles(found), domain.amounts
+            # Unlike `clip`, this leaves an amount at an end its whole derivative.
+            kept = jnp.where(quantiles < low, low, jnp.where(quantiles > high, high, quantiles))
+            return amounts.to_terms(kept)
 
         with chances.blaming(f"family {self.name}, in apply", self.source.apply):
             return detached(chances_of, params, card)
 
     def _guarded(self, params: Params, domain: Domain, card: Array) -> Array:
         found = self._apply(params, domain, card)
-        return found * jnp.where(chances.are_legal(found), 1, jnp.nan)
+        return found if domain.amounts else found * jnp.where(chances.are_legal(found), 1, jnp.nan)
 
     def constrain(self, params: Params) -> Params:
         return self._together(list(map(self._constrained, self._apart(params))))
@@ -319,7 +366,8 @@ def _fitted(family: Functions, start: Params, target: Curve) -> Params:
     )
 
     def distance(params: Params) -> Array:
-        return ((family.traced(params, False).means(cells) - target.means(cells)) ** 2).sum()
+        ours, theirs = (x.means(cells) for x in padded([family.traced(params, False), target]))
+        return (((ours - theirs) / np.diff(family.layout.limits)[..., None]) ** 2).sum()
 
     def step(_: Array, carry: tuple[Params, Any]) -> tuple[Params, Any]:
         updates, state = adam.update(jax.grad(distance)(carry[0]), carry[1])

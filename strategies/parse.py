@@ -1,17 +1,17 @@
 """Read strategies from text."""
 
-import math
 import re
 from collections.abc import Callable
 from functools import cache
 
 import numpy as np
 
-from strategies import shapes
+from strategies import amount_text, shapes
 from strategies.arrays import Array
 from strategies.curve import Curve, join
 from strategies.domain import Domain, Layout
 from strategies.errors import InputError, quoted, unknown
+from strategies.numbers import number, position
 
 MOST_ENTRIES = 4096
 """Entries in the text of one decision. `choose:` may also list every action on every cell."""
@@ -41,27 +41,9 @@ def parse(text: str, layout: Layout) -> Curve:
     return join(rows)
 
 
-def number(text: str) -> float:
-    """A finite decimal, fraction or percentage."""
-    plain = text.strip().replace("−", "-")
-    top, slash, bottom = plain.removesuffix("%").partition("/")
-    try:
-        value = _term(top) / (_term(bottom) if slash else 1) / (100 if plain.endswith("%") else 1)
-    except (ValueError, ArithmeticError):
-        value = math.nan
-    if not math.isfinite(value):
-        raise InputError(f"{quoted(text.strip())} is not a number: write one like 0.5 or 7/12")
-    return value
-
-
-def _term(text: str) -> float:
-    """One side of a fraction. Whole numbers stay whole, as an exact answer's may be huge."""
-    if text.strip().isdecimal():
-        return int(text)
-    return value if math.isfinite(value := float(text)) else math.nan
-
-
 def _decision(text: str, domain: Domain) -> Curve:
+    if domain.amounts:
+        return amount_text.read(text, domain)
     family, colon, body = text.partition(":")
     family, body = (family.strip().lower(), body) if colon else ("threshold", text)
     if domain.blind and not colon and "," in text:
@@ -89,7 +71,7 @@ def _mixture(chances: list[str], domain: Domain) -> Curve:
 
 
 def _threshold(body: str, domain: Domain) -> Curve:
-    return shapes.threshold(Layout((domain,)), np.array([[_position(body, domain)]]))
+    return shapes.threshold(Layout((domain,)), np.array([[position(body, domain)]]))
 
 
 def _mixed(body: str, domain: Domain) -> Curve:
@@ -134,7 +116,7 @@ def _choose(body: str, domain: Domain) -> Curve:
         choice, *end = _UNTIL.split(stretch, maxsplit=1)
         if not end:
             raise InputError(f"{quoted(stretch)} has no end: write it as ACTION until CARD")
-        edges.append(_position(end[0], domain))
+        edges.append(position(end[0], domain))
         if edges[-1] < edges[-2]:
             raise InputError(f"until {edges[-1]:.12g} goes back: list the cards in rising order")
         heights.append(_choice(choice, domain))
@@ -183,19 +165,10 @@ def _weighted(text: str) -> tuple[list[str], Array]:
 
 def _range(text: str, domain: Domain) -> tuple[float, float]:
     left, dots, right = text.partition("..")
-    low, high = _position(left, domain), _position(right if dots else left, domain)
+    low, high = position(left, domain), position(right if dots else left, domain)
     if low > high:
         raise InputError(f"the range {quoted(text.strip())} runs backwards: put the low end first")
     return low, high
-
-
-def _position(text: str, domain: Domain) -> float:
-    if not domain.start <= (value := number(text)) <= domain.high:
-        raise InputError(
-            f"{value:.16g} is outside the card's range: "
-            f"use a number from {domain.start:.12g} to {domain.high:.12g}"
-        )
-    return value
 
 
 def _probability(text: str) -> float:

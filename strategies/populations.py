@@ -3,9 +3,10 @@
 import numpy as np
 
 from strategies import shapes
+from strategies.amounts import Knots
 from strategies.arrays import Array
-from strategies.curve import Curve
-from strategies.domain import Layout
+from strategies.curve import Curve, join
+from strategies.domain import Domain, Layout
 
 _MOST_WHOLE_THRESHOLDS = 1025
 
@@ -16,6 +17,8 @@ def has_thresholds(layout: Layout) -> bool:
 
 def natural_size(layout: Layout, continuous: int) -> int:
     """Every threshold between whole cards, `continuous` of them on a line, or every action."""
+    if layout.has_amounts:
+        return continuous
     if layout.blind:
         return int(layout.legal.shape[-1])
     if layout.two_way and layout.whole.all():
@@ -32,6 +35,11 @@ def grid(layout: Layout, size: int) -> Array:
 
 def population(layout: Layout, size: int) -> list[Curve]:
     """An even grid of thresholds, or else each sure action followed by arbitrary strategies."""
+    if layout.has_amounts:
+        each = (
+            _rays(x, size) if x.amounts else population(Layout((x,)), size) for x in layout.domains
+        )
+        return list(map(join, zip(*each, strict=True)))
     if has_thresholds(layout):
         return [shapes.threshold(layout, cuts[:, None]) for cuts in grid(layout, size).T]
     rng, counts = np.random.default_rng(0), layout.legal.sum(axis=-1)
@@ -48,3 +56,10 @@ def population(layout: Layout, size: int) -> list[Curve]:
         high = (low + rng.integers(1, counts)) % counts
         members.append(Curve.steps(edges, actions[np.hstack([low, high])]))
     return members
+
+
+def _rays(domain: Domain, size: int) -> list[Curve]:
+    """Amounts that rise from the lowest to an even grid of ends; or just those, on a lone card."""
+    (low, high), cards = domain.limits, np.array([domain.low, domain.high], float)
+    ends = np.linspace(low, high, size).round(12) if size > 1 else [(low + high) / 2]
+    return [Knots(cards, np.array([[x if domain.blind else low], [x]])).curve(domain) for x in ends]

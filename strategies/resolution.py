@@ -7,6 +7,7 @@ joined again wherever that changes nothing.
 """
 
 from collections.abc import Callable
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -49,13 +50,18 @@ def resolve(function: Callable[[Array], Array], domain: Domain, first: int = FIR
     """
     if (cards := domain.every_card) is not None:
         return Curve.steps(domain.cells()[None], function(cards)[None])
+    if domain.amounts:  # as shares of its range; a round number is what was written
+        unit = 2.0 ** np.ceil(np.log2(domain.room))
+        found = resolve(lambda cards: function(cards) / unit, replace(domain, amounts=None), first)
+        scale = unit / np.array([1, domain.span])[: found.terms.shape[-1]]
+        return Curve(found.edges, _rounded(found.terms * unit, scale))
     edges = domain.cells(first)
     sliver = _SLIVER * max(abs(domain.start), abs(domain.high))
-    starts, widths, found = edges[:-1], np.diff(edges), []
+    starts, widths, done = edges[:-1], np.diff(edges), []
     while len(starts):
         pieces = _fitted(function, starts, widths, domain.start + sliver, domain.high - sliver)
         fits = pieces.strays <= _FIT
-        found.append(pieces.take(fits))
+        done.append(pieces.take(fits))
         starts, widths = (part[~fits & (widths > sliver)] for part in (starts, widths / 2))
         starts, widths = np.append(starts, starts + widths), np.tile(widths, 2)
         if len(starts) > MOST_PIECES:
@@ -63,8 +69,14 @@ def resolve(function: Callable[[Array], Array], domain: Domain, first: int = FIR
                 f"it is still jagged in {MOST_PIECES:,} pieces: make it smoother, and return a "
                 "probability in place of any random choice"
             )
-    pieces = _Pieces(*map(np.concatenate, zip(*found, strict=True)))
+    pieces = _Pieces(*map(np.concatenate, zip(*done, strict=True)))
     return _as_curve(_coarsened(pieces.take(pieces.starts.argsort()), domain.span), domain, sliver)
+
+
+def _rounded(terms: Array, scale: Array) -> Array:
+    """To 12 digits of each order's `scale`, since a tie may hang on the last."""
+    places = 11 - np.floor(np.log10(scale)).astype(int)
+    return np.stack([terms[..., m].round(own) for m, own in enumerate(places)], axis=-1)
 
 
 def _fitted(

@@ -4,8 +4,9 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from strategies import amounts
 from strategies.arrays import Array, namespace, ratio
-from strategies.curve import Curve, by_row, common_edges
+from strategies.curve import Curve, by_row, common_edges, join
 from strategies.domain import Domain, Layout
 
 _NEARLY_A_THRESHOLD = 0.1
@@ -25,10 +26,17 @@ def threshold(layout: Layout, cuts: Array) -> Curve:
 
 
 def constant(layout: Layout, weights: Array = 1.0) -> Curve:
-    """The strategy that ignores its card, and takes legal actions in proportion to `weights`."""
+    """The strategy that ignores its card, and takes legal actions in proportion to `weights`.
+
+    At a continuous action it takes any amount at random.
+    """
     heights = layout.legal * weights
     edges = np.concatenate([layout.start, layout.end], axis=1)
-    return Curve.steps(edges, heights / heights.sum(axis=-1, keepdims=True))
+    found = Curve.steps(edges, heights / heights.sum(axis=-1, keepdims=True))
+    if not layout.has_amounts:
+        return found
+    each = enumerate(layout.domains)
+    return join([amounts.at_random(x) if x.amounts else found.row(d) for d, x in each])
 
 
 def is_pure(strategy: Curve) -> bool:
@@ -56,6 +64,8 @@ def mix(
 
 def as_played(strategy: Curve, domain: Domain) -> Curve:
     """One decision's curve without padding, and constant over each whole card."""
+    if domain.amounts:
+        return strategy
     strategy = Curve(strategy.edges, strategy.terms[:, :, : len(domain.actions)])
     if not domain.whole:
         return strategy
@@ -99,8 +109,13 @@ def area_between(
 
 
 def matching_cuts(strategy: Curve, layout: Layout) -> Array:
-    """(D, 1): the thresholds that take the first action as often as `strategy` does."""
-    return np.clip(layout.start + strategy.total()[:, :1], layout.start, layout.end)
+    """(D, 1): the thresholds that take the first action as often as `strategy` does.
+
+    At a continuous action, it is the mean amount over the axis.
+    """
+    total = strategy.total()[:, :1]
+    cuts = np.clip(layout.start + total, layout.start, layout.end)
+    return np.where([[bool(x.amounts)] for x in layout.domains], total / layout.span, cuts)
 
 
 def thresholds(strategy: Curve, layout: Layout) -> tuple[float | None, ...]:
@@ -109,6 +124,7 @@ def thresholds(strategy: Curve, layout: Layout) -> tuple[float | None, ...]:
     def one(row: Curve, domain: Domain) -> float | None:
         if len(domain.actions) != 2 or domain.blind:
             return None
+        row = Curve(row.edges, row.terms[:, :, :2])
         cut = float(matching_cuts(row, alone := Layout((domain,)))[0, 0])
         rule = threshold(alone, np.array([[cut]]))
         rarer = min(cut - domain.start, domain.high - cut)

@@ -9,6 +9,7 @@ import jax.numpy as jnp
 import numpy as np
 
 from strategies import chances, shapes
+from strategies.amounts import MOST_QUANTILES, Knots
 from strategies.arrays import Array, namespace
 from strategies.curve import Curve, join
 from strategies.domain import Domain, Layout
@@ -42,7 +43,7 @@ def from_arrays(value: Any, layout: Layout, family: str | None = None) -> Curve:
     """
     parts = zip(_by_decision(value, layout), layout.domains, strict=True)
     curve = join([_from_array(part, domain, family) for part, domain in parts])
-    if isinstance(curve.edges, np.ndarray):
+    if isinstance(curve.edges, np.ndarray) or layout.has_amounts:
         return curve
     # A hair inside the ends, so that the derivative there is the one from within.
     inner = curve.edges[:, 1:-1]
@@ -60,6 +61,10 @@ def to_arrays(strategy: Curve, layout: Layout, family: str) -> Any:
         return cuts if len(cuts) > 1 else float(cuts[0])
 
     def row(curve: Curve, domain: Domain) -> Any:
+        if domain.amounts:
+            cards, quantiles = Knots.of(curve, domain)
+            amounts = quantiles if quantiles.shape[1] > 1 else quantiles[:, 0]
+            return amounts[0] if domain.blind else {"sees": cards, "action": amounts}
         if family == "intervals":
             pieces = shapes.merged(curve)
             heights = pieces.heights[0, :, : len(domain.actions)]
@@ -76,6 +81,8 @@ def random_arrays(key: Array, layout: Layout, family: str) -> Any:
 
     def row(key: Array, domain: Domain) -> Array:
         actions = len(domain.actions)
+        if domain.amounts:
+            return jax.random.uniform(key, () if domain.blind else (2,), float, *domain.amounts)
         if family in ("threshold", "intervals"):
             shape = () if family == "threshold" else (2,)
             cuts = jax.random.uniform(key, shape, float, domain.start, domain.high)
@@ -99,6 +106,11 @@ def check(row: Curve, domain: Domain, slack: float = chances.SLACK) -> None:
         )
     if (np.diff(inner) < 0).any():
         raise InputError(f"the boundaries are {quoted(inner)}: list them in rising order")
+    if domain.amounts:
+        cards, wide = row.edges[0], row.widths[0] > 0
+        chances.checked(row.heights[0, wide], cards[:-1][wide], domain, "it has")
+        chances.checked(row.at(cards[None, 1:])[0], cards[1:], domain, "it has")
+        return
     ends = row.edges[0, 1:]
     cards = ends if domain.whole else ends - row.widths[0] / 2
     chances.checked(row.heights[0], cards, domain, "the table has", slack)
@@ -125,6 +137,8 @@ def _by_decision(value: Any, layout: Layout) -> list[Any]:
 
 def _from_array(value: Any, domain: Domain, family: str | None) -> Curve:
     actions = len(domain.actions)
+    if domain.amounts:
+        return _knots(value, domain).curve(domain)
     if isinstance(value, Mapping) and set(value) == {"boundaries", "chances"}:
         inner, heights = _floats(value["boundaries"]), _floats(value["chances"])
         if inner.ndim != 1 or heights.shape != (len(inner) + 1, actions):
@@ -155,6 +169,27 @@ def _from_array(value: Any, domain: Domain, family: str | None) -> Curve:
         wanted = "one number for each decision" if family == "threshold" else "a list of numbers"
         raise InputError(f"the {family} parameters have shape {array.shape}: give {wanted}")
     return _steps(array.reshape(-1), np.eye(2)[np.arange(array.size + 1) % 2], domain)
+
+
+def _knots(value: Any, domain: Domain) -> Knots:
+    """From one amount, amounts at evenly spaced cards, or a seat's entry in `curves`."""
+    keys, cards = set(action_labels(value)), None
+    if keys == {"sees", "action"}:
+        cards, value = _floats(value["sees"]), value["action"]
+    amounts = _floats(value["quantiles"] if keys == {"quantiles"} else value)
+    blind = domain.blind or keys == {"quantiles"}
+    if amounts.ndim < 2:
+        amounts = (
+            namespace(amounts).sort(amounts.reshape(1, -1)) if blind else amounts.reshape(-1, 1)
+        )
+    cards = np.linspace(domain.low, domain.high, len(amounts)) if cards is None else cards
+    fits = amounts.ndim == 2 and amounts.size and cards.shape == amounts.shape[:1]
+    if not fits or amounts.shape[1] > MOST_QUANTILES:
+        raise InputError(
+            f"the amounts have shape {amounts.shape}: give one, or one for each of some evenly "
+            "spaced cards"
+        )
+    return Knots(cards, amounts)
 
 
 def _table(array: Array, domain: Domain) -> Curve:

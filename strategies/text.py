@@ -6,10 +6,11 @@ from functools import partial
 
 import numpy as np
 
-from strategies import shapes
+from strategies import amount_text, shapes
 from strategies.arrays import Array
 from strategies.curve import Curve, by_row
 from strategies.domain import Domain, Layout
+from strategies.numbers import written
 from strategies.parse import action_name
 
 
@@ -28,6 +29,8 @@ def mixture_text(chances: Sequence[Fraction | float], domain: Domain) -> str:
 
 
 def _decision(strategy: Curve, domain: Domain, family: str | None) -> str:
+    if domain.amounts:
+        return amount_text.write(strategy, domain)
     if strategy.terms[..., 1:].any() or (family == "table" and not domain.whole):
         cells = domain.cells()[None]
         strategy, family = Curve.steps(cells, strategy.means(cells)), "table"
@@ -38,17 +41,17 @@ def _decision(strategy: Curve, domain: Domain, family: str | None) -> str:
     if family == "mixed":
         weights = -np.diff([1, *first, 0])
         return "mixed:" + ",".join(
-            f"{_number(edge)}@{_number(weight)}"
+            f"{written(edge)}@{written(weight)}"
             for edge, weight in zip(edges, weights, strict=True)
             if weight > 0
         )
     if family != "table" and first.tolist() in ([0], [1], [1, 0]):
-        return f"threshold:{_number(edges[int(first[0])])}"
+        return f"threshold:{written(edges[int(first[0])])}"
     if family == "table" or domain.whole:
         table = strategy.means(domain.cells()[None])[0, :, 0]
-        return "table:" + ",".join(map(_number, np.clip(table, 0, 1)))
+        return "table:" + ",".join(map(written, np.clip(table, 0, 1)))
     if np.isin(first, (0, 1)).all():
-        ranges = (f"{_number(edges[k])}..{_number(edges[k + 1])}" for k in np.flatnonzero(first))
+        ranges = (f"{written(edges[k])}..{written(edges[k + 1])}" for k in np.flatnonzero(first))
         return "intervals:" + ",".join(ranges)
     return _choose(pieces, domain)
 
@@ -56,7 +59,7 @@ def _decision(strategy: Curve, domain: Domain, family: str | None) -> str:
 def _choose(pieces: Curve, domain: Domain) -> str:
     *bounded, last = (_choice(heights, domain) for heights in pieces.heights[0])
     ends = pieces.edges[0, 1:-1]
-    stretches = [f"{text} until {_number(end)}" for text, end in zip(bounded, ends, strict=True)]
+    stretches = [f"{text} until {written(end)}" for text, end in zip(bounded, ends, strict=True)]
     return "choose:" + " then ".join([*stretches, last])
 
 
@@ -64,8 +67,4 @@ def _choice(heights: Array, domain: Domain) -> str:
     used = np.flatnonzero(heights > 0).tolist()
     if len(used) == 1:
         return action_name(domain, used[0])
-    return ",".join(f"{action_name(domain, a)}@{_number(min(heights[a], 1))}" for a in used)
-
-
-def _number(value: float) -> str:
-    return repr(float(value) + 0.0).removesuffix(".0")
+    return ",".join(f"{action_name(domain, a)}@{written(min(heights[a], 1))}" for a in used)

@@ -8,6 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from strategies import shapes
+from strategies.amount_words import AmountWording
 from strategies.arrays import Array
 from strategies.curve import Curve, common_edges
 from strategies.domain import Domain, Layout
@@ -21,8 +22,36 @@ _MOST_PHRASES, _MOST_MIXED = 10, 4
 _VERBS = {
     *("accept", "attack", "bet", "bid", "bluff", "buy", "call", "challenge", "cheat", "check"),
     *("contribute", "continue", "cooperate", "defect", "defend", "double", "draw", "enter"),
-    *("exit", "fight", "fire", "fold", "go", "help", "hit", "hold", "honor", "honour", "inspect"),
-    *("invest", "join", "keep", "leave", "look", "pass", "play", "quit", "raise", "redraw"),
+    *(
+        "exit",
+        "fight",
+        "fire",
+        "fold",
+        "go",
+        "help",
+        "hit",
+        "guess",
+        "hold",
+        "honor",
+        "honour",
+        "inspect",
+    ),
+    *(
+        "invest",
+        "join",
+        "keep",
+        "leave",
+        "look",
+        "offer",
+        "pass",
+        "pay",
+        "produce",
+        "spend",
+        "play",
+        "quit",
+        "raise",
+        "redraw",
+    ),
     *("refuse", "reject", "reroll", "rest", "roll", "sell", "shirk", "shoot", "spin", "split"),
     *("stand", "stay", "steal", "stick", "stop", "swap", "swerve", "switch", "take", "trade"),
     *("trust", "twist", "volunteer", "wait", "work", "yield"),
@@ -62,6 +91,15 @@ class Wording:
         """
         if visits.total().item() < rare:
             return None
+        if self.domain.amounts:
+            name, does = (
+                self.domain.actions[0],
+                AmountWording(self.domain).describe(strategy, visits),
+            )
+            if name in _VERBS:
+                return f"{verb(name, would=self.would)} {does}"
+            joint = "to " * does.startswith("about")
+            return f"set{'s' * (not self.would)} {name} {joint}{does}"
         stretches = _stretches(strategy, self.domain, visits, rare)
         boundaries = (self.domain.start, *(stretch.end for stretch in stretches))
         return replace(self, boundaries=boundaries)._of(stretches)

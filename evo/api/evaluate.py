@@ -1,33 +1,24 @@
 """Evaluate one strategy per seat."""
 
 from collections.abc import Mapping
-from contextlib import suppress
 from dataclasses import replace
-
-import numpy as np
 
 from evo.devices.choice import announce, running_on
 from evo.inputs.entries import StrategySpec, read_profile, seat_index
 from evo.inputs.families import FamilySpec, named_families
 from evo.inputs.loading import GameSpec, Loaded, load
 from evo.inputs.settings import checked
-from evo.payoffs import bits, checks, sources
 from evo.payoffs.best_response import swapped
 from evo.payoffs.certificate import certify
-from evo.payoffs.estimates import assessments, seams
-from evo.payoffs.lots import LOTS, Lots
+from evo.payoffs.holding import Holding
 from evo.results import Evaluation, attach
-from evo.rules.protocol import Game, Inexact, Profile, RuleValue, Seat
+from evo.rules.protocol import RuleValue, Seat
 from evo.runs.plan import is_sampled
 from evo.runs.seats import certified_seats, rarest_said, seat_result, sentences
-from strategies.arrays import Array
 from strategies.curve import Curve, join
 from strategies.errors import InputError, quoted, unknown
+from strategies.numbers import number
 from strategies.parametric import resolved
-from strategies.parse import number
-
-_WINDOW = 1 / 512
-"""No sampled card is exactly the one asked about, so this share of them on each side stand in."""
 
 
 def evaluate(
@@ -89,7 +80,8 @@ def evaluate(
             me = played.seats[seat]
             where = f"{me.name}.{me.decisions[d].label}"
             ahead = _best_after(d, me, profile[seat], certificate.seats[seat].response)
-            actions, stderr = _worth(played, swapped(profile, seat, ahead), *asked, seed, deals)
+            held = Holding(played, swapped(profile, seat, ahead), *asked)
+            actions, stderr = held.worth(certificate.seats[seat].response, seed, deals)
             if certificate.interval is not None:  # error bars come all together, or not at all
                 stderr = stderr or dict.fromkeys(actions, 0.0)
     return Evaluation(
@@ -137,78 +129,3 @@ def _best_after(decision: int, me: Seat, strategy: Curve, response: Curve) -> Cu
     if not later.any():
         return strategy
     return join([(response if late else strategy).row(d) for d, late in enumerate(later)])
-
-
-def _worth(
-    game: Game,
-    profile: Profile,
-    seat: int,
-    decision: int,
-    card: float,
-    seed: int,
-    deals: int | None,
-) -> tuple[dict[str, float], dict[str, float] | None]:
-    """Each action's mean payoff on `card`, with later decisions left to the seat's strategy."""
-    domain, imperfect_recall = (
-        game.seats[seat].decisions[decision].domain,
-        checks.has_imperfect_recall(game),
-    )
-    shifts = []
-    if not deals and (payoffs := sources.on_host(game, imperfect_recall=imperfect_recall)):
-        with suppress(Inexact):
-            shifts = [payoffs.assess(profile, seat)]
-    if not (exact := bool(shifts)):
-        key, ends = (
-            bits.keys(seed, bits.Purpose.CERTIFICATE)[0],
-            _window(game, seat, decision, card),
-        )
-        edges = np.tile(
-            [ends[0] - domain.span, *ends, ends[1] + domain.span], (len(profile[seat].edges), 1)
-        )
-        shifts = assessments(
-            game,
-            profile,
-            seat,
-            edges,
-            key,
-            imperfect_recall=imperfect_recall,
-            games=deals,
-            effort=1,
-        )
-
-    def near(curve: Curve) -> Array:
-        return (
-            curve.row(decision).at(np.array([[card]]))[0, 0]
-            if exact
-            else curve.heights[decision, 1]
-        )
-
-    sums = np.array([near(shift.actions) for shift in shifts])[:, : len(domain.actions)]
-    held = np.array([near(shift.arrivals) for shift in shifts])
-    if not held.any():
-        raise InputError(
-            f"card {card:g} is never held there against these strategies: ask about another"
-        )
-    worth, offset = sums.sum(axis=0) / held.sum(), game.units.offsets[seat]
-
-    def named(values: Array) -> dict[str, float]:
-        return dict(zip(domain.actions, values.tolist(), strict=True))
-
-    if exact:
-        return named(worth + offset), None
-    errors = (sums - worth * held).std(axis=0, ddof=1) * LOTS**0.5 / held.sum()
-    return named(worth + offset), named(errors)
-
-
-def _window(game: Game, seat: int, decision: int, card: float) -> tuple[float, float]:
-    """The cards around this one, up to any seam, at which the actions' values may jump."""
-    domain = game.seats[seat].decisions[decision].domain
-    if domain.every_card is not None:
-        cells = domain.cells()
-        return tuple(cells[max(int(np.searchsorted(cells, card)), 1) - 1 :][:2])
-    cards = Lots.of(game, [], 2**19, np.zeros(1, int)).cards(seat)[decision]
-    rank, reach = int(np.searchsorted(cards, card)), int(_WINDOW * len(cards)) + 1
-    near = cards[max(rank - reach, 0) : rank + reach]
-    half = min(np.ptp(near) / 2 if len(near) else np.inf, _WINDOW * domain.span) or np.spacing(card)
-    jumps = seams(game, seat)[decision]
-    return max([card - half, *jumps[jumps < card]]), min([card + half, *jumps[jumps >= card]])

@@ -64,6 +64,11 @@ def export(
     with running_on(device):
         loaded = load(game, checked("rules", rules))
         played = loaded.game
+        if whole_tree and played.has_amounts:
+            raise InputError(
+                f"{played.name} has a continuous action, which a .efg cannot hold: offer a list "
+                "of amounts, or export some strategies' table to .nfg"
+            )
         paths.check_target(path, inputs=[loaded.file, roster])
         seats = [seat.name for seat in played.seats]
         if whole_tree:

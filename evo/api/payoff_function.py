@@ -17,6 +17,7 @@ from evo.payoffs import bits, sources
 from evo.payoffs.bits import Draw
 from evo.payoffs.compiling import power_of_two
 from evo.payoffs.protocol import Payoffs
+from evo.payoffs.simulated import Simulated
 from evo.rules.protocol import RuleValue
 from evo.runs.plan import is_sampled
 from strategies import chances, populations, spelling
@@ -53,7 +54,8 @@ def payoff_function(
 
     Args:
         family: What the parameters stand for. By default a number is a threshold, and an array
-            is a table.
+            is a table. At a continuous action they are one amount, and the amounts at evenly
+            spaced cards.
         payoffs: "sampled" plays `games` random deals, which the `key` of each call picks. By
             default they are exact if they can be, and otherwise the mean over `games` Sobol
             points: always the same ones, unless a `key` shifts them.
@@ -73,7 +75,10 @@ def payoff_function(
                 f'games is {games:,}, but these payoffs are exact: add payoffs="sampled"'
             )
         usual = _RANDOM_GAMES if sampled else power_of_two(_SOBOL_NUMBERS / played.play.size)
-        drawn = sources.Drawn(game=played, deals=games or usual, quasi=not sampled)
+        if played.has_amounts:
+            drawn: Payoffs = Simulated(played, power_of_two(games or usual), quasi=not sampled)
+        else:
+            drawn = sources.Drawn(game=played, deals=games or usual, quasi=not sampled)
         families = played.seated(named_families(played, family)) if family else ()
         for each in families:
             if isinstance(each, Functions):  # found out now, as it cannot be under a transformation
@@ -151,7 +156,11 @@ def _strategy(layout: Layout, family: Family | None, params: Any) -> Strategy:
     if isinstance(family, Functions):
         return family.apply(_refusing(family, params) if family.without_gradient else params)
     curve = spelling.from_arrays(params, layout, family.name if family else None)
-    legal = chances.are_legal(curve.heights, _SLACK).all() & (curve.widths >= 0).all()
+    lists = [d for d, domain in enumerate(layout.domains) if not domain.amounts]
+    legal = (
+        chances.are_legal(curve.heights[np.array(lists, int)], _SLACK).all()
+        & (curve.widths >= 0).all()
+    )
     return Curve(curve.edges, curve.terms * jnp.where(legal, 1, jnp.nan))
 
 

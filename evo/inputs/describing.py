@@ -18,6 +18,8 @@ def game_info(loaded: Loaded) -> GameInfo:
                     actions=(domain := decision.domain).actions,
                     cards=None if domain.blind else (domain.low, domain.high),
                     whole=domain.whole,
+                    between=domain.amounts,
+                    seen=domain.seen if domain.amounts and not domain.blind else None,
                 )
                 for decision in seat.decisions
             )

@@ -1,6 +1,7 @@
 """Read the strategies that a user gives: text, names, numbers, arrays, functions and results."""
 
 import os
+import re
 from collections.abc import Sequence
 from contextlib import suppress
 from numbers import Number
@@ -16,7 +17,7 @@ from evo.inputs.loading import Loaded
 from evo.storage import store
 from evo.tournament.entry import Entry
 from strategies import functions, shapes
-from strategies.curve import Curve
+from strategies.curve import Curve, padded
 from strategies.domain import Layout
 from strategies.errors import InputError, quoted, unknown
 from strategies.families import Family
@@ -42,7 +43,7 @@ def names(loaded: Loaded) -> Named:
     def equilibrium() -> tuple[str, ...]:
         if (known := loaded.answer()) is None or not known.strategies:
             raise InputError("this game has no known equilibrium: learn one with evo run")
-        return known.strategies
+        return tuple(known.strategies)
 
     return {**loaded.named, "coin": coin, "equilibrium": equilibrium}
 
@@ -132,7 +133,7 @@ def read_profile(
 
 def _from_text(loaded: Loaded, text: str, seat: int) -> Entry:
     text, layout, named = text.strip(), loaded.game.seats[seat].layout, names(loaded)
-    actions = layout.domains[0].actions if layout.blind else ()
+    actions = layout.domains[0].actions if layout.blind and not layout.has_amounts else ()
     if text in actions:
         text = f"choose:{action_name(layout.domains[0], actions.index(text))}"
     if text.lower() in named:
@@ -144,12 +145,20 @@ def _from_text(loaded: Loaded, text: str, seat: int) -> Entry:
         return Entry(spelt, parse(spelt, layout), text.lower())
     if text.lower().endswith((".csv", ".tsv", ".xlsx")):
         raise InputError(f"{quoted(text)} is a file: enter a list of strategies with --roster")
-    if text[:1].isalpha() and ":" not in text and text.lower() not in ("nan", "inf", "infinity"):
+    word = text[:1].isalpha() and ":" not in text and text.lower() not in ("nan", "inf", "infinity")
+    if word and (not layout.has_amounts or _is_name(text, layout)):
+        example = "x/2" if layout.has_amounts else "threshold:0.5"
         raise InputError(
-            f"{unknown('strategy', text, [*named, *actions])}, or write one like threshold:0.5, "
+            f"{unknown('strategy', text, [*named, *actions])}, or write one like {example}, "
             "or give a saved run's folder"
         )
     return Entry(text, parse(text, layout))
+
+
+def _is_name(text: str, layout: Layout) -> bool:
+    """Whether it is no formula. A lone word is one only if it surely means the number seen."""
+    seen = {"x", "v", "card", "value", *(domain.seen for domain in layout.domains)}
+    return bool(re.fullmatch(r"[^\W\d]\w*(-[^\W\d]\w*)*", text)) and text not in seen
 
 
 def _is_run(text: str) -> bool:
@@ -188,8 +197,11 @@ def _from_seat(seat: results.Seat, layout: Layout, family: Family | None) -> Ent
         )
 
     def plays_alike(curve: Curve) -> bool:
-        fits = len(curve.edges) == len(cells) and curve.terms.shape[2] == table.terms.shape[2]
-        return fits and np.allclose(curve.means(cells), table.means(cells), atol=1e-3)
+        widths = {curve.terms.shape[2], table.terms.shape[2]}
+        if len(curve.edges) != len(cells) or (len(widths) > 1 and not layout.has_amounts):
+            return False
+        gaps = np.subtract(*(x.means(cells) for x in padded([curve, table])))
+        return bool((np.abs(gaps) <= 1e-3 * np.diff(layout.limits)[..., None]).all())
 
     if isinstance(family, Functions) and seat.params is not None:
         with suppress(InputError):

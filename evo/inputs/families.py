@@ -13,16 +13,23 @@ from evo.rules.protocol import Game, Seat
 from strategies import functions
 from strategies.errors import InputError, quoted
 from strategies.families import FAMILIES, Family
-from strategies.functions import MOST_DECISIONS, Functions, Neural, Own
+from strategies.functions import MOST_DECISIONS, Functions, Neural, Own, Polyline
 from strategies.parametric import sketched
 
 FamilySpec: TypeAlias = str | PathLike[str] | functions.Family
 
+_FUNCTIONS = {family.name: family for family in (Neural, Polyline)}
+
 
 def families_of(game: Game, spec: FamilySpec) -> tuple[Family, ...]:
     """The family fitted to each role, for a `spec` that `settings.checked` has passed."""
+    if game.has_amounts and spec in FAMILIES:
+        raise InputError(
+            f"family {spec} needs a list of actions, and {game.name} has a continuous one: "
+            "use curve, neural or your own"
+        )
     name = "of your own"
-    if isinstance(spec, str) and spec not in (*FAMILIES, Neural.name):
+    if isinstance(spec, str) and spec not in (*FAMILIES, *_FUNCTIONS):
         file, wanted = split_address(spec)
         name = f"{file.name}:{wanted}" if wanted else file.name
         spec = defined_in(file, wanted, functions.Family, "family", "set one to evo.Family(…)")
@@ -65,7 +72,7 @@ def _fitted(seat: Seat, spec: FamilySpec, name: str) -> Family:
             f"functions takes {MOST_DECISIONS}: use --family table"
         )
     if not isinstance(spec, functions.Family):
-        return Neural(seat.layout)
+        return _FUNCTIONS[str(spec)](seat.layout)
     family = Own(seat.layout, source=spec, name=name)
     sketched(family.apply(family.example))  # any mistake shows now, before there is work to lose
     return family

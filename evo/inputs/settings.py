@@ -36,7 +36,7 @@ METHODS = (
     "refinement",
 )
 CHOICES = {
-    "family": ("threshold", "mixed", "table", "intervals", "neural"),
+    "family": ("threshold", "mixed", "table", "intervals", "curve", "neural"),
     "optimizer": (
         *("extragradient", "adam", "adamw", "adagrad", "lion"),
         *("momentum", "optimistic-adam", "rmsprop", "sgd"),

@@ -8,7 +8,7 @@ import numpy as np
 from jax.sharding import Mesh, NamedSharding, PartitionSpec
 
 from evo.learners.protocol import Learner, Tick
-from evo.payoffs.compiling import compiled, devices_in_use, mesh_of
+from evo.payoffs.compiling import compiled, local_devices, mesh_of
 from strategies.arrays import Array, pick, stack_trees
 
 
@@ -64,6 +64,6 @@ def advance(
 
 def mesh_for(replicas: int) -> Mesh | None:
     """As many of this process's devices as can take equal shares of the replicas."""
-    devices = [device for device in devices_in_use() if device.process_index == jax.process_index()]
+    devices = local_devices()
     count = max(n for n in range(1, len(devices) + 1) if replicas % n == 0)
     return None if count == 1 else mesh_of(devices[:count], "replicas")

@@ -204,11 +204,9 @@ class Evolution(Learner):
             )
 
         entrants = members(seat, state[seat].population)
-        if payoffs.noisy:  # the games are tallied by card once, and serve every member
+        if payoffs.noisy:
             rivals = tuple(payoffs.as_curve(drawn(s, ())) for s in range(len(game.seats)))
-            found = payoffs.assess(rivals, seat, tick.draw)
-            scores = jax.vmap(lambda member: member.score(found.actions).sum())(entrants)
-            return scores + (found.value - rivals[seat].score(found.actions).sum())
+            return payoffs.scores(seat, jax.vmap(payoffs.as_curve)(entrants), rivals, tick.draw)
         opponents = [None if s == seat else met(s) for s in range(len(game.seats))]
         results = payoffs.table(seat, entrants, opponents)
         return results.min(axis=1) if game.units.opposed else results.mean(axis=1)

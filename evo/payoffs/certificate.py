@@ -9,9 +9,10 @@ from functools import cached_property, lru_cache
 
 import numpy as np
 
-from evo.payoffs import checks, estimates, sources
+from evo.payoffs import checks, estimates, searching, sources
 from evo.payoffs.best_response import BestResponse, greedy, swapped
 from evo.payoffs.binned import Rough, binned
+from evo.payoffs.lines import EVEN
 from evo.payoffs.protocol import Payoffs
 from evo.payoffs.stakes import payoff_scales
 from evo.rules.protocol import Game, Inexact, Profile, Seat
@@ -70,7 +71,9 @@ class Certificate:
     def could_miss(self) -> str | None:
         if not (rarest := max(seat.rarest for seat in self.seats)):
             return None
-        return f"something that happens on fewer than 1 deal in {float(f'{1 / rarest:.2g}'):,.0f}"
+        rare = f"something that happens on fewer than 1 deal in {float(f'{1 / rarest:.2g}'):,.0f}"
+        narrow = f", or a better amount in a gap narrower than 1/{EVEN} of its range"
+        return rare + narrow * self.game.has_amounts
 
     def is_within(self, tolerance: float) -> bool:
         if not any(seat.ends[1] for seat in self.seats) and tolerance > _ROUNDING:
@@ -156,6 +159,10 @@ def _estimated(
     forgets, scales = checks.has_imperfect_recall(game), payoff_scales(game, key.profile)
 
     def respond(profile: Profile, seat: int) -> BestResponse:
+        if game.has_amounts:
+            return searching.best_response(
+                game, profile, seat, scales[seat], seed, games=games, width=width
+            )
         return estimates.best_response(
             game,
             profile,
@@ -178,7 +185,9 @@ def rough_payoffs(game: Game, seed: int) -> Payoffs:
 
 
 def rough_certificate(game: Game, profile: Profile, seed: int) -> Certificate:
-    """By `rough_payoffs`. It has no error bars."""
+    """By `rough_payoffs`, without error bars; or at a glance, where an action is continuous."""
+    if game.has_amounts:
+        return certify(game, profile, seed, width=np.inf)
     payoffs = rough_payoffs(game, seed)
     return Certificate(
         game, profile, payoffs.kind, _responses(game, profile, payoffs.best_response)
@@ -187,6 +196,8 @@ def rough_certificate(game: Game, profile: Profile, seed: int) -> Certificate:
 
 def rough_gains(game: Game, profile: Profile, seed: int) -> Array:
     """Its gains, sooner: where no decision follows another, one assessment is enough."""
+    if game.has_amounts:
+        return np.array([seat.gain for seat in rough_certificate(game, profile, seed).seats])
     payoffs = rough_payoffs(game, seed)
 
     def gain(seat: int, me: Seat) -> float:
@@ -206,7 +217,8 @@ def _responses(
     game: Game, profile: Profile, respond: Callable[[Profile, int], BestResponse]
 ) -> tuple[BestResponse, ...]:
     """Seats that are alike, and play alike, share one."""
-    if game.symmetric and all(strategy is profile[0] for strategy in profile):
+    alike = game.symmetric and all(strategy is profile[0] for strategy in profile)
+    if alike and (not game.has_amounts or searching.ties_favour_nobody(game, profile)):
         return (respond(profile, 0),) * len(profile)
     return tuple(respond(profile, seat) for seat in range(len(profile)))
 

@@ -10,9 +10,12 @@ import numpy as np
 
 from evo.payoffs import bits, sources
 from evo.payoffs.estimates import assessments
+from evo.payoffs.simulated import dealt_on_host
+from evo.payoffs.walking import Walk
 from evo.rules.protocol import Assessment, Game, Inexact, Profile
+from strategies.amounts import Knots
 from strategies.arrays import Array, ratio
-from strategies.curve import Curve
+from strategies.curve import Curve, join
 from strategies.domain import Layout
 from strategies.errors import InputError
 
@@ -60,6 +63,8 @@ def forgetful(game: Game) -> tuple[bool, ...]:
         roles = enumerate(game.roles)
         return game.seated([me.longest > 1 and forgets(s, assess, profile) for s, me in roles])
 
+    if game.has_amounts:
+        return tuple(_is_shown_less(game, seat) for seat in range(len(game.seats)))
     # A closed form cannot be weighed like that. The tests put its game's rules to this check.
     if game.closed_form is not None or all(me.longest == 1 for me in game.roles):
         return (False,) * len(game.seats)
@@ -85,8 +90,43 @@ def check_symmetry(game: Game) -> None:
         slack = _slack(lots[0]) * game.units.sizes[0] / 10
         return bool(_clearly(values - values[:, :1], values).max() > slack)
 
-    if _tried(game, differs):
+    if _amounts_differ(game) if game.has_amounts else _tried(game, differs):
         raise InputError(problem.format("a strategy's payoff depends on its seat"))
+
+
+def _is_shown_less(game: Game, seat: int) -> bool:
+    """Whether a seat decides again after an amount, or is no longer shown what it once was."""
+    me, nodes = game.seats[seat], Walk(game, (), ()).tree.nodes[seat]
+    pairs = (
+        (nodes[(parent - 1) // me.actions].question, node.question)
+        for node, parent in zip(nodes, me.parents, strict=True)
+        if parent
+    )
+    return any(
+        not me.recalls or before.amount is not None or not set(before.shown) <= set(after.shown)
+        for before, after in pairs
+    )
+
+
+def _amounts_differ(game: Game) -> bool:
+    """Ties are not tried, since many rules settle those by the order of the seats."""
+    rng, seats, at = np.random.default_rng(0), range(len(game.seats)), dealt_on_host(game, 2**15)
+
+    def strategy(layout: Layout, table: Curve) -> Curve:
+        rows = [table.row(d) for d in range(len(layout.domains))]
+        for d, domain in enumerate(layout.domains):
+            if domain.amounts:
+                quantiles = np.sort(rng.uniform(*domain.amounts, (3, 3)))
+                rows[d] = Knots(np.linspace(domain.low, domain.high, 3), quantiles).curve(domain)
+        return join(rows)
+
+    hero, field = (
+        strategy(game.seats[0].layout, x) for x in _random_profile(game, exact=False)[:2]
+    )
+    each = (Walk(game, tuple(hero if s == me else field for s in seats), (me,)) for me in seats)
+    values = np.hstack([walk.paid(at) for walk in each]).reshape(16, -1, len(seats)).mean(axis=1)
+    slack = _SLACK["estimated"] * game.units.sizes[0]
+    return bool(_clearly(values - values[:, :1], values).max() > slack)
 
 
 def _slack(lots: list[Assessment]) -> float:

@@ -6,7 +6,7 @@ from typing import Any, TypeVar
 import jax
 import jax.numpy as jnp
 import numpy as np
-from jax.sharding import AxisType, Mesh
+from jax.sharding import AxisType, Mesh, PartitionSpec
 
 from strategies.arrays import Array, namespace
 
@@ -27,6 +27,11 @@ def devices_in_use() -> list[jax.Device]:
     """Every device, in every process, of the default device's kind."""
     default = jax.config.values["jax_default_device"]
     return jax.devices(getattr(default, "platform", default))
+
+
+def local_devices() -> list[jax.Device]:
+    """Those of them that this process drives."""
+    return [device for device in devices_in_use() if device.process_index == jax.process_index()]
 
 
 def mesh_of(devices: list[jax.Device], axis: str) -> Mesh:
@@ -64,6 +69,21 @@ def sum_over(term: Callable[[Array], T], count: Array) -> T:
     return jax.lax.fori_loop(  # type: ignore[no-any-return]
         0, count, lambda i, total: jax.tree.map(jnp.add, total, term(i)), zeros
     )
+
+
+def sum_across(mesh: Mesh, term: Callable[..., T], count: Array, *given: Any) -> T:
+    """`sum_over` for term(index, *given), with the terms dealt out to the devices in turn."""
+    (axis,) = mesh.axis_names
+
+    def share(count: Array, *given: Any) -> T:
+        first = jax.lax.axis_index(axis)
+        turns = -((first - count) // mesh.size)
+        total = sum_over(lambda turn: term(first + turn * mesh.size, *given), turns)
+        return jax.lax.psum(total, axis)  # type: ignore[no-any-return]
+
+    whole = PartitionSpec()
+    spread = jax.shard_map(share, mesh=mesh, in_specs=whole, out_specs=whole, check_vma=False)
+    return spread(count, *given)  # type: ignore[no-any-return]
 
 
 def power_of_two(at_least: float) -> int:

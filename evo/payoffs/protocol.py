@@ -3,6 +3,7 @@
 from collections.abc import Callable, Sequence
 from typing import ClassVar, Self, TypeAlias
 
+import jax
 import numpy as np
 
 from evo.payoffs.best_response import NOTHING, BestResponse, best_response, greedy, swapped
@@ -49,6 +50,15 @@ class Payoffs:
         `opponents` has a batch of Q strategies for every other seat, and None for this one.
         """
         raise NotImplementedError
+
+    def scores(self, seat: int, rows: Curve, rivals: Profile, draw: Draw | None) -> Array:
+        """(P,): the payoffs of a batch of `rows`, each in place of the seat's strategy in `rivals`.
+
+        The games are tallied by card once, and serve every row.
+        """
+        found = self.assess(rivals, seat, draw)
+        scores = jax.vmap(lambda row: row.score(found.actions).sum())(rows)
+        return scores + (found.value - rivals[seat].score(found.actions).sum())
 
     def assess(self, profile: Profile, seat: int, draw: Draw | None = None) -> Assessment:
         """The seat's value, and the counterfactual value of each action on each card."""

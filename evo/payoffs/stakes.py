@@ -8,14 +8,16 @@ import numpy as np
 from evo.payoffs import sequences
 from evo.payoffs.best_response import swapped
 from evo.payoffs.chances import chances
+from evo.payoffs.walking import Position, Walk
 from evo.rules import chance
 from evo.rules.protocol import Deals, Game, Profile
 from evo.rules.rows import in_full
 from strategies import shapes
+from strategies.amounts import Knots
 from strategies.arrays import Array
-from strategies.curve import Curve
+from strategies.curve import Curve, join
 
-_RAREST = 0.01
+_RAREST, _AT_AN_END = 0.01, 2e-4
 _MOST_GAMES, _FEWEST_GAMES, _NUMBERS = 4096, 32, 2**19
 
 
@@ -28,6 +30,10 @@ def payoff_scales(game: Game, profile: Profile) -> tuple[float, ...]:
     rng = np.random.default_rng(0)
     count = int(np.clip(_NUMBERS // game.play.size, _FEWEST_GAMES, _MOST_GAMES))
     deal = chance.at_shares(game.chance, rng.random((len(chance.ranges(game.chance)), count)))
+    if game.has_amounts:
+        return tuple(
+            _with_amounts(game, profile, seat, Position(deal)) for seat in range(len(profile))
+        )
     dealt = in_full(game.play.work_out(deal, count, "float64"))
     played = [_drawn(game, seat, own, dealt, rng) for seat, own in enumerate(profile)]
 
@@ -49,6 +55,33 @@ def payoff_scales(game: Game, profile: Profile) -> tuple[float, ...]:
         )
 
     return tuple(map(scale, range(len(profile))))
+
+
+def _with_amounts(game: Game, profile: Profile, seat: int, at: Position) -> float:
+    """Here there is no mildest other choice. So the scale is at least what is usually changed by
+    an amount up to twice as far from the nearer end of its range, however far the other end is."""
+    layout, size, own = game.seats[seat].layout, game.units.sizes[seat], profile[seat]
+    cards = np.linspace(layout.start, layout.end, 17, axis=1)[..., 0]
+    means = own.at(cards)[..., :1]
+    room = np.abs(means - layout.limits[:, None]).min(axis=-1, keepdims=True)
+
+    def paid(ends: Array) -> Array:
+        """Its quantiles fall, so that it differs from the seat's own on the same deal."""
+        rows = [
+            Knots(cards[d], ends[d]).curve(x) if x.amounts else shapes.constant(layout).row(d)
+            for d, x in enumerate(layout.domains)
+        ]
+        return Walk(game, swapped(profile, seat, join(rows)), (seat,)).paid(at)
+
+    now = Walk(game, profile, (seat,)).paid(at)
+    near = np.abs(paid(means + room * [1, -1]) - now)
+    far = np.abs(paid(0 * means + layout.limits[:, None, ::-1]) - now)
+    spread = min(np.ptp(np.quantile(now, [_RAREST, 1 - _RAREST])), 4 * far.max())
+    each = zip(room, layout.domains, strict=True)
+    amounts = [x.max() / domain.room for x, domain in each if domain.amounts]
+    if amounts and max(amounts) < _AT_AN_END:  # and so it has no others nearby
+        near = far + size * (np.quantile(far, 0.9) < _AT_AN_END * size)
+    return float(min(max(spread, np.quantile(near, 0.9)), size)) or size
 
 
 def _drawn(game: Game, seat: int, strategy: Curve, dealt: Deals, rng: np.random.Generator) -> Array:

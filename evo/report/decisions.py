@@ -10,6 +10,7 @@ from matplotlib.ticker import MaxNLocator
 from evo.report import style
 from evo.report.chart import Chart
 from evo.report.saved import Decision, Saved
+from strategies.amounts import Knots, to_terms
 from strategies.arrays import Array
 from strategies.curve import Curve
 from strategies.errors import shortened
@@ -29,6 +30,8 @@ def charts(saved: Saved) -> Iterator[Chart]:
 
 def _chart(decision: Decision, name: str, known_label: str) -> Chart:
     domain = decision.domain
+    if domain.amounts:
+        return _amounts(decision, name, known_label)
     shares = decision.learned.total()[0] / domain.span
     if domain.blind:
         actions = _likeliest(decision, _MOST_BARS)
@@ -56,6 +59,40 @@ def _chart(decision: Decision, name: str, known_label: str) -> Chart:
         alt=f"Probabilities for {decision.label}{', over all cards' * (not domain.blind)}: "
         f"{overall}.",
         caption=caption,
+    )
+
+
+def _amounts(decision: Decision, name: str, known_label: str) -> Chart:
+    domain, what = decision.domain, shortened(decision.domain.actions[0], 24)
+    labels = (what, "chance of that or less") if domain.blind else (domain.seen, what)
+    figure, axes = style.panel(*labels)
+    looks = {"learned": {"color": _BAR, "linewidth": 3.5}, known_label: style.ANALYTIC}
+    keys, mixes = [], False
+    for (label, look), strategy in zip(
+        looks.items(), (decision.learned, decision.known), strict=True
+    ):
+        if strategy is None:
+            continue
+        cards, quantiles = Knots.of(strategy, domain)
+        if domain.blind:
+            heights = np.linspace(0, 1, max(2, quantiles.shape[1]))
+            axes.plot(np.broadcast_to(quantiles[0], heights.shape), heights, **look)
+            if not np.ptp(quantiles):
+                axes.set_xlim(*np.add(domain.limits, [-domain.room / 50, domain.room / 50]))
+        else:
+            axes.plot(cards, to_terms(quantiles)[:, 0], **look)
+            if label == "learned" and (mixes := bool(np.ptp(quantiles, axis=1).any())):
+                axes.fill_between(cards, quantiles[:, 0], quantiles[:, -1], color=_BAR, alpha=0.25)
+        keys.append(style.key(label, **look))
+    style.legend(figure, keys)
+    ends = Knots.of(decision.learned, domain).quantiles
+    caption = f"The distribution of “{what}”." if domain.blind else f"“{what}”, by {domain.seen}."
+    return Chart(
+        name=name,
+        title=decision.label,
+        figure=figure,
+        alt=f"For {decision.label}, the {what} lies between {ends.min():.3g} and {ends.max():.3g}.",
+        caption=caption + " The line is the mean, and the band is what it may be." * mixes,
     )
 
 

@@ -130,6 +130,7 @@ def layout_of(decisions: tuple[DecisionInfo, ...]) -> Layout:
 
 
 def _domain(info: DecisionInfo) -> Domain:
-    if info.cards is None:
-        return Domain(info.actions)
-    return Domain(info.actions, *info.cards, whole=info.whole)
+    low, high = info.cards or (1, 1)
+    return Domain(
+        info.actions, low, high, info.whole, amounts=info.between, seen=info.seen or "card"
+    )

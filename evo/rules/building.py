@@ -22,6 +22,7 @@ from evo.rules.rehearsal import is_faithful
 from evo.rules.replay import Script
 from evo.rules.samples import Sample
 from evo.rules.survey import Survey
+from evo.rules.ties import tied_deals
 from evo.rules.tree import Tree, grow, pooled
 from evo.rules.units import Units
 from strategies.errors import InputError, quoted
@@ -34,6 +35,8 @@ MOST_LISTED = 2**24
 _PROBE = 2**22
 """Deals × paths tried on other games, to find their cards, facts and payoffs."""
 _MOST_ROUNDS, _MOST_LOST = 64, 2e-10
+_MOST_WALKED, _MOST_DECISIONS = 512, 64
+"""Paths, and decisions of a seat, in a game with a continuous action."""
 
 
 @dataclass(frozen=True)
@@ -56,6 +59,12 @@ def build(script: Callable[..., Script], traits: Traits, *, unfold: bool = True)
 def build_explored(explorer: Explorer, traits: Traits, *, unfold: bool = True) -> Game:
     builder = _Builder(explorer, traits)
     builder.outline()
+    game = None if builder.has_amounts() else _of_choices(builder, unfold=unfold)
+    # One may only have come to light now, on a rare path.
+    return game if game and not builder.has_amounts() else builder.with_amounts()
+
+
+def _of_choices(builder: "_Builder", *, unfold: bool) -> Game:
     try:
         if builder.is_listable() and (game := builder.listed()) is not None:
             return game
@@ -98,6 +107,28 @@ class _Builder:
             raise InputError("the game never ends: give its loop a bound")
         self.root = root
         self.paths = sum(1 for stop in root.walk() if stop.payoffs)
+
+    def has_amounts(self) -> bool:
+        return any(isinstance(source, chance.Luck) for source in self.terms.sources)
+
+    def with_amounts(self) -> Game:
+        """Amounts are tried at random, as if they were dealt, and then where they tie."""
+        self._check_walkable()
+        game = self.sampled()
+        self._check_walkable()
+        for seat in (seat for seat in game.seats if len(seat.decisions) > _MOST_DECISIONS):
+            raise InputError(
+                f"seat {quoted(seat.name)} has {len(seat.decisions):,} decisions, and a game with "
+                f"continuous actions takes {_MOST_DECISIONS}: give fewer facts"
+            )
+        return replace(game, inexact="an action is continuous")
+
+    def _check_walkable(self) -> None:
+        if self.paths > _MOST_WALKED:
+            raise InputError(
+                f"the game has {self.paths:,} paths, and one with continuous actions takes "
+                f"{_MOST_WALKED}: give it fewer choices, or use jnp.where in place of if"
+            )
 
     def is_listable(self) -> bool:
         return chance.count_deals(self.terms.sources) * self.paths <= MOST_LISTED
@@ -174,6 +205,13 @@ class _Builder:
             and (found := rare_deals(self.root, self.terms.sources, survey, count))
         ):
             self._survey_deals(*found, survey)
+        if self.has_amounts() and not survey.faulty:
+            before = survey.lows, survey.highs, dict(survey.examples)
+            deals = tied_deals(self.root, self.terms, count)
+            self._survey_deals(deals, np.full(count, 1 / count), survey)
+            if survey.faulty:  # such as 0/0 where nobody bids, which play takes for the worst
+                survey.lows, survey.highs, survey.examples = before
+                survey.faulty = None
 
     def _survey_deals(self, deals: list[Any], weights: Any, survey: Survey) -> None:
         block = max(1, _PROBE // 2 // self.paths)
@@ -205,7 +243,8 @@ class _Builder:
             if not own:
                 raise InputError(f"seat {quoted(name)} is never asked: ask it, or take it out")
         units = Units.of(np.hstack(list(met.examples.values())), symmetric=traits.symmetric)
-        bare = Tree(self.terms, self.root, indexes, script.declared, units.offsets)
+        lows, highs = (tuple(x[:-1].tolist()) for x in (met.lows, met.highs))
+        bare = Tree(self.terms, self.root, indexes, script.declared, units.offsets, lows, highs)
         tree = grow(bare, script.seats, decisions, recall=traits.recall)
         spread, ends = float((met.highs - met.lows)[:-1].max()), sure or met
         constant = units.is_constant(

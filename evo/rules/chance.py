@@ -33,6 +33,12 @@ class Uniform:
 
 
 @dataclass(frozen=True)
+class Luck(Uniform):
+    """Holds a continuous action's place in the deal. Until the seat has chosen, the number there
+    says which quantile of its strategy it will take."""
+
+
+@dataclass(frozen=True)
 class Normal:
     """Deals one number from a normal distribution with this `mean` and standard deviation."""
 

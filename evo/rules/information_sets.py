@@ -1,6 +1,8 @@
 """Sort a game's questions into each seat's decisions, from what they were found to show."""
 
+import linecache
 import math
+import re
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
@@ -54,6 +56,7 @@ class _Key(NamedTuple):
     history: History
     knows: tuple[str, ...]
     actions: tuple[str, ...]
+    amounts: tuple[float, float] | None
 
 
 @dataclass
@@ -134,7 +137,8 @@ def _enter(
             raise InputError("the facts in knows take too many values: give coarser ones")
     shown, keys = _entry(question, sampled, exact, findings.finite), {}
     for case in cases:
-        keys[case] = key = _Key(question.name, history, question.knowing(case), question.actions)
+        knows, amounts = question.knowing(case), (x.low, x.high) if (x := question.amount) else None
+        keys[case] = key = _Key(question.name, history, knows, question.actions, amounts)
         ledger.setdefault(key, _Entry(question.line)).add(shown)
         if len(ledger) > MOST_DECISIONS:
             raise InputError(f"this seat has over {MOST_DECISIONS:,} decisions: give fewer facts")
@@ -226,8 +230,12 @@ def _decisions(ledger: Mapping[_Key, _Entry], file: str, finite: bool) -> tuple[
             raise Mistake(file, entry.line, problem)
         if finite and not domain.whole:
             domain = _one_card_a_bin(domain, np.concatenate(entry.cards), entry.line)
+        menu = " or ".join(key.actions)
+        if key.amounts:
+            menu = "{:g} to {:g}".format(*key.amounts)
+            domain = replace(domain, amounts=key.amounts, seen=_name_seen(file, entry.line))
         # A seat knows what it may do, so other actions make another decision.
-        offered = (f"the choice of {' or '.join(key.actions)}",) * (menus[key[:3]] > 1)
+        offered = (f"the choice of {menu}",) * (menus[key[:3]] > 1)
         after = tuple(action for _, action in key.history)
         decisions.append(Decision(key.name, domain, after, key.knows + offered))
     cells = max((d.domain.span if d.domain.whole else BINS for d in decisions), default=0) + 1
@@ -241,6 +249,14 @@ def _decisions(ledger: Mapping[_Key, _Entry], file: str, finite: bool) -> tuple[
         )
         raise Mistake(file, next(iter(ledger.values())).line, problem)
     return tuple(decisions)
+
+
+def _name_seen(file: str, line: int) -> str:
+    """The variable that the call of `ask` on this line passes as `sees`, if it is a plain one."""
+    source = "".join(linecache.getlines(file)[line - 1 : line + 5])
+    match = re.search(r"\bsees\s*=\s*(?:([^\W\d]\w*)(\[[^][]*\])?\s*[,)])?", source)
+    name = match and match[1] and (match[1].removesuffix("s") if match[2] else match[1])
+    return name if name and name != "deal" else "card"
 
 
 def _is_whole(values: Array) -> bool:

@@ -189,6 +189,11 @@ class Game:
         return self.seats[:1] if self.symmetric else self.seats
 
     @property
+    def has_amounts(self) -> bool:
+        """Whether some action is continuous. Payoffs are then not linear in the strategies."""
+        return any(seat.layout.has_amounts for seat in self.seats)
+
+    @property
     def duel(self) -> bool:
         """Whether there are two seats, and one wins what the other loses."""
         return len(self.seats) == 2 and self.constant_sum is not None

@@ -3,6 +3,8 @@
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from itertools import islice
+from math import isfinite
+from numbers import Real
 from typing import Any, Protocol, TypeVar
 
 import numpy as np
@@ -16,6 +18,28 @@ MOST_ACTIONS = 4096
 Action = TypeVar("Action")
 
 
+@dataclass(frozen=True)
+class Between:
+    """A continuous action, for `ask`: any number from `low` to `high`."""
+
+    low: float
+    high: float
+
+    def __post_init__(self) -> None:
+        ends: tuple[Any, Any] = (self.low, self.high)
+        if any(type(end) is Card for end in ends):
+            raise InputError(
+                "an end of Between depends on the deal: ask for a share with Between(0, 1), and "
+                "scale it"
+            )
+        if not all(isinstance(end, Real) for end in ends):
+            raise InputError(f"Between{quoted(ends)} is no range: give two numbers")
+        if not ends[0] < ends[1]:
+            raise InputError(f"Between{ends} is empty: give two numbers, the lower first")
+        if not isfinite(self.high - self.low):
+            raise InputError(f"Between{ends} is endless: give the most that anyone would choose")
+
+
 class Ask(Protocol):
     """The `ask` that a game's rules are handed."""
 
@@ -23,13 +47,13 @@ class Ask(Protocol):
         self,
         seat: str,
         name: str,
-        actions: Iterable[Action],
+        actions: Iterable[Action] | Between,
         *,
         sees: Any = None,
         within: tuple[float, float] | None = None,
         knows: Any = (),
-    ) -> Action:
-        """Have `seat` take one of `actions` at the decision called `name`.
+    ) -> Any:
+        """Have `seat` take one of `actions`, or a number `Between` two, at the decision `name`.
 
         Args:
             sees: A number on which the choice may depend, or a tuple of them with at most one
@@ -53,6 +77,8 @@ class Question:
     facts: tuple[Term, ...]
     """What it knows that depends on the deal."""
     line: int = field(compare=False)
+    amount: Term | None = None
+    """At a continuous action, the number that is chosen. There is then one action: its name."""
 
     @property
     def shown(self) -> tuple[Term, ...]:
@@ -71,7 +97,10 @@ def read_options(actions: Iterable[Action]) -> Sequence[Action]:
         options = actions
     # A set's order, and with it the meaning of a threshold, would change from run to run.
     elif isinstance(actions, str | set | frozenset) or not _is_iterable(actions):
-        raise InputError('the actions are not a list: give them in order, as in ["bet", "check"]')
+        raise InputError(
+            'the actions are not a list: give them in order, as in ["bet", "check"], or a range, '
+            "as in Between(0, 1)"
+        )
     else:
         options = list(islice(actions, MOST_ACTIONS + 1))
     if not 0 < (count := len(options)) <= MOST_ACTIONS:  # type: ignore[arg-type]

@@ -7,7 +7,7 @@ intercept. Rules that use those would otherwise be misread in silence.
 import dis
 import math
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from types import CodeType, FunctionType
 from typing import Any
@@ -16,7 +16,7 @@ import numpy as np
 
 from evo.rules import chance
 from evo.rules.cards import Card
-from evo.rules.questions import Question, read_options, read_payoffs
+from evo.rules.questions import Between, Question, read_options, read_payoffs
 from evo.rules.replay import Abandoned, Deal, Node, Script
 from evo.rules.samples import Sample
 from evo.rules.terms import Term
@@ -70,7 +70,11 @@ class _Rehearsal:
             raise Misread
 
     def _ask(self, seat: str, name: str, actions: Any, *, sees: Any = None, **_: Any) -> Any:
-        if len(options := read_options(actions)) == 1:
+        if isinstance(actions, Between):
+            options: Sequence[Any] = [
+                self._draw(chance.Luck(float(actions.low), float(actions.high)))
+            ]
+        elif len(options := read_options(actions)) == 1:
             return options[0]
         script, node = self.script, self._next()
         if not isinstance(asked := node.step, Question):

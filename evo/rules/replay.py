@@ -7,6 +7,7 @@ import random
 import sys
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
+from dataclasses import replace
 from pathlib import PurePath
 from types import FrameType, FunctionType, ModuleType
 from typing import Any, TypeAlias
@@ -16,13 +17,23 @@ import numpy as np
 from evo.rules import chance
 from evo.rules.cards import Card, Table
 from evo.rules.mistakes import Mistake, blaming, watched
-from evo.rules.questions import Action, Ask, Question, read_options, read_payoffs, read_question
+from evo.rules.questions import (
+    Action,
+    Ask,
+    Between,
+    Question,
+    read_options,
+    read_payoffs,
+    read_question,
+)
 from evo.rules.terms import Term, Terms, in_order
 from strategies.errors import InputError
 
 MOST_DEALT = 64
 """Numbers in `deal=`, or drawn in a row with nothing looked at in between."""
 MOST_ASKED, MOST_STEPS = 256, 2048
+MOST_AMOUNTS = 10
+"""Continuous actions in one play of a game."""
 OWN_CHANCE = "take all chance from deal, and keep no state between games"
 
 Payoffs: TypeAlias = tuple[Term, ...]
@@ -168,7 +179,7 @@ class Script:
         self._last: tuple[Node | None, Any] = (None, None)
         self._values: dict[Term, Any] = {}
         self._counts: dict[chance.Source, int] = {}
-        self._drawn = self._in_a_row = 0
+        self._drawn = self._in_a_row = self._amounts = 0
         self._restart()
         deal = Deal(self._handed(self.dealt))
         deal.draw = self._draw
@@ -183,12 +194,14 @@ class Script:
         self,
         seat: str,
         name: str,
-        actions: Iterable[Action],
+        actions: Iterable[Action] | Between,
         *,
         sees: Any = None,
         within: tuple[float, float] | None = None,
         knows: Any = (),
-    ) -> Action:
+    ) -> Any:
+        if isinstance(actions, Between):
+            return self._amount(seat, name, actions, (sees, within, knows))
         options = read_options(actions)
         if len(options) == 1:
             return options[0]
@@ -204,7 +217,21 @@ class Script:
                 f"the game is still going after {MOST_ASKED} decisions: "
                 "bound the loop, so that it ends whatever the seats choose"
             )
-        return options[self._take(step)]  # type: ignore[no-any-return]
+        return options[self._take(step)]
+
+    def _amount(self, seat: str, name: str, ends: Between, shown: tuple[Any, Any, Any]) -> Card:
+        self._amounts += 1
+        if self._amounts > MOST_AMOUNTS:
+            raise InputError(
+                f"one game has over {MOST_AMOUNTS} continuous actions: ask for fewer, or offer "
+                "lists of amounts"
+            )
+        step = read_question(self.table, self.seats, self.line(), (seat, name, [name]), shown)
+        self._check(step.shown)
+        amount: Card = self._draw(chance.Luck(float(ends.low), float(ends.high)))
+        self._drawn -= 1  # it is no turn of a loop that chance ends
+        self._take(replace(step, amount=amount.term))
+        return amount
 
     def _fork(self, term: Term) -> Any:
         if term.is_constant:

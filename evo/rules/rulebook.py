@@ -4,7 +4,8 @@ import inspect
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import AbstractContextManager
 from dataclasses import dataclass, field, replace
-from functools import cached_property, partial
+from functools import cache, cached_property, partial
+from itertools import starmap
 from numbers import Real
 from typing import Any, Literal, Never, TypeAlias, TypeVar, get_args, get_origin
 
@@ -13,8 +14,12 @@ from evo.rules.known import Known
 from evo.rules.mistakes import blaming, watched
 from evo.rules.protocol import Game, RuleValue
 from evo.rules.replay import MOST_DEALT, Script
+from strategies.domain import Layout
 from strategies.errors import InputError, quoted, unknown
-from strategies.parse import number, parse
+from strategies.numbers import number
+from strategies.parse import parse
+from strategies.spelling import from_python
+from strategies.text import to_text
 
 T = TypeVar("T")
 ByRules: TypeAlias = T | Callable[..., T]
@@ -125,20 +130,25 @@ class Rulebook:
         return self._built[repr(settings)]
 
     def known(self, settings: Mapping[str, RuleValue]) -> Known | None:
+        """With its strategies as text."""
         seats = self.game(settings).seats
         with self.blamed():
             known = _under(self.rules._known, settings)
             if not isinstance(known, Known | None):
                 raise InputError(f"known is {quoted(known)}: give a Known(strategies=…, values=…)")
-            if known is not None:
-                if {len(known.strategies), len(known.values)} - {0, len(seats)}:
-                    raise InputError(
-                        f"known does not fit the {len(seats)} seats: give one entry for each"
-                    )
-                for text, seat in zip(known.strategies, seats, strict=False):
-                    if text:
-                        parse(text, seat.layout)
-            return known
+            if known is None:
+                return None
+            given = known.strategies
+            given = [given] * len(seats) if callable(given) else given
+            if {len(given), len(known.values)} - {0, len(seats)}:
+                raise InputError(
+                    f"known does not fit the {len(seats)} seats: give one entry for each"
+                )
+            each = (
+                (tuple(own) if isinstance(own, list) else own, seat.layout)
+                for own, seat in zip(given, seats, strict=False)
+            )
+            return replace(known, strategies=tuple(starmap(cache(_as_text), each)))
 
     def setup(
         self, settings: Mapping[str, RuleValue]
@@ -186,6 +196,14 @@ def read_truth(key: str, value: RuleValue) -> bool:
     if (truth := _TRUTH.get(str(value).strip().lower())) is None:
         raise InputError(f"rule {key}={quoted(value)}: use true or false")
     return truth
+
+
+def _as_text(strategy: Any, layout: Layout) -> str:
+    if not isinstance(strategy, str):
+        return to_text(from_python(strategy, layout), layout)
+    if strategy:
+        parse(strategy, layout)
+    return strategy
 
 
 def _check_signature(function: Callable[..., Any], limits: Mapping[str, Any]) -> None:

@@ -89,6 +89,9 @@ class Tree:
     declared: int
     """How many of the sources are dealt before play."""
     offsets: tuple[float, ...]
+    lows: tuple[float, ...] = ()
+    highs: tuple[float, ...] = ()
+    """The least and the most that each seat was seen to be paid."""
     seats: tuple[Seat, ...] = ()
     nodes: tuple[list[_Node], ...] = ()
     asked: tuple[list[_Path], ...] = ()
@@ -103,10 +106,12 @@ class Tree:
         """Those that it reads. The far end of a loop may be explored, and never be played."""
         read = [term for path in self.endings for term in (*path.conditions, *path.payoffs)]
         read += [term for own in self.nodes for node in own for term in node.question.shown]
+        read += filter(None, (node.question.amount for own in self.nodes for node in own))
         owners = self.terms.owners[: max(term.places for term in read).bit_length()]
         return tuple(self.terms.sources[: max([self.declared, *(1 + owner for owner in owners)])])
 
     def work_out(self, deal: Sequence[Array], count: int, dtype: str) -> Deals:
+        assert not any(seat.layout.has_amounts for seat in self.seats), "see payoffs/walking.py"
         separate = max(len(self.endings), *(seat.sequences for seat in self.seats)) <= MOST_SEPARATE
         arrays = _Arrays(self.terms, deal, count, dtype, separate)
         conditional = any(path.conditions for path in self.endings)

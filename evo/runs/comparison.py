@@ -4,19 +4,23 @@ import re
 from collections.abc import Sequence
 from dataclasses import replace
 from fractions import Fraction
-from functools import cache
+from functools import cache, partial
 
 from evo import results
 from evo.inputs.loading import Loaded
 from evo.payoffs.certificate import Certificate, certify
+from evo.payoffs.simulated import Simulated
 from evo.rules.known import Known
 from evo.rules.protocol import Game, Profile
 from evo.runs.seats import certified_seats, mixed_number, rarest_said, seat_result, sentences
 from evo.solvers.equilibrium import solve
-from strategies import shapes
+from strategies import amounts, shapes
 from strategies.curve import Curve
+from strategies.domain import Domain
 from strategies.parse import parse
 from strategies.text import to_text
+
+_DEALS = 2**18
 
 
 def analytic(
@@ -50,10 +54,7 @@ def _known(
     ]
     values: list[Fraction | float | None] = list(known.values) or [None] * len(game.seats)
     if not known.values and all(theirs):
-        each = zip(
-            certify(game, tuple(filter(None, theirs))).seats, game.units.offsets, strict=True
-        )
-        values = [seat.assessment.value + offset for seat, offset in each]
+        values = _values(game, tuple(filter(None, theirs)))
 
     def one(seat: int) -> results.Seat:
         me, strategy, value = game.seats[seat], theirs[seat], values[seat]
@@ -64,7 +65,10 @@ def _known(
         else:
             said = sentences(me, strategy, certificate.seats[seat].assessment.visits, rare)
             result = seat_result(game, seat, strategy, value=number, text=texts[seat], words=said)
-            result = replace(result, exact_thresholds=_fractions(texts[seat], len(me.decisions)))
+            if not me.layout.has_amounts:
+                result = replace(
+                    result, exact_thresholds=_fractions(texts[seat], len(me.decisions))
+                )
         return replace(result, exact_value=str(value) if isinstance(value, Fraction) else None)
 
     error = _error(game, profile, theirs, certificate)
@@ -73,13 +77,28 @@ def _known(
     )
 
 
+def _values(game: Game, profile: Profile) -> list[Fraction | float | None]:
+    if game.has_amounts:  # far quicker than a certificate
+        found = map(partial(Simulated(game, _DEALS).payoff, profile), range(len(game.roles)))
+        values = game.seated(list(found))
+    else:
+        values = tuple(seat.assessment.value for seat in certify(game, profile).seats)
+    return [value + offset for value, offset in zip(values, game.units.offsets, strict=True)]
+
+
 def _error(
     game: Game, ours: Profile, theirs: Sequence[Curve | None], certificate: Certificate
 ) -> float | None:
-    """The largest area between two strategies at a decision, over the cards that are met."""
+    """The largest distance between two strategies at a decision, over the cards that are met."""
     rare = rarest_said(certificate)
+
+    def distance(one: Curve, other: Curve, domain: Domain, visits: Curve) -> float:
+        if domain.amounts:
+            return amounts.distance(one, other, domain, visits)
+        return shapes.area_between(one, other, domain, visits, rare)
+
     areas = (
-        shapes.area_between(one.row(d), other.row(d), domain, found.assessment.visits.row(d), rare)
+        distance(one.row(d), other.row(d), domain, found.assessment.visits.row(d))
         if one is not other
         else 0.0
         for me, one, other, found in zip(game.seats, ours, theirs, certificate.seats, strict=True)

@@ -199,8 +199,8 @@ def certified(
     seats = certified_seats(game, profile, certificate, game.seated(texts), equilibrium=settled)
     if stage.method.direct and certificate.interval is not None:  # as the learners' results have
         task = plan.task(index, stage.families)
-        errors = stage.method.build(task, stage.options).errors(task.keys[number])
-        seats = tuple(map(with_errors, seats, game.seated(errors)))
+        if errors := stage.method.build(task, stage.options).errors(task.keys[number]):
+            seats = tuple(map(with_errors, seats, game.seated(errors)))
     if len(repeat) > 1:
         errors = _errors(plan, index, repeat, progress, number)
         seats = tuple(map(with_errors, seats, game.seated(errors)))

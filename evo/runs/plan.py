@@ -18,19 +18,21 @@ from evo.payoffs.compiling import power_of_two
 from evo.payoffs.monotonicity import is_monotone
 from evo.payoffs.protocol import Payoffs
 from evo.payoffs.ranks import Ranks, ranks_of
+from evo.payoffs.simulated import Simulated
 from evo.payoffs.sources import Drawn
 from evo.rules.cells import Cells
 from evo.rules.protocol import Game
+from evo.solvers import amounts
 from evo.solvers.equilibrium import solve
 from evo.solvers.refinement import TOLERANCE, Refined, is_blurred, refine
 from strategies.errors import InputError
 from strategies.families import FAMILIES, Family
-from strategies.functions import Functions, Own
+from strategies.functions import Functions, Own, Polyline
 from strategies.parametric import Params
 from strategies.pytree import partition
 
 MOST_POPULATION = 4097
-_LARGEST_REFINED = 256
+_LARGEST_REFINED, _MOST_WALKED = 256, 2**13
 _BINNED_TOLERANCE, _FUNCTION_TOLERANCE = 1e-5, 1e-3
 _LEAST_TOLERANCE = {"exact": 0, "sampled": 2e-4, "estimated": 2e-4}
 _SHARPENED = ("refinement", "gradient")
@@ -102,11 +104,19 @@ class Plan:
             assert exact is not None
             return exact
         # Only a search for boundaries can be finer than any bin, and needs the cards themselves.
-        if self.kind == "estimated" and (family.free_form or not method.uses_family):
+        if (
+            self.kind == "estimated"
+            and not game.has_amounts
+            and (family.free_form or not method.uses_family)
+        ):
             return binned(game, self.settings.seed, forgets)
         quasi, work = self.kind == "estimated", game.play.size * len(game.roles)
         games = (not quasi and self.settings.games) or REPLICAS * method.deals / work
         deals = power_of_two(max(games / replicas, 16))
+        if game.has_amounts:
+            return Simulated(
+                game, min(deals, _MOST_WALKED), quasi=quasi, imperfect_recall=forgets, trembles=True
+            )
         return Drawn(game=game, deals=deals, quasi=quasi, imperfect_recall=forgets)
 
     def used(self) -> dict[str, Any]:
@@ -149,11 +159,17 @@ def plan(game: Game, settings: Settings, used: Mapping[str, Any]) -> Plan:
     free_form = bool(chosen) and chosen[0].free_form
     methods = settings.method or _direct_methods(game, settings)
     solved, direct = methods == ("solver",), bool(methods) and learner_class(methods[0]).direct
-    learns = not (solved or methods == ("refinement",) or free_form or has_exact)
+    if game.has_amounts:
+        _check_for_amounts(game, methods)
+    learns = not (
+        solved or methods == ("refinement",) or free_form or has_exact or game.has_amounts
+    )
     ranks = ranks_of(game) if used.get("ranked", learns and not used) else None
     monotone = used.get("monotone")
     if monotone is None:
-        monotone = not direct and is_monotone(ranks.game if ranks else game, settings.seed)
+        monotone = not (direct or game.has_amounts) and is_monotone(
+            ranks.game if ranks else game, settings.seed
+        )
     has_exact &= "refinement" not in methods
     methods = methods or _default_methods(game, settings, monotone, free_form)
     _check_options(settings, methods)
@@ -209,6 +225,8 @@ def _direct_methods(game: Game, settings: Settings) -> tuple[str, ...]:
     Learners are as quick and as close on a constant-sum table, a closed form, or a listed duel of
     thresholds. They have more to show.
     """
+    if game.has_amounts:
+        return () if _asks_for_learning(settings) else ("refinement",)
     is_table = isinstance(game.play, Matrix)
     if _asks_for_learning(settings) or (game.units.opposed if is_table else settings.seeds > 1):
         return ()
@@ -241,7 +259,7 @@ def _default_methods(
 ) -> tuple[str, ...]:
     if settings.selection or settings.crossover:
         return ("evolution",)
-    if free_form or settings.optimizer or settings.learning_rate:
+    if free_form or game.has_amounts or settings.optimizer or settings.learning_rate:
         return ("gradient",)
     if monotone:
         return ("fictitious-play", "gradient")
@@ -265,7 +283,7 @@ def _stage(made: Plan, index: int, record: Mapping[str, Any]) -> PlannedStage:
     options = method.settled(task, method.options_type(**given))
     tolerance = method.least_tolerance(task, options)
     if families[0].free_form:
-        tolerance = max(tolerance, _FUNCTION_TOLERANCE)
+        tolerance = max(tolerance, amounts.TOLERANCE if game.has_amounts else _FUNCTION_TOLERANCE)
     elif not (families[0].moves_edges or method.direct) and _is_continuous(game):
         tolerance = max(tolerance, _BINNED_TOLERANCE)
     if task.final:  # the last stage's is what the certificate is held to
@@ -278,6 +296,8 @@ def _stage(made: Plan, index: int, record: Mapping[str, Any]) -> PlannedStage:
 
 def _family(made: Plan, method: type[Learner], index: int, recorded: str | None) -> FamilySpec:
     chosen, continuous = made.settings.family, _is_continuous(made.game)
+    if made.game.has_amounts:
+        return (not method.direct and chosen) or Polyline.name
     if method.direct:
         return _family_of_solution(made.game, made.settings.seed, method)
     if chosen and (method.uses_family or chosen in FAMILIES):
@@ -320,6 +340,14 @@ def _example(family: Family) -> Params:
     if isinstance(family, Functions):
         return family.example
     return partition(family.init(np.random.default_rng(0)))[0]
+
+
+def _check_for_amounts(game: Game, methods: tuple[str, ...]) -> None:
+    """The other methods mix a list of actions."""
+    why = f"needs a list of actions, and {game.name} has a continuous one"
+    for name in methods:
+        if name not in ("refinement", "gradient", "evolution"):
+            raise InputError(f"method {name} {why}: use refinement, gradient or evolution")
 
 
 def _check_options(settings: Settings, methods: tuple[str, ...]) -> None:

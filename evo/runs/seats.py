@@ -4,18 +4,22 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from fractions import Fraction
 
+import numpy as np
+
 from evo import results
 from evo.algebra.spelling import pretty
 from evo.payoffs.certificate import Certificate
 from evo.rules.protocol import Game, Profile, Seat
 from evo.runs.threats import threats
 from evo.solvers.closed_forms import Forms, prove
-from strategies import shapes
+from strategies import amounts, shapes
 from strategies.arrays import Array
 from strategies.curve import Curve
+from strategies.domain import Domain
 from strategies.text import to_text
 from strategies.words import Wording
 
+_POINTS = 101
 _RARE = {"exact": 1e-7, "restricted": 1e-7, "estimated": 1e-4}
 
 
@@ -35,7 +39,8 @@ def seat_result(
     words: tuple[str, ...] = (),
 ) -> results.Seat:
     me = game.seats[seat]
-    one_choice = me.layout.blind and len(me.decisions) == 1
+    one_choice = me.layout.blind and len(me.decisions) == 1 and not me.layout.has_amounts
+    each = enumerate(me.layout.domains)
     return results.Seat(
         name=me.name,
         strategy=text or to_text(strategy, me.layout),
@@ -43,7 +48,23 @@ def seat_result(
         thresholds=shapes.thresholds(strategy, me.layout),
         words=words,
         probabilities=tuple(strategy.total()[0].tolist()) if one_choice else None,
+        curves=tuple(_points(strategy.row(d), x) for d, x in each if x.amounts) or None,
     )
+
+
+def _points(row: Curve, domain: Domain) -> dict[str, tuple[float, ...]]:
+    if domain.blind:
+        quantiles = amounts.to_quantiles(row.at(np.ones((1, 1)))[0, 0])
+        found = {"quantiles": quantiles @ amounts.resampling(len(quantiles), _POINTS)}
+    else:
+        cards = (
+            domain.cells()[1:] if domain.whole else np.linspace(domain.low, domain.high, _POINTS)
+        )
+        found = {"sees": cards, "action": row.at(cards[None])[0, :, 0]}
+    return {
+        key: tuple((x if key == "sees" else x.clip(*domain.limits)).tolist())
+        for key, x in found.items()
+    }
 
 
 def certified_seats(

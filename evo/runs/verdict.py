@@ -48,7 +48,10 @@ def agrees(run: Run, tolerance: float) -> bool:
             if abs(ours.value - known.value) > allowed:
                 return False
     cuts = [abs(cut) for seat in run.analytic.seats for cut in seat.thresholds if cut is not None]
-    return not run.analytic.unique or (run.analytic.error or 0) <= slack * max([1, *cuts])
+    curves = (curve for seat in run.analytic.seats for curve in seat.curves or ())
+    sizes = [max(map(abs, curve.get("action") or curve["quantiles"])) for curve in curves]
+    allowed = slack / 5 * max(sizes) if any(sizes) else slack * max([1, *cuts])
+    return not run.analytic.unique or (run.analytic.error or 0) <= allowed
 
 
 def sentence(run: Run) -> str:

@@ -24,6 +24,7 @@ from evo.payoffs.lots import LOTS, Lots
 from evo.payoffs.segments import fixed_edges
 from evo.payoffs.stakes import payoff_scales
 from evo.rules.protocol import Game, Profile
+from evo.solvers import amounts
 from evo.solvers.coarse import Coarse
 from strategies import shapes
 from strategies.arrays import Array
@@ -46,7 +47,8 @@ class Refined:
     """One per role."""
     certificate: Certificate
     errors: tuple[Array, ...]
-    """For each role, the standard error (D,) of each decision's threshold, if it is one."""
+    """For each role, the standard error (D,) of each decision's threshold, if it is one.
+    Empty where an action is continuous."""
     seconds: float
 
 
@@ -54,6 +56,9 @@ class Refined:
 def refine(game: Game, key: tuple[int, int], seed: int) -> Refined:
     """The best that it finds with this `key`, as certified with that `seed`."""
     began, report = time.perf_counter(), if_slow("refining")
+    if game.has_amounts:
+        found = amounts.solve(game, np.array(key, "uint32"), seed)
+        return Refined(found.profile[: len(game.roles)], found, (), time.perf_counter() - began)
     strategies = responses = tuple(shapes.constant(role.layout) for role in game.roles)
     forgets, tried = checks.has_imperfect_recall(game), []
     for index, (numbers, steps) in enumerate(_ROUNDS + _ROUNDS[-1:] * _MOST_REPAIRS):

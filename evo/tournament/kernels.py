@@ -1,6 +1,7 @@
 """Kernels that total a table over a range of numbered deals, a block at a time."""
 
 from collections.abc import Callable
+from functools import partial
 from typing import Protocol, TypeVar
 
 import jax
@@ -10,7 +11,9 @@ from evo.payoffs.best_response import swapped
 from evo.payoffs.compiling import power_of_two, sum_deals, sum_over
 from evo.payoffs.dealing import draw_deals, fuses
 from evo.payoffs.product import Opponents, columns, product
+from evo.payoffs.simulated import dealt
 from evo.payoffs.tallies import findings, played
+from evo.payoffs.walking import Walk
 from evo.rules.protocol import Game
 from strategies.arrays import Array
 from strategies.curve import Curve
@@ -99,3 +102,39 @@ class Independent:
             )
 
         return jax.lax.map(one_row, (self.rows, self.streams))
+
+
+@pytree
+class Walked:
+    """Where an action is continuous, each pairing is played out: on the same deals, or on those
+    of its stream in `streams` (P, Q)."""
+
+    game: Static[Game]
+    seat: Static[int]
+    rows: Curve
+    opponents: Opponents
+    streams: Array | None
+    block: Static[int]
+
+    @staticmethod
+    def of(
+        game: Game, seat: int, rows: Curve, opponents: Opponents, deals: int, streams: Array | None
+    ) -> "Walked":
+        block = power_of_two(min(deals, max(16, 2**17 / game.play.size / columns(opponents))))
+        return Walked(game, seat, rows, opponents, streams, block)
+
+    def total(self, key: Array, first: Array, deals: Array) -> Array:
+        def term(first: Array, weights: Array) -> Array:
+            deal = partial(dealt, self.game, key, first, self.block)
+            shared = deal() if self.streams is None else None
+
+            def pairing(row: Curve, rivals: Opponents, stream: Array | None) -> Array:
+                walk = Walk(self.game, swapped(rivals, self.seat, row), (self.seat,))
+                return sum_deals(walk.paid(shared or deal(stream=stream))[:, 0] * weights)
+
+            across = jax.vmap(pairing, (None, 0, 0), axis_size=columns(self.opponents))
+            return jax.lax.map(
+                lambda x: across(x[0], self.opponents, x[1]), (self.rows, self.streams)
+            )
+
+        return over_blocks(term, first, deals, self.block)

@@ -19,7 +19,7 @@ from evo.tournament import batches
 from evo.tournament.batches import Sampled, Seatings
 from evo.tournament.buckets import Buckets
 from evo.tournament.entry import MOST_ENTRANTS
-from evo.tournament.kernels import Independent, Kernel, Shared
+from evo.tournament.kernels import Independent, Kernel, Shared, Walked
 from strategies.arrays import Array, pick
 from strategies.curve import Curve
 from strategies.errors import InputError
@@ -42,6 +42,8 @@ def default_games(game: Game, sizes: Sequence[int], deals: Dealing, most: int = 
     """Games per pairing: `most`, or as many as take a few seconds."""
     seats, size = len(game.seats), game.play.size
     pairings = sizes[0] * max(sizes[1:] or sizes)
+    if game.has_amounts:
+        return min(most, max(256, power_of_two(4e8 / (size * pairings))))
     # Only small trees of one or two seats are fused into plain loops.
     fused = size <= MOST_SEPARATE and seats <= 2
     size *= 1 if size <= MOST_SEPARATE else 8
@@ -64,7 +66,8 @@ def play(
     of both seatings. Exact payoffs have no error, and come as a single batch.
     """
     distinct = {id(batch): batch for batch in entrants}
-    curves = {key: tabulated(x, steps=isinstance(how, Sampling)) for key, x in distinct.items()}
+    steps = isinstance(how, Sampling) and not game.has_amounts
+    curves = {key: tabulated(x, steps=steps) for key, x in distinct.items()}
     field = [curves[id(batch)] for batch in entrants]
     sizes = list(map(count, field))
     height, width = sizes[seat], max(sizes[:seat] + sizes[seat + 1 :], default=1)
@@ -104,6 +107,8 @@ def from_across(both: float | None, table: Sampled) -> Sampled:
 
 def shared_kernel(game: Game, seat: int, rows: Curve, opponents: Opponents, deals: int) -> Kernel:
     """The faster kernel for batches of `deals`. Both give the same table."""
+    if game.has_amounts:
+        return Walked.of(game, seat, rows, opponents, deals, None)
     buckets = Buckets.of(game, seat, rows, opponents, deals)
     if buckets is not None and buckets.beats_product(deals):
         return buckets
@@ -141,7 +146,9 @@ def _play_tile(
         # A stream belongs to the pair as seated, so both seats' tables describe the same games.
         first, second = (rows[:, None], columns) if seat == 0 else (columns, rows[:, None])
         streams = (1 + first * MOST_ENTRANTS + second).astype("uint32")
-        return Independent.of(game, seat, *sides(seat), deals, streams)
+        return (Walked if game.has_amounts else Independent).of(
+            game, seat, *sides(seat), deals, streams
+        )
 
     both_ways = game.symmetric and len(game.seats) == 2 and not diagonal
     kernels = [kernel(s) for s in ((0, 1) if both_ways else (seat,))]

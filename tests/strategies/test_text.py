@@ -10,7 +10,8 @@ from strategies.curve import Curve, join
 from strategies.domain import Domain, Layout
 from strategies.errors import InputError
 from strategies.families import FAMILIES
-from strategies.parse import MOST_ENTRIES, number, parse
+from strategies.numbers import number
+from strategies.parse import MOST_ENTRIES, parse
 from strategies.text import to_text
 
 seeded = settings(derandomize=True, database=None, deadline=None, max_examples=150)

@@ -31,7 +31,12 @@ def games(found: Sequence[results.GameInfo]) -> None:
                     if cards is None
                     else f"a {'whole ' * decision.whole}number from {cards[0]:g} to {cards[1]:g}"
                 )
-                say(f"  {seat}: {decision.name} ({' or '.join(actions)}), seeing {seen}")
+                menu = (
+                    "{:g} to {:g}".format(*decision.between)
+                    if decision.between
+                    else " or ".join(actions)
+                )
+                say(f"  {seat}: {decision.name} ({menu}), seeing {seen}")
         total = "varies" if game.constant_sum is None else f"is always {game.constant_sum:z.6g}"
         adding = f", and their sum {total}" * (len(game.seats) > 1)
         say(f"  payoffs: their range is {game.payoff_range:.6g}{adding}")

@@ -161,7 +161,13 @@ def _figures(result: results.Run) -> Iterator[list[str]]:
             result.payoff_scale or 1.0,
         )
     if result.analytic and result.analytic.error is not None and None in seats[0].thresholds:
-        yield ["area between strategies", "", "", f"{result.analytic.error:.1e}"]
+        curves = any(seat.curves for seat in seats)
+        yield [
+            "root mean square gap" if curves else "area between strategies",
+            "",
+            "",
+            f"{result.analytic.error:.1e}",
+        ]
     yield ["exploitability", f"{result.exploitability:.1e}", "", ""]
 
 

@@ -1,0 +1,39 @@
+"""Numbers in the text of a strategy."""
+
+import math
+
+from strategies.domain import Domain
+from strategies.errors import InputError, quoted
+
+
+def number(text: str) -> float:
+    """A finite decimal, fraction or percentage."""
+    plain = text.strip().replace("−", "-")
+    top, slash, bottom = plain.removesuffix("%").partition("/")
+    try:
+        value = _term(top) / (_term(bottom) if slash else 1) / (100 if plain.endswith("%") else 1)
+    except (ValueError, ArithmeticError):
+        value = math.nan
+    if not math.isfinite(value):
+        raise InputError(f"{quoted(text.strip())} is not a number: write one like 0.5 or 7/12")
+    return value
+
+
+def _term(text: str) -> float:
+    """One side of a fraction. Whole numbers stay whole, as an exact answer's may be huge."""
+    if text.strip().isdecimal():
+        return int(text)
+    return value if math.isfinite(value := float(text)) else math.nan
+
+
+def position(text: str, domain: Domain) -> float:
+    if not domain.start <= (value := number(text)) <= domain.high:
+        raise InputError(
+            f"{value:.16g} is outside the card's range: "
+            f"use a number from {domain.start:.12g} to {domain.high:.12g}"
+        )
+    return value
+
+
+def written(value: float) -> str:
+    return repr(float(value) + 0.0).removesuffix(".0")
