@@ -11,8 +11,9 @@ from evo import Between, Known, Uniform, game
 )
 def all_pay(deal, ask, *, private: bool = True):
     """Each has a private value for the prize, or else both know that it is worth 1."""
-    values = deal if private else (1, 1)
-    mine = ask("first", "bid", Between(0, 1), sees=values[0] if private else None)
-    yours = ask("second", "bid", Between(0, 1), sees=values[1] if private else None)
+    values = deal if private else (None, None)
+    mine = ask("first", "bid", Between(0, 1), sees=values[0])
+    yours = ask("second", "bid", Between(0, 1), sees=values[1])
+    prizes = values if private else (1, 1)
     share = 1 if mine > yours else 0 if mine < yours else 1 / 2
-    return share * values[0] - mine, (1 - share) * values[1] - yours
+    return share * prizes[0] - mine, (1 - share) * prizes[1] - yours

@@ -25,8 +25,8 @@ def solution(bidders, aversion, reserve):
     limits={"bidders": (2, 5), "aversion": (0, 0.9), "reserve": (0, 0.9)},
 )
 def first_price(deal, ask, *, bidders: int = 2, aversion: float = 0.0, reserve: float = 0.0):
-    """A gain x is worth x^(1 − aversion) to a bidder. A tie is settled by lot."""
-    bids = [ask(f"bidder{n + 1}", "bid", Between(0, 1), sees=deal[n]) for n in range(bidders)]
+    """The highest bid wins, and is paid. A gain x is worth x^(1 − aversion) to a bidder."""
+    bids = [ask(f"bidder{n}", "bid", Between(0, 1), sees=value) for n, value in enumerate(deal, 1)]
     highest = jnp.array([reserve, *bids]).max()
     wins = [bid == highest for bid in bids]
     gains = [value - bid for value, bid in zip(deal, bids, strict=True)]

@@ -52,6 +52,12 @@ def write(row: Curve, domain: Domain) -> str:
     amounts = ["..".join(map(written, row if np.ptp(row) else row[:1])) for row in knots.quantiles]
     if len(set(amounts)) == 1:
         return amounts[0]
+    if (
+        knots.quantiles.shape == (2, 1)
+        and [*knots.cards] == [0, domain.high] == [domain.low, domain.high]
+        and not knots.quantiles[0]
+    ):
+        return f"{written(knots.quantiles[1, 0] / domain.high)}*x"
     each = zip(amounts, knots.cards, strict=True)
     return "curve:" + ",".join(f"{amount}@{written(card)}" for amount, card in each)
 

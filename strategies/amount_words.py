@@ -33,10 +33,6 @@ class AmountWording:
             each = zip(quantiles, mixes, cards, strict=True)
             where = "" if domain.blind else f" at {domain.seen} {{:g}}"
             return "; ".join(self._one(x, mixed) + where.format(card) for x, mixed, card in each)
-        if len(cards) <= 2 and not domain.whole:  # the others' play shows it one number only
-            edges = domain.cells()[None]
-            everywhere = Curve.steps(edges, np.ones((1, edges.shape[1] - 1, 1)))
-            return self.describe(strategy, everywhere)
         means = strategy.at(cards[None])[0, :, 0].clip(*domain.limits)
         text = self._by_stretch(strategy, cards, means, mass[met])
         return f"at random, and on average {text}" if mass[met] @ mixes > 0.1 * mass.sum() else text

@@ -57,6 +57,8 @@ def split_seat(loaded: Loaded, given: StrategySpec) -> tuple[int | None, Strateg
     if not isinstance(given, str) or "=" not in given or _is_run(given):
         return None, given
     prefix, _, rest = given.partition("=")
+    if loaded.game.has_amounts and prefix.endswith(("<", ">")):  # a formula's comparison
+        return None, given
     return seat_index(loaded, prefix), rest
 
 

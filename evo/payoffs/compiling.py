@@ -83,7 +83,7 @@ def sum_across(mesh: Mesh, term: Callable[..., T], count: Array, *given: Any) ->
 
     whole = PartitionSpec()
     spread = jax.shard_map(share, mesh=mesh, in_specs=whole, out_specs=whole, check_vma=False)
-    return spread(count, *given)  # type: ignore[no-any-return]
+    return spread(count, *given)
 
 
 def power_of_two(at_least: float) -> int:

@@ -94,11 +94,6 @@ class Simulated(Payoffs):
         walk = Walk(self.game, profile, seats)
         return self.mean(lambda at: walk.paid(at).sum(axis=0), draw)
 
-    def payoff(self, profile: Profile, seat: int) -> float:
-        return float(
-            Walk(self.game, profile, (seat,)).paid(dealt_on_host(self.game, self.deals)).mean()
-        )
-
     def value(self, profile: Sequence[Strategy], draw: Draw | None = None) -> Array:
         return _value(self, draw, tuple(map(traced, profile)))
 
@@ -203,10 +198,18 @@ def dealt(
     return Position(chance.deal(game.chance, words, jnp.result_type(float).name))
 
 
-def dealt_on_host(game: Game, count: int) -> Position:
+def dealt_on_host(game: Game, count: int, shift: Array = 0.382) -> Position:
     """Sobol points: the same ones every time."""
     shares = (bits.sobol_net(len(chance.ranges(game.chance)), count) + 0.5) / 2**32
-    return Position(chance.at_shares(game.chance, (shares + 0.382) % 1))
+    return Position(chance.at_shares(game.chance, (shares + shift) % 1))
+
+
+def values_on_host(game: Game, profile: Profile) -> tuple[Array, Array]:
+    """(seats,) payoffs and their standard errors, from 16 shifts of the same Sobol points."""
+    walk = Walk(game, profile, tuple(range(len(profile))))
+    shifts = np.random.default_rng(0).random((16, len(chance.ranges(game.chance)), 1))
+    lots = np.array([walk.paid(dealt_on_host(game, 2**14, x)).mean(axis=0) for x in shifts])
+    return lots.mean(axis=0), lots.std(axis=0, ddof=1) / np.sqrt(len(lots))
 
 
 def watched_by(game: Game, seat: int) -> int:

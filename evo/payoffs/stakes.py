@@ -16,8 +16,9 @@ from strategies import shapes
 from strategies.amounts import Knots
 from strategies.arrays import Array
 from strategies.curve import Curve, join
+from strategies.domain import Layout
 
-_RAREST, _AT_AN_END = 0.01, 2e-4
+_RAREST, _AT_AN_END, _SMALL = 0.01, 2e-4, 0.01
 _MOST_GAMES, _FEWEST_GAMES, _NUMBERS = 4096, 32, 2**19
 
 
@@ -58,30 +59,50 @@ def payoff_scales(game: Game, profile: Profile) -> tuple[float, ...]:
 
 
 def _with_amounts(game: Game, profile: Profile, seat: int, at: Position) -> float:
-    """Here there is no mildest other choice. So the scale is at least what is usually changed by
-    an amount up to twice as far from the nearer end of its range, however far the other end is."""
-    layout, size, own = game.seats[seat].layout, game.units.sizes[seat], profile[seat]
-    cards = np.linspace(layout.start, layout.end, 17, axis=1)[..., 0]
-    means = own.at(cards)[..., :1]
-    room = np.abs(means - layout.limits[:, None]).min(axis=-1, keepdims=True)
+    """Here there is no mildest other choice. So the scale is at least what a nearby amount usually
+    changes: the seat's own, or the others' if it has none."""
+    size = game.units.sizes[seat]
+    movers = [seat] if game.seats[seat].layout.has_amounts else range(len(profile))
+    now = Walk(game, profile, (seat,)).paid(at)
 
-    def paid(ends: Array) -> Array:
-        """Its quantiles fall, so that it differs from the seat's own on the same deal."""
-        rows = [
+    def change(*, near: bool) -> Array:
+        each = enumerate(zip(profile, game.seats, strict=True))
+        moved = (_moved(x, me.layout, near=near) if s in movers else x for s, (x, me) in each)
+        return np.abs(Walk(game, tuple(moved), (seat,)).paid(at) - now)
+
+    near, far = change(near=True), change(near=False)
+    spread = min(np.ptp(np.quantile(now, [_RAREST, 1 - _RAREST])), 4 * far.max())
+    if all(_is_at_an_end(profile[s], game.seats[s].layout) for s in movers):
+        near = far + size * (np.quantile(far, 0.9) < _AT_AN_END * size)
+    return float(min(max(spread, np.quantile(near, 0.9)), size)) or size
+
+
+def _margins(strategy: Curve, layout: Layout) -> tuple[Array, Array, Array]:
+    """(D, n) cards; and (D, n, 1): the mean amounts there, and how far the nearer end is."""
+    cards = np.linspace(layout.start, layout.end, 17, axis=1)[..., 0]
+    means = strategy.at(cards)[..., :1]
+    return cards, means, np.abs(means - layout.limits[:, None]).min(axis=-1, keepdims=True)
+
+
+def _is_at_an_end(strategy: Curve, layout: Layout) -> bool:
+    each = zip(_margins(strategy, layout)[-1], layout.domains, strict=True)
+    return all(room.max() < _AT_AN_END * domain.room for room, domain in each if domain.amounts)
+
+
+def _moved(strategy: Curve, layout: Layout, *, near: bool) -> Curve:
+    """Any amount at all; or one that is off by no more than its own size, or its margin.
+
+    Its quantiles fall, so that it differs from the seat's own on the same deal.
+    """
+    cards, means, room = _margins(strategy, layout)
+    room = np.minimum(room, np.abs(means) + _SMALL * np.diff(layout.limits)[..., None])
+    ends = means + room * [1, -1] if near else 0 * means + layout.limits[:, None, ::-1]
+    return join(
+        [
             Knots(cards[d], ends[d]).curve(x) if x.amounts else shapes.constant(layout).row(d)
             for d, x in enumerate(layout.domains)
         ]
-        return Walk(game, swapped(profile, seat, join(rows)), (seat,)).paid(at)
-
-    now = Walk(game, profile, (seat,)).paid(at)
-    near = np.abs(paid(means + room * [1, -1]) - now)
-    far = np.abs(paid(0 * means + layout.limits[:, None, ::-1]) - now)
-    spread = min(np.ptp(np.quantile(now, [_RAREST, 1 - _RAREST])), 4 * far.max())
-    each = zip(room, layout.domains, strict=True)
-    amounts = [x.max() / domain.room for x, domain in each if domain.amounts]
-    if amounts and max(amounts) < _AT_AN_END:  # and so it has no others nearby
-        near = far + size * (np.quantile(far, 0.9) < _AT_AN_END * size)
-    return float(min(max(spread, np.quantile(near, 0.9)), size)) or size
+    )
 
 
 def _drawn(game: Game, seat: int, strategy: Curve, dealt: Deals, rng: np.random.Generator) -> Array:

@@ -12,6 +12,12 @@ from evo.report.timeline import Timeline, band_note
 
 _ROUNDING = 1e-16
 """Below this share of the payoff range, exploitability cannot be told from zero."""
+_MEANINGS = {
+    "threshold": "A strategy that is not a threshold rule is drawn as the threshold "
+    "that would take its first action equally often.",
+    "probability": "A decision that sees no card shows the probability of its first action.",
+    "mean amount": "A continuous action shows its mean over the range of the number seen.",
+}
 
 
 def charts(saved: Saved) -> Iterator[Chart]:
@@ -77,8 +83,8 @@ def _parameters(saved: Saved, timeline: Timeline) -> Chart:
     seeds = np.dstack(bands) if bands else None
     trace = replace(traces[0], values=np.hstack([trace.values for trace in traces]), seeds=seeds)
     shown = recorded[: len(style.COLOURS)]
-    blind = [decision.domain.blind for decision in shown]
-    figure, axes = timeline.panel("probability" if all(blind) else "threshold")
+    measures = dict.fromkeys(decision.measure for decision in shown)
+    figure, axes = timeline.panel(" or ".join(measures))
     axes.ticklabel_format(axis="y", useOffset=False)
     keys, ends = [], []
     for column, decision in enumerate(shown):
@@ -91,14 +97,7 @@ def _parameters(saved: Saved, timeline: Timeline) -> Chart:
     if any(decision.known is not None for decision in shown):
         keys.append(style.key(saved.known_label, **style.ANALYTIC))
     style.legend(figure, keys)
-    notes = []
-    if not all(blind):
-        notes.append(
-            "A strategy that is not a threshold rule is drawn as the threshold "
-            "that would take its first action equally often."
-        )
-    if any(blind):
-        notes.append("A decision that sees no card shows the probability of its first action.")
+    notes = [_MEANINGS[measure] for measure in measures]
     if len(shown) < (total := sum(len(role.decisions) for role in saved.roles)):
         notes.append(f"These are {len(shown)} of the {total} decisions.")
     return Chart(

@@ -76,7 +76,7 @@ def _population(saved: Saved, index: int) -> Chart:
     role, trace = saved.roles[index], saved.populations[index]
     decision, timeline = role.decisions[0], Timeline(saved.run.stages, trace)
     action = decision.domain.actions[0]
-    measure = f"probability of “{shortened(action, 14)}”" if decision.domain.blind else "threshold"
+    measure = decision.measure.replace("probability", f"probability of “{shortened(action, 14)}”")
     figure, axes = timeline.panel(measure, "generation")
     for places, members in timeline.stretches(trace):
         for _, tail, colour in _BANDS:

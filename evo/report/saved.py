@@ -23,6 +23,13 @@ class Decision:
     known: Curve | None
 
     @property
+    def measure(self) -> str:
+        """The one number by which the history follows it."""
+        if self.domain.amounts:
+            return "mean amount"
+        return "probability" if self.domain.blind else "threshold"
+
+    @property
     def known_cut(self) -> float | None:
         """The threshold that takes the first action as often as the known strategy does."""
         if self.known is None:

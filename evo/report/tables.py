@@ -32,7 +32,8 @@ def comparison(saved: Saved, role: Role) -> Table:
         [
             label,
             number(ours, stderr),
-            number(known) + wording.fraction(exact),
+            number(known, role.known.value_stderr if role.known and label == "value" else None)
+            + wording.fraction(exact),
             "–" if ours is None or known is None else roughly(abs(ours - known)),
         ]
         for label, ours, stderr, known, exact in figures[:_MOST_ROWS]

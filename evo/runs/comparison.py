@@ -4,12 +4,14 @@ import re
 from collections.abc import Sequence
 from dataclasses import replace
 from fractions import Fraction
-from functools import cache, partial
+from functools import cache
+from operator import add
+from typing import Any
 
 from evo import results
 from evo.inputs.loading import Loaded
 from evo.payoffs.certificate import Certificate, certify
-from evo.payoffs.simulated import Simulated
+from evo.payoffs.simulated import values_on_host
 from evo.rules.known import Known
 from evo.rules.protocol import Game, Profile
 from evo.runs.seats import certified_seats, mixed_number, rarest_said, seat_result, sentences
@@ -19,8 +21,6 @@ from strategies.curve import Curve
 from strategies.domain import Domain
 from strategies.parse import parse
 from strategies.text import to_text
-
-_DEALS = 2**18
 
 
 def analytic(
@@ -53,8 +53,9 @@ def _known(
         read(text, me.layout) if text else None for text, me in zip(texts, game.seats, strict=True)
     ]
     values: list[Fraction | float | None] = list(known.values) or [None] * len(game.seats)
+    errors: list[float | None] = [None] * len(values)
     if not known.values and all(theirs):
-        values = _values(game, tuple(filter(None, theirs)))
+        values, errors = _values(game, tuple(filter(None, theirs)))
 
     def one(seat: int) -> results.Seat:
         me, strategy, value = game.seats[seat], theirs[seat], values[seat]
@@ -69,7 +70,8 @@ def _known(
                 result = replace(
                     result, exact_thresholds=_fractions(texts[seat], len(me.decisions))
                 )
-        return replace(result, exact_value=str(value) if isinstance(value, Fraction) else None)
+        exact = str(value) if isinstance(value, Fraction) else None
+        return replace(result, exact_value=exact, value_stderr=errors[seat] or None)
 
     error = _error(game, profile, theirs, certificate)
     return results.Analytic(
@@ -77,13 +79,17 @@ def _known(
     )
 
 
-def _values(game: Game, profile: Profile) -> list[Fraction | float | None]:
+def _values(game: Game, profile: Profile) -> tuple[list[Any], list[float | None]]:
+    """Each seat's, and their standard errors if they are estimates."""
     if game.has_amounts:  # far quicker than a certificate
-        found = map(partial(Simulated(game, _DEALS).payoff, profile), range(len(game.roles)))
-        values = game.seated(list(found))
+        values, errors = (
+            game.seated(x[: len(game.roles)].tolist()) for x in values_on_host(game, profile)
+        )
     else:
-        values = tuple(seat.assessment.value for seat in certify(game, profile).seats)
-    return [value + offset for value, offset in zip(values, game.units.offsets, strict=True)]
+        found = certify(game, profile)
+        values = tuple(seat.assessment.value for seat in found.seats)
+        errors = tuple(seat.value_stderr if found.inexact else None for seat in found.seats)
+    return list(map(add, values, game.units.offsets)), list(errors)
 
 
 def _error(

@@ -121,6 +121,15 @@ def with_errors(result: results.Seat, errors: Array) -> results.Seat:
     return replace(result, thresholds_stderr=tuple(None if t is None else e for t, e in pairs))
 
 
+def _shown(visits: Curve, decision: int, domain: Domain) -> Curve:
+    """A seat that is only ever shown another's one amount is described on all that it could see."""
+    row = visits.row(decision)
+    if domain.whole or (row.widths * (row.heights[..., 0] > 0)).sum() > 1e-8 * domain.span:
+        return row
+    cells = domain.cells()[None]
+    return Curve.steps(cells, np.full((*np.diff(cells).shape, 1), row.total().sum() / domain.span))
+
+
 def sentences(
     me: Seat,
     strategy: Curve,
@@ -139,7 +148,7 @@ def sentences(
 
         label, domain = me.decisions[d].label, me.decisions[d].domain
         if met[d]:
-            does = Wording(domain, exact).describe(strategy.row(d), visits.row(d), rare)
+            does = Wording(domain, exact).describe(strategy.row(d), _shown(visits, d, domain), rare)
             return f"{who}{f', at {label},' * (len(me.decisions) > 1)} {does}."
         if not held or d not in held:
             return f"{who} all but never has to decide “{label}”."

@@ -18,7 +18,7 @@ from evo.rules.chance import Luck
 from evo.rules.protocol import Game, Profile
 from evo.solvers import amount_grid
 from evo.solvers.amount_grid import Grid
-from evo.solvers.polishing import Draft, Schedule, drafted, polished
+from evo.solvers.polishing import BLURRED, SURE, Draft, Schedule, drafted, polished
 from strategies import shapes
 from strategies.amounts import Knots
 from strategies.arrays import Array
@@ -55,8 +55,8 @@ def _readings(game: Game, key: Array) -> Iterator[Profile]:
     grids = amount_grid.solve(payoffs, cells, key)
     layouts = [role.layout for role in game.roles]
 
-    def drafts(grids: tuple[Grid, ...], *, mixed: bool) -> tuple[Draft, ...]:
-        return tuple(drafted(*own, mixed=mixed) for own in zip(grids, cells, layouts, strict=True))
+    def drafts(grids: tuple[Grid, ...], narrow: float) -> tuple[Draft, ...]:
+        return tuple(drafted(*own, narrow) for own in zip(grids, cells, layouts, strict=True))
 
     def written(drafts: tuple[Draft, ...], *, sure: bool) -> Profile:
         curves = (draft.strategy(x) for draft, x in zip(drafts, layouts, strict=True))
@@ -65,7 +65,7 @@ def _readings(game: Game, key: Array) -> Iterator[Profile]:
             for curve, layout in zip(jax.device_get(list(curves)), layouts, strict=True)
         )
 
-    pure = drafts(grids, mixed=False)
+    pure = drafts(grids, BLURRED)
     each = zip(pure, layouts, strict=True)
     if any((draft.free & amount_grid.has_amount(layout)).any() for draft, layout in each):
         dealt = any(not isinstance(source, Luck) for source in game.chance)
@@ -77,9 +77,9 @@ def _readings(game: Game, key: Array) -> Iterator[Profile]:
     else:
         yield written(pure, sure=False)
     report(0.7, "with mixing")
-    yield written(
-        drafts(amount_grid.solve_finer(payoffs, cells, grids, key), mixed=True), sure=False
-    )
+    grids = amount_grid.solve_finer(payoffs, cells, grids, key)
+    for narrow in (SURE, 0):  # a narrow mixture may be all that keeps a tie away
+        yield written(drafts(grids, narrow), sure=False)
 
 
 def _tidied(row: Curve, domain: Domain, sure: bool) -> Curve:

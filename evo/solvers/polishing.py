@@ -33,7 +33,7 @@ _JUMP = 6
 """Amounts jump if they change by this many bins between cells, and far less on either side."""
 _STIFFNESS, _MEMORY, _LARGEST_STEP = 0.02, 0.97, 8
 _CHANCE_RATE, _FAINT = 4, 0.01
-_SURE, _BLURRED = 0.04, 0.3
+SURE, BLURRED = 0.04, 0.3
 """A mixture within these shares of the grid surely is, or may well be, one amount."""
 _STRAIGHT = 0.02
 
@@ -62,9 +62,13 @@ class Draft(NamedTuple):
         return Curve(curve.edges, curve.terms.at[..., 1].multiply(~self.level[:, None, None]))
 
 
-def drafted(grid: Grid, cells: list[CardCells], layout: Layout, *, mixed: bool) -> Draft:
-    """Where a lone card has a wide mixture, that stays as it is: no gradient tells where a mixture
-    should end. Other cards get one amount each, unless they are to stay `mixed`."""
+def drafted(grid: Grid, cells: list[CardCells], layout: Layout, narrow: float) -> Draft:
+    """A lone card gets one amount if its mixture is within a `narrow` share of the grid.
+
+    A wider one stays as it is: no gradient tells where it should end. Other cards get one amount
+    each if `narrow` is `BLURRED`, and otherwise stay mixed.
+    """
+    mixed = narrow < BLURRED
     quantiles = np.asarray(grid.quantiles())
 
     def row(d: int, domain: Domain) -> tuple[Array, ...]:
@@ -74,7 +78,7 @@ def drafted(grid: Grid, cells: list[CardCells], layout: Layout, *, mixed: bool) 
         medians, width = own[:, [own.shape[1] // 2]], np.ptp(grid.ranges[d]) / grid.bins
         blurs = np.ptp(own[:, 2:-2], axis=1, keepdims=True) / width
         if single.all() or not domain.amounts:
-            free = blurs < (_SURE if mixed else _BLURRED) * grid.bins
+            free = blurs < narrow * grid.bins
             each = (np.where(free, medians, own), chances, free)
             return edges, True, np.zeros((len(edges),) * 2), *(np.vstack([x, x[-1:]]) for x in each)
         data = (own if mixed else medians.repeat(own.shape[1], axis=1), 1 / (1 + blurs[:, 0] ** 2))

@@ -18,7 +18,7 @@ def solution(top):
     limits={"top": (1, 10)},
 )
 def unequal_auction(deal, ask, *, top: float = 2.0):
-    low, high = deal
-    weak = ask("weak", "bid", Between(0, 1), sees=low)
-    strong = ask("strong", "bid", Between(0, top), sees=high)
-    return (low - weak, 0) if weak > strong else (0, high - strong)
+    values = deal
+    weak = ask("weak", "bid", Between(0, 1), sees=values[0])
+    strong = ask("strong", "bid", Between(0, top), sees=values[1])
+    return (values[0] - weak, 0) if weak > strong else (0, values[1] - strong)

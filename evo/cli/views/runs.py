@@ -159,6 +159,7 @@ def _figures(result: results.Run) -> Iterator[list[str]]:
             ideal.value if ideal else None,
             ideal.exact_value if ideal else None,
             result.payoff_scale or 1.0,
+            ideal.value_stderr if ideal else None,
         )
     if result.analytic and result.analytic.error is not None and None in seats[0].thresholds:
         curves = any(seat.curves for seat in seats)
@@ -178,20 +179,23 @@ def _row(
     known: float | None,
     exact: str | None,
     scale: float = 1.0,
+    known_stderr: float | None = None,
 ) -> list[str]:
     difference = "" if known is None or learned is None else f"{abs(learned - known):.1e}"
     return [
         label,
         figure(learned, stderr, scale),
-        exact if exact and len(exact) <= 20 else figure(known, None, scale),
+        exact if exact and len(exact) <= 20 else figure(known, known_stderr, scale),
         difference,
     ]
 
 
 def _title(result: results.Run) -> str:
+    """A built-in game's variants are all off by default, so those that are off go unsaid."""
+    unsaid = (None,) if "." in result.game else (None, False)
     rules = ", ".join(
         f"{key}={rule_text(v)}"
         for key, v in result.rules.items()
-        if v is not None and v is not False
+        if not any(v is plain for plain in unsaid)
     )
     return f"{result.game} ({rules})" if rules else result.game
