@@ -48,6 +48,7 @@ class Seat:
         probabilities: For a payoff table, the chance of each action.
         curves: One for each continuous action: the mean "action" at each number that it "sees";
             or, if it sees nothing, the "quantiles" at 0, 1, …, 100 per cent.
+        cooperation: In a repeated game, the share of the rounds in which it takes its first action.
         best_reply: From `evaluate`: the best strategy against the other seats.
         exact_value: `value` in closed form, where that is known or proved: "1/9",
             "(sqrt(5) - 1)/2" or "root of x^3 + 3x^2 - 1". `exact_thresholds` likewise.
@@ -62,6 +63,7 @@ class Seat:
     thresholds_stderr: tuple[float | None, ...] | None = _optional()
     probabilities: tuple[float, ...] | None = _optional()
     curves: tuple[dict[str, tuple[float, ...]], ...] | None = _optional()
+    cooperation: float | None = _optional()
     best_reply: Seat | None = _optional()
     exact_value: str | None = _optional()
     exact_thresholds: tuple[str | None, ...] | None = _optional()
@@ -116,6 +118,7 @@ class Standing:
     alpha_rank: float | None = None
     score_stderr: float | None = _optional()
     name: str | None = _optional()
+    cooperation: float | None = _optional()
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -220,6 +223,64 @@ class Spread:
     deviation: float
 
 
+@dataclass(frozen=True, kw_only=True)
+class Population:
+    """One role's `strategies`, and their shares.
+
+    Attributes:
+        fitness: With three strategies at most, each one's payoff against each that it meets,
+            shifted and scaled as the dynamics have them.
+    """
+
+    seat: str
+    strategies: tuple[str, ...]
+    start: tuple[float, ...]
+    end: tuple[float, ...]
+    time_average: tuple[float, ...]
+    fitness: tuple[tuple[float, ...], ...] | None = _optional()
+
+
+@dataclass(frozen=True, kw_only=True)
+class RestPoint:
+    """Of the replicator equation without mutation.
+
+    Attributes:
+        shares: For each population.
+        stability: "stable", "unstable", "saddle" or "neutral".
+        basin: For a stable one, the share of an even grid of starts that come to it.
+    """
+
+    shares: tuple[tuple[float, ...], ...]
+    stability: str
+    basin: float | None = _optional()
+
+
+@dataclass(frozen=True, kw_only=True)
+class Ending:
+    """How many `seeds` had this `fate`, and if they settled, at which `shares`."""
+
+    fate: str
+    seeds: int
+    shares: tuple[tuple[float, ...], ...] | None = _optional()
+
+
+@dataclass(frozen=True, kw_only=True)
+class Dynamics:
+    """What the first repeat's population did, in a replicator or Moran stage.
+
+    Attributes:
+        fate: "settled", "circles" or "drifts".
+        steps: For how long it was followed.
+    """
+
+    method: str
+    fate: str
+    steps: int
+    populations: tuple[Population, ...]
+    rest_points: tuple[RestPoint, ...] | None = _optional()
+    endings: tuple[Ending, ...] | None = _optional()
+
+
 @dataclass(frozen=True, kw_only=True, repr=False)
 class Run:
     """The result of learning.
@@ -264,6 +325,7 @@ class Run:
     stages: tuple[Stage, ...]
     kept: str | None = _optional()
     analytic: Analytic | None
+    dynamics: Dynamics | None = _optional()
     equilibria: tuple[Equilibrium, ...] | None = _optional()
     other_equilibria: bool | None = _optional()
     repeats: tuple[Repeat, ...] | None = _optional()
@@ -274,10 +336,18 @@ class Run:
     @property
     def history(self) -> Mapping[str, NDArray[Any]]:
         """Columns of equal length, with a row for each recorded step of each seed."""
-        found = extras(self).get("history", {})
-        if callable(found):  # a saved run's is read when it is first wanted
-            attach(self, history=(found := found()))
-        return found  # type: ignore[no-any-return]
+        return self._columns("history")
+
+    @property
+    def shares(self) -> Mapping[str, NDArray[Any]]:
+        """With `dynamics`: columns for the "seed", the "time" and each strategy's share."""
+        return self._columns("shares")
+
+    def _columns(self, name: str) -> Mapping[str, NDArray[Any]]:
+        found = extras(self).get(name) or {}
+        if callable(found):  # a saved run's are read when they are first wanted
+            attach(self, **{name: (found := found())})
+        return found
 
     def __repr__(self) -> str:
         return notebook.run_line(self)
@@ -292,6 +362,8 @@ class Invasion:
 
     `simulated` and `stderr` are None if the two types coexist for too long to simulate.
     `exact_stderr` is there if the payoffs that `exact` rests on were sampled.
+    `stable` is whether the resident is evolutionarily stable against this mutant, and None if
+    the sample cannot tell.
     """
 
     exact: float
@@ -301,6 +373,7 @@ class Invasion:
     individuals: int
     intensity: float
     trials: int
+    stable: bool | None = None
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -310,6 +383,7 @@ class DecisionInfo:
     Attributes:
         between: The range of a continuous action. `actions` then holds just its name.
         seen: What the rules call the number that is seen there.
+        replies: In a repeated game, the other seat's actions. Its cards are then histories.
     """
 
     name: str
@@ -318,6 +392,7 @@ class DecisionInfo:
     whole: bool
     between: tuple[float, float] | None = _optional()
     seen: str | None = _optional()
+    replies: tuple[str, ...] | None = _optional()
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -1,5 +1,6 @@
 """What a strategy has to cover: each decision's actions and the card it sees."""
 
+import math
 from dataclasses import dataclass, field
 from functools import cached_property
 
@@ -30,6 +31,18 @@ class Domain:
     """The range of a continuous action. `actions` then holds just its name."""
     seen: str = field(default="card", compare=False)
     """What the rules call the card."""
+    replies: tuple[str, ...] = ()
+    """In a repeated game, the other seat's actions. Cards are then histories: see `machines`."""
+
+    @property
+    def outcomes(self) -> int:
+        """Of one round of a repeated game."""
+        return len(self.actions) * len(self.replies)
+
+    @property
+    def memory(self) -> int:
+        """The rounds in one of its cards."""
+        return round(math.log(self.high - 1, self.outcomes))
 
     @property
     def limits(self) -> tuple[float, float]:
@@ -110,6 +123,15 @@ class Layout:
     def two_way(self) -> bool:
         """Whether every decision has two actions, as thresholds need."""
         return self.legal.shape[-1] == 2 and not self.has_amounts
+
+    @property
+    def is_repeated(self) -> bool:
+        return bool(self.domains[0].replies)
+
+    @property
+    def is_linear(self) -> bool:
+        """Whether a draw between two strategies plays like the mean of their curves."""
+        return not (self.has_amounts or self.is_repeated)
 
     @cached_property
     def has_amounts(self) -> bool:

@@ -6,7 +6,7 @@ from functools import cache
 
 import numpy as np
 
-from strategies import amount_text, shapes
+from strategies import amount_text, machine_text, shapes
 from strategies.arrays import Array
 from strategies.curve import Curve, join
 from strategies.domain import Domain, Layout
@@ -24,6 +24,11 @@ _POINT = 1e-5
 def parse(text: str, layout: Layout) -> Curve:
     """A seat's strategy from its decisions' texts, joined by `;`. One text serves them all."""
     parts, domains = text.split(";"), layout.domains
+    if layout.is_repeated:
+        try:
+            return machine_text.read(text, domains[0], _decision)
+        except InputError as error:
+            raise InputError(f"strategy {quoted(text)}: {error}") from None
     if len(parts) not in (1, len(domains)):
         raise InputError(
             f"strategy {quoted(text)}: it has {len(parts)} parts: "

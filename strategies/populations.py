@@ -2,23 +2,27 @@
 
 import numpy as np
 
-from strategies import shapes
+from strategies import machine_text, shapes
 from strategies.amounts import Knots
 from strategies.arrays import Array
 from strategies.curve import Curve, join
 from strategies.domain import Domain, Layout
+from strategies.parse import parse
 
 _MOST_WHOLE_THRESHOLDS = 1025
+_FEWEST_MACHINES = 12
 
 
 def has_thresholds(layout: Layout) -> bool:
-    return layout.two_way and not layout.blind
+    return layout.two_way and not (layout.blind or layout.is_repeated)
 
 
 def natural_size(layout: Layout, continuous: int) -> int:
     """Every threshold between whole cards, `continuous` of them on a line, or every action."""
     if layout.has_amounts:
         return continuous
+    if layout.is_repeated:
+        return max(len(machine_text.named(layout.domains[0])), _FEWEST_MACHINES)
     if layout.blind:
         return int(layout.legal.shape[-1])
     if layout.two_way and layout.whole.all():
@@ -40,6 +44,8 @@ def population(layout: Layout, size: int) -> list[Curve]:
             _rays(x, size) if x.amounts else population(Layout((x,)), size) for x in layout.domains
         )
         return list(map(join, zip(*each, strict=True)))
+    if layout.is_repeated:
+        return _machines(layout, size)
     if has_thresholds(layout):
         return [shapes.threshold(layout, cuts[:, None]) for cuts in grid(layout, size).T]
     rng, counts = np.random.default_rng(0), layout.legal.sum(axis=-1)
@@ -56,6 +62,15 @@ def population(layout: Layout, size: int) -> list[Curve]:
         high = (low + rng.integers(1, counts)) % counts
         members.append(Curve.steps(edges, actions[np.hstack([low, high])]))
     return members
+
+
+def _machines(layout: Layout, size: int) -> list[Curve]:
+    """The classics, and then random tables, most of whose chances are near 0 or 1."""
+    (domain,), rng = layout.domains, np.random.default_rng(0)
+    members = [parse(name, layout) for name in machine_text.named(domain).values()][:size]
+    shape = (size - len(members), 1, int(domain.high))
+    tables = rng.dirichlet([0.5] * len(domain.actions), shape)
+    return members + [Curve.table(layout, table) for table in tables]
 
 
 def _rays(domain: Domain, size: int) -> list[Curve]:

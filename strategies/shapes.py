@@ -122,7 +122,7 @@ def thresholds(strategy: Curve, layout: Layout) -> tuple[float | None, ...]:
     """Each decision's matching threshold, or None where it is not close to a threshold rule."""
 
     def one(row: Curve, domain: Domain) -> float | None:
-        if len(domain.actions) != 2 or domain.blind:
+        if len(domain.actions) != 2 or domain.blind or domain.replies:
             return None
         row = Curve(row.edges, row.terms[:, :, :2])
         cut = float(matching_cuts(row, alone := Layout((domain,)))[0, 0])

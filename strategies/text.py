@@ -6,7 +6,7 @@ from functools import partial
 
 import numpy as np
 
-from strategies import amount_text, shapes
+from strategies import amount_text, machine_text, shapes
 from strategies.arrays import Array
 from strategies.curve import Curve, by_row
 from strategies.domain import Domain, Layout
@@ -19,6 +19,8 @@ def to_text(strategy: Curve, layout: Layout, family: str | None = None) -> str:
 
     A curve that slopes has no text of its own, and is written as a table.
     """
+    if layout.is_repeated:
+        return machine_text.write(strategy, layout.domains[0])
     return ";".join(by_row(partial(_decision, family=family), strategy, layout))
 
 

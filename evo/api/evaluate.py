@@ -13,7 +13,7 @@ from evo.payoffs.certificate import certify
 from evo.payoffs.holding import Holding
 from evo.results import Evaluation, attach
 from evo.rules.protocol import RuleValue, Seat
-from evo.runs.plan import is_sampled
+from evo.runs.plan import check_exact, is_sampled
 from evo.runs.seats import certified_seats, rarest_said, seat_result, sentences
 from strategies.curve import Curve, join
 from strategies.errors import InputError, quoted, unknown
@@ -50,6 +50,9 @@ def evaluate(
             loaded.game,
             read_profile(loaded, strategies, named_families(loaded.game, family)),
         )
+        check_exact(played, payoffs)
+        if card is not None and played.is_repeated:
+            raise InputError(f"{played.name} is repeated, and has no cards: leave out --card")
         asked = None if card is None else _read_card(loaded, str(card))
         sampled = is_sampled(played, payoffs)
         announce(device)

@@ -23,7 +23,7 @@ from evo.rules.protocol import Game, RuleValue
 from evo.runs.plan import exact_payoffs
 from evo.storage import paths
 from evo.tournament import round_robin
-from evo.tournament.entry import Entry, batch_of, mixtures
+from evo.tournament.entry import Entry, batches_of, mixtures
 from strategies.errors import InputError, quoted
 
 _GAMES = 2**22
@@ -69,6 +69,11 @@ def export(
                 f"{played.name} has a continuous action, which a .efg cannot hold: offer a list "
                 "of amounts, or export some strategies' table to .nfg"
             )
+        if whole_tree and played.is_repeated:
+            raise InputError(
+                f"{played.name} is repeated, and its tree is too large: "
+                "export some strategies' table to .nfg"
+            )
         paths.check_target(path, inputs=[loaded.file, roster])
         seats = [seat.name for seat in played.seats]
         if whole_tree:
@@ -80,8 +85,14 @@ def export(
         else:
             exact = exact_payoffs(played, payoffs)
             key = bits.keys(seed, bits.Purpose.TOURNAMENT)[0]
-            how = exact or round_robin.Sampling("shared", games or _GAMES, key)
-            table = _table(played, gather(loaded, strategies, population, roster), how)
+            entries = gather(loaded, strategies, population, roster)
+            if played.is_repeated:
+                games = games or round_robin.default_games(
+                    played, list(map(len, entries)), "shared"
+                )
+            table = _table(
+                played, entries, exact or round_robin.Sampling("shared", games or _GAMES, key)
+            )
             text = format_nfg(table, played.name, labels=labels)
     with paths.writable(path):
         write_atomically(path, text.encode(errors="replace"))
@@ -95,7 +106,7 @@ def _table(
         raise InputError(
             f"{most:,} entrants are too many for a .nfg: enter at most {MOST_ACTIONS:,}"
         )
-    entrants = game.seated(list(map(batch_of, entries)))
+    entrants = batches_of(game, entries)
     actions = tuple(
         tuple(entry.name or entry.text for entry in own) for own in game.seated(entries)
     )

@@ -9,7 +9,7 @@ from evo.inputs.entries import StrategySpec, read_entry
 from evo.inputs.loading import GameSpec, load
 from evo.inputs.settings import checked
 from evo.payoffs import bits
-from evo.ratings.fixation import fixation_probability, simulate_fixation
+from evo.ratings.fixation import fixation_probability, is_stable, simulate_fixation
 from evo.results import Invasion
 from evo.rules.protocol import RuleValue
 from evo.runs.plan import exact_payoffs
@@ -53,7 +53,8 @@ def invade(
         exact = exact_payoffs(played, payoffs)
         table_key, trial_key = bits.keys(seed, bits.Purpose.INVASION, count=2)
         announce(device)
-        how = exact or Sampling("shared", games or _GAMES, table_key)
+        usual = _GAMES // (played.play.size if played.is_repeated else 1)
+        how = exact or Sampling("shared", games or usual, table_key)
         met = contest.hold(played, [entries], how, lambda share: None, rated=False)
     table = np.broadcast_to(met.payoffs, (2, 2))
     fixed = simulate_fixation(
@@ -73,4 +74,5 @@ def invade(
         individuals=individuals,
         intensity=intensity,
         trials=trials,
+        stable=is_stable(table, np.broadcast_to(met.stderr, (2, 2)), played.units.sizes[0]),
     )

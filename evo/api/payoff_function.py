@@ -19,7 +19,7 @@ from evo.payoffs.compiling import power_of_two
 from evo.payoffs.protocol import Payoffs
 from evo.payoffs.simulated import Simulated
 from evo.rules.protocol import RuleValue
-from evo.runs.plan import is_sampled
+from evo.runs.plan import check_exact, is_sampled
 from strategies import chances, populations, spelling
 from strategies.arrays import Array, fresh
 from strategies.curve import Curve
@@ -65,6 +65,7 @@ def payoff_function(
         raise InputError(f"games is {games:,}: one call plays at most {_MOST_GAMES:,}")
     with running_on("cpu"), jax.core.eval_context():  # the caller may be in the middle of a trace
         played = load(game, checked("rules", rules)).game
+        check_exact(played, payoffs)
         sampled, exact = is_sampled(played, payoffs), sources.exact(played)
         if checked("payoffs", payoffs) == "exact" and exact is None:
             raise InputError(

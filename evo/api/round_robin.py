@@ -36,7 +36,7 @@ def round_robin(
     rules: Mapping[str, RuleValue] | None = None,
     population: int | None = None,
     roster: Roster | None = None,
-    payoffs: str = "sampled",
+    payoffs: str | None = None,
     games: int | None = None,
     independent: bool = False,
     top: int | None = None,
@@ -56,6 +56,7 @@ def round_robin(
         population: Also enter an even grid of this many thresholds, or else this many random
             members of the `family`.
         roster: Strategies to enter, by name: a dict, or a CSV, TSV or .xlsx file.
+        payoffs: "sampled" by default, but "exact" in a repeated game.
         independent: Give each pairing deals of its own, in place of sharing them.
         top: Keep only the best this many of each seat, in the table too.
         alpha: α-Rank's strength of selection, per unit of payoff. By default, its limit.
@@ -68,7 +69,8 @@ def round_robin(
     with running_on(device), listening(progress):
         loaded = load(game, checked("rules", rules))
         played = loaded.game
-        sampled = is_sampled(played, payoffs or "sampled")
+        usual = "exact" if played.is_repeated and not (games or independent) else "sampled"
+        sampled = is_sampled(played, payoffs or usual)
         if independent and checked("payoffs", payoffs) == "exact":
             raise InputError("--independent deals games, and --payoffs exact does not: drop one")
         entries = gather(

@@ -9,6 +9,7 @@ from typing import Any
 from evo.devices import peers
 from evo.devices.choice import running_on
 from evo.inputs import settings
+from evo.inputs.entrants import Roster
 from evo.inputs.entries import StrategySpec
 from evo.inputs.families import FamilySpec
 from evo.inputs.loading import GameSpec, digest, load, split_address
@@ -37,6 +38,8 @@ def run(
     optimizer: Any = None,
     learning_rate: float | None = None,
     init: StrategySpec = None,
+    roster: Roster | Sequence[StrategySpec] | None = None,
+    shares: str | Sequence[float] | None = None,
     individuals: int | None = None,
     intensity: float | None = None,
     mutation: float | None = None,
@@ -60,6 +63,8 @@ def run(
         family: A built-in family's name, `FILE.py:NAME`, or a `Family`.
         optimizer: A name, or any optax transformation, which minimises minus each seat's payoff.
         init: A strategy in any form, or a list with one for each seat.
+        roster: The members of a replicator's or a Moran population: a file, a dict or a list.
+        shares: Theirs at the start: "equal", "random", or a weight for each.
         all: Also list every extreme equilibrium of a small payoff table for two.
         out: The folder to save the run in. Without it, nothing is saved.
         progress: Called with what is being done, the share of it that is done, and a remark.

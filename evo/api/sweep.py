@@ -30,7 +30,9 @@ from strategies.errors import InputError, quoted, unknown
 
 MOST_CELLS = 1000
 TABLE, FIGURE = "sweep.csv", "sweep"
-_VARIABLE = [key for key in settings.KEYS if key not in ("game", "rules", "device", "init", "all")]
+_VARIABLE = [
+    key for key in settings.KEYS if key not in ("game", "rules", "device", "init", "roster", "all")
+]
 
 
 def sweep(

@@ -1,8 +1,9 @@
 """The commands. Each passes its options to the function of the Python API that does its job."""
 
 import inspect
+import re
 import sys
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, redirect_stdout
 from pathlib import Path
 from typing import Annotated, Any
@@ -14,8 +15,10 @@ from evo.cli import cluster, process, views
 from evo.cli import options as o
 from evo.cli.console import progress_bar, say, show_json
 from evo.cli.exits import NOT_CONVERGED
+from evo.formats.atomic import write_atomically
 from evo.inputs import settings
 from evo.storage import paths
+from strategies.errors import InputError
 
 _CLUSTER = ("coordinator", "processes", "process_id")
 
@@ -68,6 +71,7 @@ def _working(flags: dict[str, Any], *kept: str) -> Iterator[dict[str, Any]]:
 def _learn(
     context: typer.Context,
     game: o.MaybeGame = None,
+    strategies: o.Entrants = None,
     rules: o.Rule = None,
     vary: o.Vary = None,
     method: o.Method = None,
@@ -78,6 +82,8 @@ def _learn(
     steps: o.Steps = None,
     tolerance: o.Tolerance = None,
     init: o.Init = None,
+    roster: o.Roster = None,
+    shares: o.Shares = None,
     seeds: o.Seeds = None,
     temperature: o.Temperature = None,
     optimizer: o.Optimizer = None,
@@ -91,6 +97,7 @@ def _learn(
     seed: o.Seed = None,
     config: o.Config = None,
     out: o.Out = None,
+    report: o.Report = None,
     device: o.Device = None,
     json: o.Json = False,
     coordinator: o.Coordinator = None,
@@ -99,17 +106,35 @@ def _learn(
 ) -> int:
     flags = dict(locals())
     sweeping = context.info_name == "sweep"
-    with _working(flags) as given, progress_bar() as listen:
+    with _working(flags, "strategies", "report") as given, progress_bar() as listen:
+        if strategies and roster:
+            raise InputError("strategies and --roster both name the population: give one of them")
+        given |= {"roster": strategies} if strategies else {}
         if sweeping:
             runs = evo.sweep(game, progress=listen, **given)
         else:
             given["out"] = out or _default_folder(game, config)
+            if report:
+                paths.check_target(
+                    report, inputs=[re.sub(r"(?<=\.py):.*", "", game or ""), roster, config]
+                )
             runs = [evo.run(game, progress=listen, **given)]
+            if report:
+                _copy_report(given["out"], report)
     if sweeping:
         show_json({"runs": runs}) if json else views.sweep(runs)
     else:
         show_json(runs[0]) if json else views.run(runs[0])
     return NOT_CONVERGED * any(run.status != "converged" for run in runs)
+
+
+def _copy_report(folder: Path, target: Path) -> None:
+    from evo.devices import peers  # it imports JAX, which --help does without
+
+    if peers.is_first():
+        page = evo.write_report(folder).read_bytes()
+        with paths.writable(target):
+            write_atomically(target, page)
 
 
 def _default_folder(game: str | None, config: Path | None) -> Path:
@@ -119,15 +144,21 @@ def _default_folder(game: str | None, config: Path | None) -> Path:
     )
 
 
-def _run(**flags: Any) -> int:
-    """Play a round robin, learn an equilibrium, and compare it with the analytic one."""
-    return _learn(**flags)
+def _learning_without(flag: str) -> Callable[..., int]:
+    """`run` and `sweep` have all but one of their flags in common."""
+
+    def command(**flags: Any) -> int:
+        return _learn(**flags)
+
+    kept = [x for key, x in inspect.signature(_learn).parameters.items() if key != flag]
+    command.__signature__ = inspect.Signature(kept)  # type: ignore[attr-defined]
+    command.__annotations__ = {x.name: x.annotation for x in kept}
+    return command
 
 
-_flags = inspect.signature(_learn).parameters
-_run.__signature__ = inspect.Signature([_flags[key] for key in _flags if key != "vary"])  # type: ignore[attr-defined]
-_run.__annotations__ = {key: _flags[key].annotation for key in _flags if key != "vary"}
-app.command("run")(_run)
+app.command(
+    "run", help="Play a round robin, learn an equilibrium, and compare it with the analytic one."
+)(_learning_without("vary"))
 
 
 @app.command()
@@ -234,7 +265,7 @@ def report(folder: o.Folder, json: o.Json = False) -> None:
 
 
 app.command("sweep", help="Run over a grid: of rules as --rule KEY=A,B, and of options as --vary.")(
-    _learn
+    _learning_without("report")
 )
 
 

@@ -15,7 +15,7 @@ def _option(name: str, value: str, help: str, panel: str | None = None) -> Any:
     return typer.Option(name, metavar=value, help=help, show_default=False, rich_help_panel=panel)
 
 
-_GAME_HELP = "draw-or-stand, higher-lower, le-her, a game's .py or .efg file, or a payoff table."
+_GAME_HELP = "A name that `evo games` lists, a game's .py or .efg file, or a payoff table."
 Game = Annotated[str, typer.Argument(metavar="GAME", help=_GAME_HELP, show_default=False)]
 MaybeGame = Annotated[
     str | None, typer.Argument(metavar="GAME", help=_GAME_HELP, show_default=False)
@@ -134,6 +134,10 @@ Steps = Annotated[str | None, _option("--steps", "N", "The most steps per stage.
 Init = Annotated[
     list[str] | None,
     _option("--init", "STRATEGY", "Start from this; repeatable, by seat.", _LEARNING),
+]
+Shares = Annotated[
+    str | None,
+    _option("--shares", "HOW", "A population's at the start: equal, random or A,B,…", _LEARNING),
 ]
 Seeds = Annotated[
     str | None, _option("--seeds", "N", "Independent repeats, run as one batch.", _LEARNING)

@@ -28,8 +28,10 @@ _SEAT = r"(?:[\w-]+ ?= ?)?"
 _DECIMAL_COMMA = re.compile(
     rf"\s*{_SEAT}(?:threshold ?: ?)?[+\-−]?\d+,\d+(?:e[+-]?\d+)? ?%?\s*", re.I
 )
-_LIST = re.compile(r"\b(?:mixed|table|intervals|choose) ?:", re.IGNORECASE)
-_LIST_ITEM = re.compile(r"[+\-−]?\.?\d[\d\s./%@e+\-−]*(?:;.*)?|[^@]+@ ?[\d\s./%]+(?:;.*)?", re.I)
+_LIST = re.compile(r"\b(?:mixed|table|intervals|choose|curve|memory|machine) ?:", re.IGNORECASE)
+_LIST_ITEM = re.compile(
+    r"[+\-−]?\.?\d[\d\s./%@e+\-−]*(?:;.*)?|[^@]+@ ?[\d\s./%]+(?:;.*)?|[^:]+:[\d/ ]+", re.I
+)
 _STRATEGY = re.compile(rf"'?{_SEAT}(?:[+\-−]?\.?\d|[a-z]+ ?:)", re.IGNORECASE)
 
 

@@ -3,11 +3,13 @@
 from evo.inputs.entries import names
 from evo.inputs.loading import Loaded
 from evo.results import DecisionInfo, GameInfo
+from strategies.machine_text import named
 
 
 def game_info(loaded: Loaded) -> GameInfo:
     game = loaded.game
     plain = (bool, int, float, str, type(None))
+    classics = named(game.seats[0].layout.domains[0]).values() if game.is_repeated else ()
     return GameInfo(
         name=game.name,
         summary=loaded.summary,
@@ -19,6 +21,7 @@ def game_info(loaded: Loaded) -> GameInfo:
                     cards=None if domain.blind else (domain.low, domain.high),
                     whole=domain.whole,
                     between=domain.amounts,
+                    replies=domain.replies or None,
                     seen=domain.seen if domain.amounts and not domain.blind else None,
                 )
                 for decision in seat.decisions
@@ -30,5 +33,8 @@ def game_info(loaded: Loaded) -> GameInfo:
         constant_sum=None if game.constant_sum is None else float(game.constant_sum),
         rules={key: v if isinstance(v, plain) else repr(v) for key, v in game.rules.items()},
         limits=dict(loaded.limits),
-        strategies=tuple(n for n in names(loaded) if n != "equilibrium" or loaded.has_answer),
+        strategies=(
+            *classics,
+            *(n for n in names(loaded) if n != "equilibrium" or loaded.has_answer),
+        ),
     )

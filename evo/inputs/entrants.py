@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 from os import PathLike
 from pathlib import Path
-from typing import TypeAlias
+from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 
@@ -22,6 +22,11 @@ from strategies.text import to_text
 Roster: TypeAlias = str | PathLike[str] | Mapping[str, StrategySpec]
 
 DEFAULT_POPULATION = 11
+
+
+class Named(NamedTuple):
+    name: str
+    text: str
 
 
 def gather(
@@ -43,7 +48,7 @@ def gather(
             entries[role].append(entry._replace(name=name or entry.name))
 
     for given in strategies:
-        enter(given)
+        enter(given.text, given.name) if isinstance(given, Named) else enter(given)
     if isinstance(roster, Mapping):
         check_size(len(roster), 1)
         for name, given in roster.items():
@@ -63,6 +68,16 @@ def gather(
             size = population or populations.natural_size(seat.layout, DEFAULT_POPULATION)
             role += grid_entries(seat.layout, size)
     return entries
+
+
+def members(loaded: Loaded, roster: Roster | Sequence[Any]) -> list[list[Entry]]:
+    """Each role's entrants to a run. A list holds strategies, or pairs of a name and a text."""
+    if isinstance(roster, str | PathLike | Mapping):
+        return gather(loaded, (), None, roster)
+    if not roster:
+        raise InputError("the roster is empty: enter a strategy, or leave it out")
+    paired = all(isinstance(x, list | tuple) and list(map(type, x)) == [str, str] for x in roster)
+    return gather(loaded, [Named(*x) for x in roster] if paired else roster, None, None)
 
 
 def grid_entries(layout: Layout, size: int) -> list[Entry]:

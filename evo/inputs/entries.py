@@ -148,7 +148,7 @@ def _from_text(loaded: Loaded, text: str, seat: int) -> Entry:
     if text.lower().endswith((".csv", ".tsv", ".xlsx")):
         raise InputError(f"{quoted(text)} is a file: enter a list of strategies with --roster")
     word = text[:1].isalpha() and ":" not in text and text.lower() not in ("nan", "inf", "infinity")
-    if word and (not layout.has_amounts or _is_name(text, layout)):
+    if word and not layout.is_repeated and (not layout.has_amounts or _is_name(text, layout)):
         example = "x/2" if layout.has_amounts else "threshold:0.5"
         raise InputError(
             f"{unknown('strategy', text, [*named, *actions])}, or write one like {example}, "
@@ -191,6 +191,8 @@ def _from_seat(seat: results.Seat, layout: Layout, family: Family | None) -> Ent
     if seat.strategy is None:
         raise InputError(f"seat {quoted(seat.name)} has no strategy: give one that has")
     table, cells = parse(seat.strategy, layout), layout.cells()
+    if layout.is_repeated:
+        return Entry(seat.strategy, table)
     cuts = zip(seat.thresholds, shapes.matching_cuts(table, layout), layout.span, strict=False)
     if any(then is not None and abs(then - now) > 1e-3 * span for then, now, span in cuts):
         raise InputError(

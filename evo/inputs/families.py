@@ -28,6 +28,11 @@ def families_of(game: Game, spec: FamilySpec) -> tuple[Family, ...]:
             f"family {spec} needs a list of actions, and {game.name} has a continuous one: "
             "use curve, neural or your own"
         )
+    if game.is_repeated and spec in FAMILIES and spec != "table":
+        raise InputError(
+            f"family {spec} needs cards that have an order, and {game.name} has histories: "
+            "use table, neural or your own"
+        )
     name = "of your own"
     if isinstance(spec, str) and spec not in (*FAMILIES, *_FUNCTIONS):
         file, wanted = split_address(spec)

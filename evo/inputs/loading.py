@@ -21,7 +21,7 @@ from evo.formats.efg import End, parse_efg
 from evo.formats.payoff_table import SUFFIXES, read_payoff_table
 from evo.formats.table import MOST_BYTES
 from evo.formats.text import naming, printable, read_text
-from evo.games import draw_or_stand, higher_lower, le_her, tree_file
+from evo.games import draw_or_stand, higher_lower, le_her, repeated, tree_file
 from evo.inputs import table_games
 from evo.payoffs.checks import check_symmetry
 from evo.rules.known import Known
@@ -38,7 +38,7 @@ T = TypeVar("T")
 
 GameSpec: TypeAlias = str | PathLike[str] | Rules | ArrayLike
 
-BUILT_IN = {m.RULEBOOK.name: m.RULEBOOK for m in (draw_or_stand, higher_lower, le_her)}
+BUILT_IN = {m.RULEBOOK.name: m.RULEBOOK for m in (draw_or_stand, higher_lower, le_her, repeated)}
 _MOST_GAME_FILE_BYTES = 2**20
 _MOST_DOUBTS = 3
 
@@ -79,8 +79,11 @@ def load(spec: GameSpec, rules: Mapping[str, RuleValue] | None = None) -> Loaded
     if not isinstance(spec, str | PathLike):
         table_games.reading(rules)
         game, known = table_games.table_game(MATRIX, table_games.from_arrays(spec), rules)
-        return Loaded(game, MATRIX, None, known, game.duel, summary="A payoff table.")
+        return _table(game, MATRIX, None, known)
     text = str(spec)
+    if text.lower() == (book := repeated.RULEBOOK).name:
+        game = book.game(rules)
+        return Loaded(game, book.name, None, lambda: None, False, {}, book.summary, repeated.LIMITS)
     if text.lower() in BUILT_IN:
         book = BUILT_IN[text.lower()]
         game = book.game(rules)
@@ -105,7 +108,7 @@ def load(spec: GameSpec, rules: Mapping[str, RuleValue] | None = None) -> Loaded
         for note in (*table.notes, *_renamed(table.players * (len(table.players) != 2))):
             noting(file)(note)
         file = file.resolve()
-        return Loaded(game, str(file), file, known, game.duel, summary="A payoff table.")
+        return _table(game, str(file), file, known)
     if file.suffix.lower() == ".efg":
         for key in rules:
             raise unknown("rule", key, [])
@@ -126,6 +129,15 @@ def load(spec: GameSpec, rules: Mapping[str, RuleValue] | None = None) -> Loaded
     found = defined_in(file, name, Rules, "game", "put @game(seats=…, deal=…) on a function")
     book = _rulebook(found, f"{file.resolve().name}:{name}" if name else file.resolve().name)
     return _written(book, rules, f"{file.resolve()}{f':{name}' if name else ''}", file.resolve())
+
+
+def _table(
+    game: Game, address: str, file: Path | None, known: Callable[[], Known | None]
+) -> Loaded:
+    if game.is_repeated:
+        summary = "A payoff table, played round after round. A payoff is the mean per round."
+        return Loaded(game, address, file, lambda: None, False, {}, summary, repeated.LIMITS)
+    return Loaded(game, address, file, known, game.duel, summary="A payoff table.")
 
 
 def noting(file: Path) -> Callable[[str], None]:

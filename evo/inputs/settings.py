@@ -12,6 +12,8 @@ from os import PathLike
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 from evo.formats.text import naming, read_text
 from strategies.errors import InputError, quoted, unknown
 
@@ -83,6 +85,8 @@ class Settings:
     optimizer: Any = None
     learning_rate: float | None = None
     init: tuple[Any, ...] | None = None
+    roster: Any = None
+    shares: str | None = None
     individuals: int | None = None
     intensity: float | None = None
     mutation: float | None = None
@@ -134,6 +138,10 @@ def checked(key: str, value: Any) -> Any:
         return bool(value) or None
     if key == "rules":
         return pairs("rule", value)
+    if key == "roster":
+        return value
+    if key == "shares":
+        return value if isinstance(value, str) else ",".join(_texts(np.ravel(value).tolist()))
     if key == "init":
         return _listed(value) or None
     return str(value)
@@ -193,8 +201,8 @@ def read_config(path: Path) -> dict[str, Any]:
         options.pop("used", None)  # a record, which only resuming reads
         out = options.pop("out", None)
         _checked_all(options)
-    for key in ("game", "family"):
-        if "." in str(options.get(key, "")):
+    for key in ("game", "family", "roster"):
+        if isinstance(options.get(key), str) and "." in options[key]:
             options[key] = str(path.parent / str(options[key]))
     return options if out is None else options | {"out": path.parent / str(out)}
 

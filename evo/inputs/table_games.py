@@ -12,10 +12,11 @@ from evo.analytic import table
 from evo.formats.nfg import own_nfg
 from evo.formats.payoff_table import SHEETS
 from evo.formats.table import PayoffTable, Results, check_shape, distinct_labels
-from evo.games import matrix
+from evo.games import matrix, repeated
 from evo.ratings import elo
 from evo.rules.known import Known
 from evo.rules.protocol import Game, RuleValue
+from evo.rules.repetition import Repetition
 from evo.rules.rulebook import read_truth
 from strategies.errors import InputError, quoted, unknown
 from strategies.text import mixture_text
@@ -66,16 +67,17 @@ def _alike(ours: Any, theirs: Any) -> tuple[Any, Any]:
 
 def as_nfg(game: Game) -> bytes:
     """A table's game as a file that reads back as it, to the last bit."""
-    assert isinstance(game.play, matrix.Matrix)
+    assert isinstance(game.play, matrix.Matrix | Repetition)
     return own_nfg(game.play.table).encode()
 
 
 def reading(rules: Mapping[str, RuleValue], suffix: str = "") -> dict[str, Any]:
     """The rules that say how to read a file with this suffix. Unknown ones are refused."""
-    known = ["symmetric", *["pairs"] * (suffix in SHEETS), *["sheet"] * (suffix == ".xlsx")]
+    options = [*["pairs"] * (suffix in SHEETS), *["sheet"] * (suffix == ".xlsx")]
+    known = ["symmetric", *options, *repeated.LIMITS]
     for key in rules.keys() - known:
         raise unknown("rule", key, known)
-    given = {key: value for key, value in rules.items() if key != "symmetric"}
+    given = {key: value for key, value in rules.items() if key in options}
     return {key: str(x) if key == "sheet" else read_truth(key, x) for key, x in given.items()}
 
 
@@ -91,8 +93,11 @@ def table_game(
     if symmetric:
         found = _symmetric(name, found)
     found = replace(found, payoffs=found.every_payoff, symmetric=symmetric)
-    game = matrix.build(name, replace(found, results=found.results or _win_rates(found)))
-    game = replace(game, rules={**rules, "symmetric": symmetric})
+    if again := repeated.settled(rules):
+        game = repeated.build(name, found, again)
+    else:
+        game = matrix.build(name, replace(found, results=found.results or _win_rates(found)))
+    game = replace(game, rules={**rules, **again, "symmetric": symmetric})
     return game, cache(lambda: _solved(game, found.payoffs[0]))
 
 

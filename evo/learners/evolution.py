@@ -29,6 +29,7 @@ from evo.learners.protocol import (
 )
 from evo.payoffs.protocol import Payoffs
 from strategies.arrays import Array, pick, stack_trees
+from strategies.curve import Curve
 from strategies.errors import InputError
 from strategies.families import Family
 from strategies.parametric import Params, Strategy, sketched, traced
@@ -221,6 +222,15 @@ class Evolution(Learner):
     def populations(self, state: tuple[Role, ...]) -> tuple[Population, ...]:
         shares = np.full(self.options.population, 1 / self.options.population)
         return tuple(Population(role.positions, shares) for role in state)
+
+    def mixtures(self, state: tuple[Role, ...]) -> tuple[tuple[Curve, Array], ...]:
+        shares = np.full(self.options.population, 1 / self.options.population)
+        return tuple((curves, shares) for curves in jax.device_get(self._curves(state)))
+
+    @jax.jit
+    def _curves(self, state: tuple[Role, ...]) -> list[Curve]:
+        each = (self._members(role, x.population, x.fixed) for role, x in enumerate(state))
+        return list(map(jax.vmap(traced), each))
 
     def generations(self, state: tuple[Role, ...]) -> tuple[Generation, ...]:
         each = zip((role.last for role in state), self.payoffs.game.units.offsets, strict=False)

@@ -8,7 +8,8 @@ import jax.numpy as jnp
 import numpy as np
 
 from evo.learners import protocol
-from evo.learners.field import Field, common_size, has_table, members_of, normalised
+from evo.learners.field import Field, has_table
+from evo.learners.members import common_size, members_of, normalised
 from evo.learners.protocol import Learner, Population, Start, Task, Tick, affordable
 from evo.rules.protocol import Profile
 from strategies.arrays import Array

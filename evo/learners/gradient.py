@@ -77,8 +77,8 @@ class Gradient(Learner):
     @classmethod
     def settled(cls, task: Task, options: Options) -> Options:
         family, rule, rate = task.families[0], options.optimizer, options.learning_rate
-        if options.temperature and (family.free_form or options.temperature < smoothing.COLDEST):
-            hot = f", or {smoothing.COLDEST:g} or more" * (not family.free_form)
+        if options.temperature and (_is_smooth(task) or options.temperature < smoothing.COLDEST):
+            hot = f", or {smoothing.COLDEST:g} or more" * (not _is_smooth(task))
             raise InputError(
                 f"temperature is {options.temperature:g} for family {family.name}: use 0{hot}"
             )
@@ -114,7 +114,7 @@ class Gradient(Learner):
     def build(cls, task: Task, options: Options) -> Self:
         payoffs, family = task.payoffs, task.families[0]
         hottest = (_WARM_START * (5 if payoffs.noisy else 1)) if task.warm else _COLD_START
-        if family.free_form:  # it is as smooth as its author made it
+        if _is_smooth(task):
             hottest = 0.0
         elif family.moves_edges and payoffs.quasi and task.warm:
             hottest, payoffs = 0.0, payoffs.times(16)  # Sobol points do best in few, large lots
@@ -268,3 +268,8 @@ class Gradient(Learner):
         if self.payoffs.quasi or not isinstance(self.optimizer, Extragradient):
             return self.steps // 2
         return self._cooled + _FULL_STEPS + _DAMPING
+
+
+def _is_smooth(task: Task) -> bool:
+    """A function is as smooth as its author made it, and a history has no neighbours to blur."""
+    return task.families[0].free_form or task.game.is_repeated

@@ -9,6 +9,7 @@ individual, and the answer is the mean population over chains and time.
 import math
 from dataclasses import dataclass, replace
 from functools import partial
+from itertools import starmap
 from typing import Any, ClassVar, NamedTuple, Self
 
 import jax
@@ -16,18 +17,19 @@ import jax.numpy as jnp
 import numpy as np
 
 from evo.learners import protocol
-from evo.learners.field import common_size, meetings, replica_of
-from evo.learners.protocol import Learner, Population, Start, Task, Tick, affordable
+from evo.learners.field import meetings, replica_of
+from evo.learners.members import Entrants, common_size, entrants_of, normalised, starting_shares
+from evo.learners.protocol import Learner, Orbit, Population, Start, Task, Tick, affordable
 from evo.payoffs import bits
+from evo.payoffs.compiling import compiled
 from evo.rules import chance
 from evo.rules.protocol import Game, Profile
-from strategies import populations, shapes
 from strategies.arrays import Array, pick
-from strategies.curve import Curve, batch
+from strategies.curve import Curve
 from strategies.errors import InputError
 from strategies.pytree import Static, pytree
 
-_CHAINS = 64
+_CHAINS, _FOLLOWED = 64, 1024
 _INTENSITY = 1000
 """The default, per unit of a seat's payoffs. Near equilibrium, payoffs differ by about 1e-3."""
 _UNCHECKED: dict[str, Any] = {"mode": "promise_in_bounds", "wrap_negative_indices": False}
@@ -39,6 +41,7 @@ class Options(protocol.Options):
     individuals: int = 100
     intensity: float | None = None
     mutation: float = 0.005
+    shares: str | None = None
 
 
 class Role(NamedTuple):
@@ -60,7 +63,7 @@ class Events(NamedTuple):
 @pytree
 class Moran(Learner):
     game: Static[Game]
-    members: tuple[Curve, ...]
+    members: Static[tuple[Entrants, ...]]
     tables: tuple[Array, ...]
     """Per role (replicas or 1, the opponent's members, its own), times the intensity."""
     individuals: Static[int]
@@ -68,11 +71,13 @@ class Moran(Learner):
     chains: Static[int]
     steps: Static[int]
     stride: Static[int]
+    shares: Static[str | None] = None
     name: ClassVar[str] = "moran"
     options_type: ClassVar[type[Options]] = Options
     tolerance: ClassVar[float] = 2e-3
     worst_tolerance: ClassVar[float] = 1e-2
     population_size: ClassVar[int] = 101
+    averages: ClassVar[bool] = True
 
     @classmethod
     def settled(cls, task: Task, options: Options) -> Options:
@@ -81,7 +86,9 @@ class Moran(Learner):
                 f"method moran meets in pairs, and this game has {seats} seats: "
                 "use replicator or evolution"
             )
-        sizes, (unit, *others) = cls._sizes(task, options), set(task.game.units.sizes)
+        members = entrants_of(task, options.population, cls.population_size)
+        starting_shares(members, options.shares, np.random.default_rng(0))
+        sizes, (unit, *others) = [kind.size for kind in members], set(task.game.units.sizes)
         usual = None if others else _INTENSITY / unit
         cost = options.individuals * cls._chains(task) * (20 + sum(sizes))
         return replace(
@@ -93,13 +100,12 @@ class Moran(Learner):
 
     @classmethod
     def build(cls, task: Task, options: Options) -> Self:
-        layouts = (family.layout for family in task.families)
-        entrants = list(map(populations.population, layouts, cls._sizes(task, options)))
+        entrants = entrants_of(task, options.population, cls.population_size)
         given, tables = options.intensity, meetings(task, entrants)
         intensities = [_INTENSITY if given is None else given * x for x in task.game.units.sizes]
         return cls(
             task.game,
-            tuple(map(batch, entrants)),
+            entrants,
             tuple(
                 (x * table).astype("float32") for x, table in zip(intensities, tables, strict=False)
             ),
@@ -108,12 +114,8 @@ class Moran(Learner):
             cls._chains(task),
             options.steps,
             max(1, cls.settled(task, replace(options, steps=0)).steps // 64),
+            options.shares,
         )
-
-    @classmethod
-    def _sizes(cls, task: Task, options: Options) -> list[int]:
-        natural = (populations.natural_size(f.layout, cls.population_size) for f in task.families)
-        return [options.population or size for size in natural]
 
     @staticmethod
     def _chains(task: Task) -> int:
@@ -122,12 +124,19 @@ class Moran(Learner):
     def init(self, start: Start | None, key: Array) -> tuple[Role, ...]:
         rng = np.random.default_rng(key)
 
+        asked = (
+            None if start and not self.shares else starting_shares(self.members, self.shares, rng)
+        )
+
         def role(index: int) -> Role:
-            size = len(self.members[index].edges)
-            shares = (
-                np.full(size, 1 / size) if start is None else self._nearest(index, start[index])
-            )
-            individuals = rng.choice(size, (self.chains, self.individuals), p=shares)
+            kind, shape = self.members[index], (self.chains, self.individuals)
+            size = kind.size
+            if asked:  # as nearly as whole heads can
+                places = (np.arange(self.individuals) + rng.random((self.chains, 1))) / shape[1]
+                individuals = np.searchsorted(np.cumsum(asked[index])[:-1], places, "right")
+            else:
+                shares = kind.shares(start[index]) if start else normalised(kind.legal)
+                individuals = rng.choice(size, shape, p=shares.ravel())
             return Role(
                 individuals.astype("int32"), np.bincount(individuals.ravel(), None, size) * 1e-9
             )
@@ -189,23 +198,40 @@ class Moran(Learner):
         )
 
     def strategies(self, state: tuple[Role, ...]) -> Profile:
-        return tuple(
-            shapes.mix([pick(members, i) for i in range(len(role.total))], role.total)
-            for members, role in zip(self.members, state, strict=True)
-        )
+        return tuple(x.strategy(role.total) for x, role in zip(self.members, state, strict=True))
 
     def populations(self, state: tuple[Role, ...]) -> tuple[Population, ...]:
-        heads = (np.bincount(role.individuals.ravel(), None, len(role.total)) for role in state)
-        return tuple(map(Population.of, self.members, heads))
+        return tuple(starmap(Population.of, self.mixtures(state)))
 
-    def _nearest(self, role: int, strategy: Curve) -> Array:
-        """Shares of the members whose mixture plays most like `strategy`."""
-        from scipy.optimize import nnls
+    def mixtures(self, state: tuple[Role, ...]) -> tuple[tuple[Curve, Array], ...]:
+        each = zip(self.members, state, strict=True)
+        return tuple(
+            (x.batch, normalised(np.bincount(role.individuals.ravel(), None, x.size)))
+            for x, role in each
+        )
 
-        members, cells = self.members[role], self.game.roles[role].layout.cells()
-        tables = [pick(members, i).means(cells).ravel() for i in range(len(members.edges))]
-        weights, _ = nnls(np.array(tables).T, strategy.means(cells).ravel())
-        return weights / weights.sum()
+    @property
+    def lists(self) -> tuple[Entrants, ...]:
+        return self.members
+
+    def orbit(self, state: tuple[Role, ...], tick: Tick) -> Orbit:
+        """One population, since the mean of many hides how each of them swings."""
+        alone = tuple(role._replace(individuals=role.individuals[:1]) for role in state)
+        steps = min(self.steps, _FOLLOWED)
+        heads = np.asarray(_followed(replace(self, chains=1), alone, tick, steps + 1), float)
+        shares = heads / self.individuals
+        return Orbit(np.arange(steps + 1), shares, shares.mean(axis=0), 0 * shares[0])
+
+
+@compiled("steps")
+def _followed(learner: Moran, state: tuple[Role, ...], tick: Tick, steps: int) -> Array:
+    """(steps, P): the first chain's head counts before each step."""
+
+    def step(state: tuple[Role, ...], now: Array) -> tuple[tuple[Role, ...], Array]:
+        heads = jnp.concatenate([_head_counts(role)[0] for role in state])
+        return learner.step(state, tick._replace(step=now)), heads
+
+    return jax.lax.scan(step, state, jnp.arange(steps))[1]
 
 
 def _rows(array: Array, index: Array) -> Array:

@@ -26,6 +26,15 @@ Start: TypeAlias = tuple[Any, ...]
 """Per role, the parameters of its family if the method `uses_family`, and otherwise a curve."""
 
 
+@dataclass(frozen=True, eq=False)
+class Roster:
+    """The different strategies that were entered for a role, and how many entered each."""
+
+    strategies: tuple[Curve, ...]
+    names: tuple[str, ...]
+    heads: tuple[int, ...]
+
+
 @dataclass(frozen=True)
 class Task:
     """All that a learner knows of the game and of the run."""
@@ -44,6 +53,8 @@ class Task:
     """Whether its result is the run's answer, and not just the next stage's start."""
     seed: int = 0
     """That of the run's certificates."""
+    rosters: tuple[Roster, ...] = ()
+    """For each role, if the user chose the members of its population."""
 
     @property
     def game(self) -> Game:
@@ -94,6 +105,15 @@ class Generation(NamedTuple):
     diversity: Array
 
 
+class Orbit(NamedTuple):
+    """Where a population's shares were. Each array has every role's P members, end to end."""
+
+    steps: Array  # (T,)
+    shares: Array  # (T, P)
+    mean: Array  # (P,): the time average
+    growth: Array  # (P,): the rise in each log share, over the last quarter
+
+
 class Learner:
     """An init/step pair. Subclasses are frozen dataclasses and pytrees, so a step compiles once."""
 
@@ -120,6 +140,8 @@ class Learner:
     """Whether it works on the game itself, and not on a learner's payoffs or in a family."""
     exact: ClassVar[bool] = False
     """Whether it does that without any sample."""
+    averages: ClassVar[bool] = False
+    """Whether its answer is the time average of a population, which itself need not settle."""
     steps: int
     """The most steps to take."""
     stride: int
@@ -188,6 +210,19 @@ class Learner:
     def generations(self, state: Any) -> tuple[Generation, ...]:
         """Each role's latest, if it is `generational`."""
         return ()
+
+    def mixtures(self, state: Any) -> tuple[tuple[Curve, Array], ...]:
+        """Each role's population now, if it has one: a host batch of members, and their shares."""
+        return ()
+
+    @property
+    def lists(self) -> tuple[Any, ...]:
+        """Each role's `Entrants`, if it `averages` over one list of them."""
+        return ()
+
+    def orbit(self, state: Any, tick: Tick) -> Orbit:
+        """The shares of its `lists` from this state on, followed closely."""
+        raise NotImplementedError
 
 
 def affordable(most: int, budget: float, cost: float) -> int:

@@ -12,20 +12,34 @@ import jax.numpy as jnp
 import numpy as np
 
 from evo.learners import protocol
-from evo.learners.field import Field, common_size, cost_of_fitness, members_of, normalised
-from evo.learners.protocol import Learner, Population, Start, Task, Tick, affordable
+from evo.learners.field import Field, cost_of_fitness
+from evo.learners.members import (
+    Entrants,
+    Kind,
+    common_size,
+    is_one_list,
+    listed,
+    members_of,
+    normalised,
+    starting_shares,
+)
+from evo.learners.protocol import Learner, Orbit, Population, Start, Task, Tick, affordable
+from evo.payoffs.compiling import compiled
 from evo.rules.protocol import Profile
 from strategies.arrays import Array
+from strategies.curve import Curve
 from strategies.pytree import Static, pytree
 
 _RUNGE_KUTTA = np.array([(0, 1 / 6), (1 / 2, 1 / 3), (1 / 2, 1 / 3), (1, 1 / 6)])
 """The classical method's four stages: how far each looks ahead, and its weight."""
+_FEW, _PARTS = 32, 16
 
 
 @dataclass(frozen=True)
 class Options(protocol.Options):
     population: int = 0
     mutation: float = 0.0
+    shares: str | None = None
 
 
 class State(NamedTuple):
@@ -39,16 +53,19 @@ class Replicator(Learner):
     mutation: Static[float]
     steps: Static[int]
     stride: Static[int]
+    shares: Static[str | None] = None
     dt: Static[float] = 1.0
     """The time step, with payoffs in units of their range."""
     name: ClassVar[str] = "replicator"
     options_type: ClassVar[type[Options]] = Options
     tolerance: ClassVar[float] = 1e-4
     population_size: ClassVar[int] = 129
+    averages: ClassVar[bool] = True
 
     @classmethod
     def settled(cls, task: Task, options: Options) -> Options:
         members = members_of(task, options.population, cls.population_size)
+        starting_shares(members, options.shares, np.random.default_rng(0))
         steps = affordable(2**17, 1.5e10, 4 * cost_of_fitness(task, members) * task.replicas)
         population = options.population or common_size(kind.size for kind in members)
         return replace(options, steps=options.steps or steps, population=population)
@@ -57,20 +74,30 @@ class Replicator(Learner):
     def build(cls, task: Task, options: Options) -> Self:
         field = Field.of(task, members_of(task, options.population, cls.population_size))
         stride = cls.settled(task, replace(options, steps=0)).steps // 64
-        return cls(field, options.mutation, options.steps, stride)
+        return cls(field, options.mutation, options.steps, stride, options.shares)
 
     def init(self, start: Start | None, key: Array) -> State:
         rng, members = np.random.default_rng(key), self.field.members
-        if start is None:  # nearly even: exactly even is a rest point of many games
-            shares = [normalised(rng.uniform(0.8, 1.2, m.legal.shape) * m.legal) for m in members]
-        else:
+        shares = starting_shares(members, self.shares, rng)
+        if start and not self.shares:
             shares = [kind.shares(strategy) for kind, strategy in zip(members, start, strict=True)]
+        elif not shares:  # nearly even: exactly even is a rest point of many games
+            shares = [normalised(rng.uniform(0.8, 1.2, m.legal.shape) * m.legal) for m in members]
         with np.errstate(divide="ignore"):
             return State(tuple(map(np.log, shares)), tuple(1e-30 * x for x in shares))
 
     def step(self, state: State, tick: Tick) -> State:
+        logs = self.flow(state.logs, self.dt, tick)
+        # Weights that fade at both ends leave far less of a part-finished orbit in the average.
+        weight = ((tick.step + 1.0) * (self.steps - tick.step)) ** 2
+        totals = jax.tree.map(lambda total, log: total + weight * jnp.exp(log), state.totals, logs)
+        return State(logs, totals)
+
+    def flow(self, logs: tuple[Array, ...], dt: Array, tick: Tick) -> tuple[Array, ...]:
+        """The log shares a time `dt` later."""
+
         def moved(rates: tuple[Array, ...], time: Array) -> tuple[Array, ...]:
-            return jax.tree.map(lambda log, rate: log + time * self.dt * rate, state.logs, rates)  # type: ignore[no-any-return]
+            return jax.tree.map(lambda log, rate: log + time * dt * rate, logs, rates)  # type: ignore[no-any-return]
 
         def stage(carry: tuple[Array, Array], coefficients: Array) -> tuple[Array, None]:
             (rates, mean), (ahead, weight) = carry, coefficients
@@ -78,23 +105,64 @@ class Replicator(Learner):
             rates = tuple(self.field.fitness(role, shares, tick) for role in range(len(shares)))
             return (rates, jax.tree.map(lambda m, rate: m + weight * rate, mean, rates)), None
 
-        zeros = jax.tree.map(jnp.zeros_like, state.logs)
-        (_, mean), _ = jax.lax.scan(stage, (zeros, zeros), _RUNGE_KUTTA)
-        logs = tuple(map(self._mutated, moved(mean, 1.0), (m.legal for m in self.field.members)))
-        # Weights that fade at both ends leave far less of a part-finished orbit in the average.
-        weight = ((tick.step + 1.0) * (self.steps - tick.step)) ** 2
-        totals = jax.tree.map(lambda total, log: total + weight * jnp.exp(log), state.totals, logs)
-        return State(logs, totals)
+        def mutated(logs: Array, kind: Kind) -> Array:
+            logs = jax.nn.log_softmax(logs)
+            if not self.mutation:
+                return logs
+            share = -jnp.expm1(-self.mutation * dt)
+            return jnp.log((1 - share) * jnp.exp(logs) + share * normalised(kind.legal))
 
-    def _mutated(self, logs: Array, legal: Array) -> Array:
-        logs = jax.nn.log_softmax(logs)
-        if not self.mutation:
-            return logs
-        share = -np.expm1(-self.mutation * self.dt)
-        return jnp.log((1 - share) * jnp.exp(logs) + share * normalised(legal))
+        zeros = jax.tree.map(jnp.zeros_like, logs)
+        (_, mean), _ = jax.lax.scan(stage, (zeros, zeros), _RUNGE_KUTTA)
+        return tuple(map(mutated, moved(mean, 1.0), self.field.members))
+
+    @property
+    def lists(self) -> tuple[Entrants, ...]:
+        return tuple(map(listed, self.field.members)) if is_one_list(self.field.members) else ()
+
+    def orbit(self, state: State, tick: Tick) -> Orbit:
+        """A step is too long to keep an orbit closed, so a few strategies get shorter ones."""
+        few = self.field.tables and max(kind.size for kind in self.field.members) <= _FEW
+        gaps = np.repeat([0.25, 1, 4, 16, 64], [256, 192, 192, 192, 192])[0 if few else 192 :]
+        gaps = gaps if few else gaps.clip(min=1)
+        times = np.unique(np.append(0, np.cumsum(gaps)).clip(max=self.steps))
+        parts = np.ceil(np.diff(times) * (_PARTS if few else 1)).astype(int)
+        logs, total = jax.device_get(_followed(self, state.logs, tick, np.diff(times), parts))
+        logs = np.vstack([np.hstack([x.ravel() for x in state.logs]), logs])
+        late = logs[[np.searchsorted(times, 0.75 * times[-1]) - 1, -1]].clip(min=-1e300)
+        return Orbit(times, np.exp(logs), total / times[-1], late[1] - late[0])
+
+    def mixtures(self, state: State) -> tuple[tuple[Curve, Array], ...]:
+        return tuple(
+            (x.batch, np.exp(logs).ravel()) for x, logs in zip(self.lists, state.logs, strict=False)
+        )
 
     def strategies(self, state: State) -> Profile:
         return self.field.strategies(tuple(map(normalised, state.totals)))
 
     def populations(self, state: State) -> tuple[Population, ...]:
         return self.field.populations(tuple(map(np.exp, state.logs)))
+
+
+@compiled()
+def _followed(
+    learner: Replicator, logs: tuple[Array, ...], tick: Tick, gaps: Array, parts: Array
+) -> tuple[Array, Array]:
+    """The (T, P) log shares after each of the `gaps`, which is taken in so many `parts`, and the
+    (P,) integral of the shares."""
+
+    def flat(logs: tuple[Array, ...]) -> Array:
+        return jnp.concatenate([own.ravel() for own in logs])
+
+    def across(carry: Array, gap: tuple[Array, Array]) -> tuple[Array, Array]:
+        def part(_: Array, carry: Array) -> Array:
+            now, logs, total = carry
+            logs = learner.flow(logs, dt, tick._replace(step=now))
+            return now + 1, logs, total + dt * jnp.exp(flat(logs))
+
+        dt = gap[0] / gap[1]
+        carry = jax.lax.fori_loop(0, gap[1], part, carry)
+        return carry, flat(carry[1])
+
+    (*_, total), found = jax.lax.scan(across, (0, logs, jnp.zeros_like(flat(logs))), (gaps, parts))
+    return found, total

@@ -7,6 +7,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
 
+import jax
 import numpy as np
 
 from evo.payoffs import checks, estimates, searching, sources
@@ -124,7 +125,7 @@ class _Key:
 
     @cached_property
     def _numbers(self) -> object:
-        return tuple((x.terms.shape, x.edges.tobytes(), x.terms.tobytes()) for x in self.profile)
+        return tuple((x.shape, x.tobytes()) for x in jax.tree.leaves(self.profile))
 
     def __hash__(self) -> int:
         return hash(self._numbers)
@@ -201,7 +202,7 @@ def rough_gains(game: Game, profile: Profile, seed: int) -> Array:
     payoffs = rough_payoffs(game, seed)
 
     def gain(seat: int, me: Seat) -> float:
-        if me.longest > 1:
+        if me.longest > 1 or game.is_repeated:
             return payoffs.best_response(profile, seat).gain
         values = payoffs.action_values(profile, seat)
         if values.terms.shape[-1] == 1:  # level on each piece, so the best is there to read off

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Sequence
 from dataclasses import KW_ONLY, replace
 from functools import partial
-from typing import ClassVar, Self, TypeVar
+from typing import Any, ClassVar, Self, TypeVar
 
 import jax
 import jax.numpy as jnp
@@ -14,6 +14,7 @@ import numpy as np
 from evo.payoffs import smoothing, tallies
 from evo.payoffs.best_response import swapped
 from evo.payoffs.bits import Draw
+from evo.payoffs.chains import Chains
 from evo.payoffs.compiling import compiled, power_of_two, sum_deals, sum_over
 from evo.payoffs.dealing import draw_deals, fuses
 from evo.payoffs.product import columns, product
@@ -258,6 +259,8 @@ class Drawn(OnDeals):
 
 def exact(game: Game, *, imperfect_recall: bool = False) -> Payoffs | None:
     """The game's exact payoffs in a form that compiled code can use, if it has them."""
+    if game.is_repeated:
+        return Chains(game)
     if game.closed_form is not None:
         return Integrals(game)
     if game.listed is None:
@@ -276,6 +279,11 @@ def on_host(game: Game, *, imperfect_recall: bool = False) -> Payoffs | None:
 @compiled("seat")
 def assess_compiled(payoffs: Payoffs, profile: Profile, seat: int, draw: Draw | None) -> Assessment:
     return payoffs.assess(profile, seat, draw)
+
+
+def table_of(payoffs: Payoffs, *given: Any) -> Array:
+    """`Payoffs.table`, from the host. Chains choose for themselves what is worth compiling."""
+    return payoffs.table(*given) if isinstance(payoffs, Chains) else table_compiled(payoffs, *given)
 
 
 @compiled("seat")

@@ -28,6 +28,8 @@ def payoff_scales(game: Game, profile: Profile) -> tuple[float, ...]:
     It is at most four times what another choice of its own changes on a deal. If the seat all but
     always gets the same payoff, it is what the mildest other choices would change.
     """
+    if game.is_repeated:  # any outcome of a round may be threatened
+        return game.units.sizes
     rng = np.random.default_rng(0)
     count = int(np.clip(_NUMBERS // game.play.size, _FEWEST_GAMES, _MOST_GAMES))
     deal = chance.at_shares(game.chance, rng.random((len(chance.ranges(game.chance)), count)))

@@ -41,6 +41,20 @@ def fixation_probability(table: ArrayLike, individuals: int, intensity: float) -
     return float(np.exp(log_fixation(table, individuals, intensity)))
 
 
+def is_stable(table: Array, stderr: Array, size: float) -> bool | None:
+    """Whether the resident is evolutionarily stable against the mutant (Maynard Smith and Price,
+    1973): it does better against itself, or else as well there and better against the mutant.
+
+    None if the `stderr` of the (2, 2) `table` leaves that open. `size` is that of the payoffs.
+    """
+    for lead, noise in zip(table[0] - table[1], 3 * stderr.sum(axis=0), strict=True):
+        if abs(lead) > noise + 1e-12 * size:
+            return bool(lead > 0)
+        if noise > 1e-6 * size:
+            return None
+    return False
+
+
 def simulate_fixation(
     table: Array, individuals: int, intensity: float, trials: int, rng: np.random.Generator
 ) -> int | None:

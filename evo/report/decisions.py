@@ -14,6 +14,7 @@ from strategies.amounts import Knots, to_terms
 from strategies.arrays import Array
 from strategies.curve import Curve
 from strategies.errors import shortened
+from strategies.machine_words import histories
 
 _MOST_DECISIONS = 6
 _MOST_BARS, _MOST_CARDS = 12, 30
@@ -32,6 +33,8 @@ def _chart(decision: Decision, name: str, known_label: str) -> Chart:
     domain = decision.domain
     if domain.amounts:
         return _amounts(decision, name, known_label)
+    if domain.replies:
+        return _by_history(decision, name)
     shares = decision.learned.total()[0] / domain.span
     if domain.blind:
         actions = _likeliest(decision, _MOST_BARS)
@@ -93,6 +96,36 @@ def _amounts(decision: Decision, name: str, known_label: str) -> Chart:
         figure=figure,
         alt=f"For {decision.label}, the {what} lies between {ends.min():.3g} and {ends.max():.3g}.",
         caption=caption + " The line is the mean, and the band is what it may be." * mixes,
+    )
+
+
+def _by_history(decision: Decision, name: str) -> Chart:
+    domain, chances = decision.domain, decision.learned.heights[0]
+    labels = histories(domain, domain.memory)
+    figure, axes = style.panel(
+        "probability", "history", height=max(3, 1 + 0.17 * min(len(labels), 65))
+    )
+    actions = [0] if len(domain.actions) == 2 else _likeliest(decision, len(style.COLOURS))
+    before, keys = np.cumsum(chances[:, actions], axis=1) - chances[:, actions], []
+    for place, action in enumerate(actions):
+        colour = _BAR if len(actions) == 1 else style.colour(place)
+        axes.barh(range(len(labels)), chances[:, action], left=before[:, place], color=colour)
+        keys.append((Patch(color=colour), domain.actions[action]))
+    stride = -(-len(labels) // 65)
+    axes.set_yticks(range(0, len(labels), stride), [style.literal(x, 24) for x in labels[::stride]])
+    axes.set(xlim=(0, 1), ylim=(len(labels) - 0.4, -0.6))
+    axes.grid(axis="y", visible=False)
+    style.legend(figure, keys)
+    said = ", ".join(
+        f"{x} {chance:.2f}" for x, chance in zip(labels[:17], chances[:, 0], strict=False)
+    )
+    return Chart(
+        name=name,
+        title=decision.label,
+        figure=figure,
+        alt=f"The probability of {domain.actions[0]}, by history: {said}.",
+        caption="What it does after each history, in which its own move comes before the other’s. "
+        "A strategy with a longer memory is shown as if the game had begun so.",
     )
 
 

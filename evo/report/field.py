@@ -18,7 +18,7 @@ from strategies.domain import Layout
 from strategies.parse import parse
 
 _MOST_MARKS, _MOST_ROWS = 40, 500
-_DECIMALS = {"elo": 1, "nash_weight": 3, "alpha_rank": 3}
+_DECIMALS = {"cooperation": 3, "elo": 1, "nash_weight": 3, "alpha_rank": 3}
 
 
 @dataclass(frozen=True)

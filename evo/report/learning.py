@@ -9,6 +9,7 @@ from evo.report import style
 from evo.report.chart import Chart
 from evo.report.saved import Saved
 from evo.report.timeline import Timeline, band_note
+from evo.runs import verdict
 
 _ROUNDING = 1e-16
 """Below this share of the payoff range, exploitability cannot be told from zero."""
@@ -23,7 +24,8 @@ _MEANINGS = {
 def charts(saved: Saved) -> Iterator[Chart]:
     timeline = Timeline(saved.run.stages, saved.history.exploitability)
     yield _exploitability(saved, timeline)
-    yield _parameters(saved, timeline)
+    if not saved.history.cooperation:
+        yield _parameters(saved, timeline)
     temperature = saved.history.temperature
     if (temperature.values[temperature.steps > 0] > 0).any():
         yield _temperature(saved, timeline)
@@ -68,7 +70,7 @@ def _exploitability(saved: Saved, timeline: Timeline) -> Chart:
         figure=figure,
         alt=f"Exploitability by step, from {trace.values[0, 0]:.2g} to {trace.values[-1, 0]:.2g}. "
         f"The tolerance allows {allowed:.2g}.",
-        caption=caption + band_note(trace),
+        caption=caption + _averaging(saved) + band_note(trace),
     )
 
 
@@ -84,7 +86,8 @@ def _parameters(saved: Saved, timeline: Timeline) -> Chart:
     trace = replace(traces[0], values=np.hstack([trace.values for trace in traces]), seeds=seeds)
     shown = recorded[: len(style.COLOURS)]
     measures = dict.fromkeys(decision.measure for decision in shown)
-    figure, axes = timeline.panel(" or ".join(measures))
+    averaged = all(stage.method in verdict.AVERAGING for stage in saved.run.stages)
+    figure, axes = timeline.panel(" or ".join(measures) + ", time average" * averaged)
     axes.ticklabel_format(axis="y", useOffset=False)
     keys, ends = [], []
     for column, decision in enumerate(shown):
@@ -105,7 +108,21 @@ def _parameters(saved: Saved, timeline: Timeline) -> Chart:
         title="Parameters",
         figure=figure,
         alt=f"Parameters by step: {'; '.join(ends)}.",
-        caption=" ".join(notes) + band_note(trace),
+        caption=" ".join(notes) + _averaging(saved) + band_note(trace),
+    )
+
+
+def _averaging(saved: Saved) -> str:
+    names = [x for x in verdict.AVERAGING if any(stage.method == x for stage in saved.run.stages)]
+    if not names:
+        return ""
+    what = (
+        "the commonest strategy on a time average"
+        if verdict.is_commonest(saved.run)
+        else "the time average"
+    )
+    return (
+        f" Under {' and '.join(names)} this is for {what} so far, not the population of the moment."
     )
 
 

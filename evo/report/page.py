@@ -2,16 +2,17 @@
 
 from collections.abc import Mapping
 
-from evo.report import decisions, learning, plane, population, tables, tournament
+from evo.report import decisions, learning, plane, population, portrait, shares, tables, tournament
 from evo.report.chart import Chart
 from evo.report.saved import Saved
 from evo.report.templating import fill
-from evo.runs import verdict
+from evo.runs import fates, verdict
 
 
 def charts(saved: Saved) -> dict[str, list[Chart]]:
     """Every figure, by the section that it belongs in."""
     return {
+        "dynamics": [*shares.charts(saved), *portrait.charts(saved)],
         "learning": list(learning.charts(saved)),
         "population": list(population.charts(saved)),
         "tournament": list(tournament.charts(saved)),
@@ -38,6 +39,9 @@ def render(saved: Saved, sections: Mapping[str, list[Chart]], images: Mapping[st
         spread=tables.spread(run),
         on_equilibria=verdict.on_equilibria(run),
         equilibria=tables.equilibria(run),
+        fates=list(fates.sentences(run)),
+        cooperation=verdict.on_cooperation(run.seats),
+        rest_points=portrait.table(run.dynamics),
         stages=tables.stages(run),
         standings=[tables.standings(saved, role) for role in saved.roles],
         closing=[tables.closing(saved.closing, role) for role in saved.roles if saved.closing],

@@ -23,7 +23,7 @@ def _mixed_card(role: Role) -> int | None:
     """The one card that a threshold rule mixes on. A known answer serves unfinished runs too."""
     decision, *others = role.decisions
     domain = decision.domain
-    if others or not domain.whole or domain.blind or len(domain.actions) != 2:
+    if others or not domain.whole or domain.blind or domain.replies or len(domain.actions) != 2:
         return None
     first = (decision.known or decision.learned).heights[0, :, 0]
     place = int(first.sum())

@@ -19,7 +19,8 @@ _BANDS = (("nearly all", 0.0, "#cfe5f3"), ("middle half", 0.25, "#86bbdc"))
 
 def charts(saved: Saved) -> Iterator[Chart]:
     for index in range(min(len(saved.populations), _MOST_ROLES)):
-        yield _population(saved, index)
+        if not saved.history.cooperation:  # a machine has no threshold to place it by
+            yield _population(saved, index)
         if saved.history.generations:
             yield _fitness(saved, index)
     if saved.history.generations:

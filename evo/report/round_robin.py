@@ -14,6 +14,7 @@ from evo.results import GameInfo, Tournament
 
 _MOST_A_SIDE = 120
 _MEASURES = {
+    "cooperation": "Cooperation is the share of an entrant’s moves that are its first action.",
     "elo": "Elo fits one strength to each entrant.",
     "nash_weight": "Nash weight is an entrant’s share in an equilibrium among those who entered.",
     "alpha_rank": "α-Rank is the share of time that an evolving population spends playing it.",

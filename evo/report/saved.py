@@ -7,6 +7,7 @@ from evo.report import traces
 from evo.results import DecisionInfo, Run, Seat, Tournament
 from evo.storage import store
 from strategies import shapes
+from strategies.arrays import Array
 from strategies.curve import Curve
 from strategies.domain import Domain, Layout
 from strategies.errors import InputError
@@ -63,6 +64,8 @@ class Saved:
     """A run of format 1 has none."""
     history: traces.History
     populations: tuple[traces.Trace, ...]
+    orbits: tuple[tuple[Array, Array], ...] = ()
+    """With `dynamics`, each seed's times and shares."""
 
     @property
     def known_label(self) -> str:
@@ -81,6 +84,7 @@ def read_saved(folder: Path) -> Saved:
         roles = _roles(manifest, run)
     with store.undamaged(folder / store.CONFIG):
         config = (folder / store.CONFIG).read_text(encoding="utf-8")
+    strategies = sum(len(x.strategies) for x in run.dynamics.populations) if run.dynamics else 0
     return Saved(
         manifest=manifest,
         config=config,
@@ -90,6 +94,7 @@ def read_saved(folder: Path) -> Saved:
         closing=_tournament(folder / store.CLOSING) if (folder / store.CLOSING).exists() else None,
         history=traces.read_history(folder / store.HISTORY, len(roles), len(run.stages)),
         populations=traces.read_populations(folder / store.POPULATION, len(roles)),
+        orbits=traces.read_orbits(folder / store.SHARES, strategies) if strategies else (),
     )
 
 
@@ -139,5 +144,11 @@ def layout_of(decisions: tuple[DecisionInfo, ...]) -> Layout:
 def _domain(info: DecisionInfo) -> Domain:
     low, high = info.cards or (1, 1)
     return Domain(
-        info.actions, low, high, info.whole, amounts=info.between, seen=info.seen or "card"
+        info.actions,
+        low,
+        high,
+        info.whole,
+        amounts=info.between,
+        seen=info.seen or "card",
+        replies=info.replies or (),
     )

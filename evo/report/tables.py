@@ -12,7 +12,12 @@ from evo.runs import verdict
 _MOST_ROWS, _LEADERS, _MOST_EQUILIBRIA = 12, 5, 100
 _NEGLIGIBLE = 1e-6
 """An action that is taken less often than this gets no row."""
-RATINGS = {"elo": "Elo", "nash_weight": "Nash weight", "alpha_rank": "α-Rank"}
+RATINGS = {
+    "cooperation": "cooperation",
+    "elo": "Elo",
+    "nash_weight": "Nash weight",
+    "alpha_rank": "α-Rank",
+}
 
 
 @dataclass(frozen=True)

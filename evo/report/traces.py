@@ -31,6 +31,8 @@ class History:
     """Per role, the matching threshold at each of its first few decisions."""
     generations: tuple[Trace, ...]
     """Per role, best fitness, mean fitness and diversity. Nothing if no stage evolved."""
+    cooperation: Trace | None
+    """A column per role, in a repeated game."""
 
 
 def read_history(path: Path, roles: int, stages: int) -> History:
@@ -63,12 +65,14 @@ def read_history(path: Path, roles: int, stages: int) -> History:
         if len(firsts) != roles:
             raise ValueError("its seats are not the run's")
         width = len(history.GENERATION)
-        generations = (trace(range(at, at + width)) for at in range(end + 1, len(header), width))
+        last = min(end + 1 + width * roles, len(header))
+        generations = (trace(range(at, at + width)) for at in range(end + 1, last, width))
         return History(
             trace(range(5, 6)),
             Trace(stage, step, np.array([[float(row[4] or "nan")] for row in rows])),
             tuple(map(trace, map(range, firsts, [*firsts[1:], columns.stop]))),
             tuple(found for found in generations if len(found.steps)),
+            trace(range(last, len(header))) if last < len(header) else None,
         )
 
 
@@ -85,6 +89,17 @@ def read_populations(path: Path, roles: int) -> tuple[Trace, ...]:
             for role in range(roles if rows else 0)
         ]
         return tuple(Trace(table[:, 0], table[:, 1], table[:, 2:]) for table in tables)
+
+
+def read_orbits(path: Path, strategies: int) -> tuple[tuple[Array, Array], ...]:
+    """Each seed's (T,) times and (T, P) shares."""
+    with store.undamaged(path):
+        header, rows = _read(path)
+        if len(header) != 2 + strategies or not rows:
+            raise ValueError("its strategies are not the run's")
+        table = _numbers(rows, list(range(len(header))))
+        seeds = np.split(table, np.flatnonzero(np.diff(table[:, 0])) + 1)
+        return tuple((own[:, 1], own[:, 2:]) for own in seeds)
 
 
 def _read(path: Path) -> tuple[list[str], list[list[str]]]:

@@ -194,6 +194,15 @@ class Game:
         return any(seat.layout.has_amounts for seat in self.seats)
 
     @property
+    def is_repeated(self) -> bool:
+        """Whether its `play` is a `Repetition`, and its strategies are machines."""
+        return self.seats[0].layout.is_repeated
+
+    @property
+    def is_linear(self) -> bool:
+        return not (self.has_amounts or self.is_repeated)
+
+    @property
     def duel(self) -> bool:
         """Whether there are two seats, and one wins what the other loses."""
         return len(self.seats) == 2 and self.constant_sum is not None

@@ -23,8 +23,9 @@ from evo.inputs.describing import game_info
 from evo.inputs.loading import Loaded, digest
 from evo.inputs.table_games import as_nfg
 from evo.listeners import Listener
-from evo.results import Run, Tournament, amended
+from evo.results import Run, Tournament, amended, attach
 from evo.runs import judging, round_robins, stages
+from evo.runs.dynamics import dynamics
 from evo.runs.job import Job
 from evo.storage import checkpoint, history, parameters, paths, store
 from evo.storage.checkpoint import Progress
@@ -137,12 +138,16 @@ def _play(
             # A long history takes long to write, and must not crowd out the learning.
             due = time.monotonic() + CHECKPOINT_SECONDS * max(1, 5 * (time.monotonic() - began))
     run = judging.result(job, progress, table)
+    found, shares = dynamics(job, progress)
+    run = attach(amended(run, dynamics=found), shares=shares and history.columns(shares))
     if folder is None:
         return run
     closing = round_robins.closing(job.loaded, job.plan, progress, run)  # all processes join in
     if peers.is_first():
         _save(job, progress, folder)
         store.write_record(folder / store.CLOSING, closing)
+        if shares:
+            write_rows(folder / store.SHARES, shares)
         parameters.save(folder / store.PARAMETERS, run)
         store.write_record(folder / store.RESULT, replace(run, run_dir=str(folder)))
     return run

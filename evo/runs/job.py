@@ -6,18 +6,22 @@ from dataclasses import dataclass, replace
 from numbers import Number
 from typing import Any
 
+from evo.formats.table import distinct_labels
+from evo.inputs.entrants import members
 from evo.inputs.entries import read_entry, split_seat
 from evo.inputs.families import saved_as
 from evo.inputs.loading import Loaded
 from evo.inputs.settings import Settings, to_toml
-from evo.learners.protocol import Strategies
+from evo.learners.protocol import Roster, Strategies
 from evo.runs.equilibria import equilibria
-from evo.runs.plan import Plan, check_unchanged, plan
+from evo.runs.plan import MOST_POPULATION, Plan, check_unchanged, plan
 from evo.runs.round_robins import opening_size
 from evo.tournament.entry import Entry
+from evo.tournament.labels import listed
 from strategies.curve import Curve
 from strategies.errors import InputError
 from strategies.families import Family
+from strategies.parametric import resolved
 
 
 @dataclass(frozen=True)
@@ -43,24 +47,56 @@ def prepare(
     """
     if settings.all:
         equilibria(loaded.game)
-    made = plan(loaded.game, settings, used or {})
+    entered = [] if settings.roster is None else _entered(loaded, settings)
+    made = plan(loaded.game, settings, used or {}, tuple(map(_roster, entered)))
     loaded.known()  # an author's answer may not fit the game
     start = _user_start(loaded, settings, made.stages[0].families)
     family = settings.family
-    resolved = replace(
+    settled = replace(
         settings,
         game=loaded.address,
         rules=dict(loaded.game.rules),
         method=made.methods,
         family=saved_as(family) if isinstance(family, str) else family,
         init=settings.init and _init_texts(loaded, settings.init, start),
+        roster=_roster_texts(loaded, entered) or None,
         tolerance=made.stages[-1].tolerance,
     )
-    made, (entrants, games) = replace(made, settings=resolved), opening_size(made)
+    made, (entrants, games) = replace(made, settings=settled), opening_size(made)
     record = {"opening_entrants": entrants, "opening_games": games} | made.used()
     check_unchanged(record, used or {})
     starts = [tuple(entry.strategy for entry in start)] if start else []
-    return Job(loaded, made, starts, device, to_toml(resolved, record))
+    return Job(loaded, made, starts, device, to_toml(settled, record))
+
+
+def _entered(loaded: Loaded, settings: Settings) -> list[list[Entry]]:
+    """A function plays as its text, which is what the configuration can keep of it."""
+    game = loaded.game
+    if len(game.seats) > 2:
+        raise InputError(
+            f"a roster meets in pairs, and {game.name} has {len(game.seats)} seats: "
+            "use evo tournament"
+        )
+    entries = members(loaded, _roster_texts(loaded, members(loaded, settings.roster)))
+    if (most := max(map(len, entries))) > MOST_POPULATION:
+        raise InputError(f"the roster has {most:,} entrants: a run takes {MOST_POPULATION:,}")
+    return entries
+
+
+def _roster_texts(loaded: Loaded, entries: list[list[Entry]]) -> list[list[str]]:
+    seats = [f"{me.name}=" * (len(entries) > 1) for me in loaded.game.roles]
+    each = zip(seats, entries, strict=False)
+    return [[entry.name or "", seat + entry.text] for seat, own in each for entry in own]
+
+
+def _roster(entries: list[Entry]) -> Roster:
+    """Those who entered the same strategy are one member."""
+    alike: dict[str, list[Entry]] = {}
+    for entry in entries:
+        alike.setdefault(entry.text, []).append(entry)
+    names = (listed([*dict.fromkeys(x.name or x.text for x in own)], 2) for own in alike.values())
+    curves = tuple(resolved(own[0].strategy) for own in alike.values())
+    return Roster(curves, distinct_labels(list(names)), tuple(map(len, alike.values())))
 
 
 def _user_start(loaded: Loaded, settings: Settings, families: tuple[Family, ...]) -> list[Entry]:

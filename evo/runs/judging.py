@@ -26,6 +26,7 @@ from strategies.curve import Curve
 from strategies.domain import Layout
 from strategies.families import Family, Intervals
 from strategies.functions import Functions
+from strategies.machines import Machine
 from strategies.parametric import Strategy, resolved, sketched
 from strategies.spelling import to_arrays
 from strategies.text import to_text
@@ -121,7 +122,9 @@ def _best_answers(
         return max(map(plan.game.units.overall, each))
 
     best, kept, earlier = answers_of(last, progress.starts), None, list(progress.earlier)
-    for index in reversed(range(0 if plan.settings.temperature else last)):
+    for index in reversed(
+        range(0 if plan.settings.temperature or plan.follows_population else last)
+    ):
         families = plan.stages[index].families
         if len(earlier) < (count := plan.copies(index)):  # an old checkpoint has one stage
             break
@@ -233,6 +236,8 @@ def _errors(
 def _with_parameters(
     seat: results.Seat, family: Family, strategy: Strategy, curve: Curve
 ) -> results.Seat:
+    if isinstance(strategy, Machine):  # no family has its parameters
+        return seat
     if not isinstance(family, Functions):
         return results.attach(seat, params=to_arrays(curve, family.layout, family.name))
     params = jax.tree.map(lambda leaf: np.array(leaf)[()], family.fit(strategy))

@@ -11,7 +11,7 @@ from evo.games.matrix import Matrix
 from evo.inputs.families import FamilySpec, families_of, fingerprint, saved_as
 from evo.inputs.settings import METHODS, PYTHON, Settings, checked
 from evo.learners import learner_class
-from evo.learners.protocol import REPLICAS, Learner, Options, Task
+from evo.learners.protocol import REPLICAS, Learner, Options, Roster, Task
 from evo.payoffs import bits, checks, sources
 from evo.payoffs.binned import binned
 from evo.payoffs.compiling import power_of_two
@@ -32,13 +32,13 @@ from strategies.parametric import Params
 from strategies.pytree import partition
 
 MOST_POPULATION = 4097
-_LARGEST_REFINED, _MOST_WALKED = 256, 2**13
+_LARGEST_REFINED, _MOST_WALKED, _LONGEST = 256, 2**13, 2**15
 _BINNED_TOLERANCE, _FUNCTION_TOLERANCE = 1e-5, 1e-3
 _LEAST_TOLERANCE = {"exact": 0, "sampled": 2e-4, "estimated": 2e-4}
 _SHARPENED = ("refinement", "gradient")
 _OF_SOME_METHODS = (
     *("temperature", "optimizer", "learning_rate"),
-    *("mutation", "selection", "crossover", "individuals", "intensity"),
+    *("mutation", "selection", "crossover", "individuals", "intensity", "shares"),
 )
 
 
@@ -60,6 +60,7 @@ class Plan:
     methods: tuple[str, ...]
     ranks: Ranks | None
     """If the learners are shown the cards by rank. Their strategies are then over ranks too."""
+    rosters: tuple[Roster, ...] = ()
     stages: tuple[PlannedStage, ...] = ()
 
     def ranks_in(self, index: int) -> Ranks | None:
@@ -70,6 +71,12 @@ class Plan:
     def tolerance(self) -> float:
         """The most exploitability that counts as converged, as a share of the payoffs in play."""
         return self.stages[-1].tolerance
+
+    @property
+    def follows_population(self) -> bool:
+        """Whether the question is what evolves, so that the answer is the last and not the best."""
+        evolves = self.methods[-1] != "gradient"
+        return evolves and (self.game.is_repeated or bool(self.rosters))
 
     @property
     def sharpens_table(self) -> bool:
@@ -86,7 +93,10 @@ class Plan:
         replicas, seed = replicas if payoffs.noisy else 1, self.settings.seed
         keys = bits.keys(seed, bits.Purpose.LEARNING, index, count=self.settings.seeds * replicas)
         final = index == len(self.methods) - 1
-        return Task(payoffs, families, keys, replicas, self.monotone, index > 0, final, seed)
+        rosters = self.rosters * learner_class(self.methods[index]).averages
+        return Task(
+            payoffs, families, keys, replicas, self.monotone, index > 0, final, seed, rosters
+        )
 
     def copies(self, index: int) -> int:
         """The replicas of all the repeats in a stage."""
@@ -152,23 +162,33 @@ class Plan:
         return marks
 
 
-def plan(game: Game, settings: Settings, used: Mapping[str, Any]) -> Plan:
+def plan(
+    game: Game, settings: Settings, used: Mapping[str, Any], rosters: tuple[Roster, ...] = ()
+) -> Plan:
     """What is `used` already stands. Raises `InputError` for settings that do not fit the game."""
     sampled, has_exact = is_sampled(game, settings.payoffs), sources.exact(game) is not None
     chosen = families_of(game, settings.family) if settings.family else ()
     free_form = bool(chosen) and chosen[0].free_form
     methods = settings.method or _direct_methods(game, settings)
     solved, direct = methods == ("solver",), bool(methods) and learner_class(methods[0]).direct
-    if game.has_amounts:
-        _check_for_amounts(game, methods)
+    if not game.is_linear:
+        _check_methods(game, methods, rosters)
+    check_exact(game, settings.payoffs)
     learns = not (
-        solved or methods == ("refinement",) or free_form or has_exact or game.has_amounts
+        solved
+        or methods == ("refinement",)
+        or free_form
+        or has_exact
+        or rosters
+        or not game.is_linear
     )
     ranks = ranks_of(game) if used.get("ranked", learns and not used) else None
     monotone = used.get("monotone")
     if monotone is None:
-        monotone = not (direct or game.has_amounts) and is_monotone(
-            ranks.game if ranks else game, settings.seed
+        monotone = (
+            game.is_linear
+            and not direct
+            and is_monotone(ranks.game if ranks else game, settings.seed)
         )
     has_exact &= "refinement" not in methods
     methods = methods or _default_methods(game, settings, monotone, free_form)
@@ -185,7 +205,10 @@ def plan(game: Game, settings: Settings, used: Mapping[str, Any]) -> Plan:
             f"method {methods[-1]} cannot search family {chosen[0].name}: "
             "end with gradient or evolution"
         )
-    made, records = Plan(game, settings, kind, monotone, methods, ranks), used.get("stages", [])
+    made, records = (
+        Plan(game, settings, kind, monotone, methods, ranks, rosters),
+        used.get("stages", []),
+    )
     if tuple(record["method"] for record in records) != methods:
         records = [{}] * len(methods)
     return replace(made, stages=tuple(_stage(made, *each) for each in enumerate(records)))
@@ -204,11 +227,25 @@ def check_unchanged(now: Mapping[str, Any], then: Mapping[str, Any]) -> None:
 
 def is_sampled(game: Game, payoffs: str | None) -> bool:
     """Whether games are to be simulated. A game without chance has nothing to simulate."""
+    if game.is_repeated and checked("payoffs", payoffs) == "sampled" and game.play.size > _LONGEST:
+        raise InputError(
+            f"discount={game.rules['discount']} makes a match too long to play out: use "
+            "--payoffs exact, or a discount of 0.999 at most"
+        )
     if checked("payoffs", payoffs) == "exact" and game.inexact:
         raise InputError(
             f"{game.name} has no exact payoffs, since {game.inexact}: leave out --payoffs"
         )
-    return checked("payoffs", payoffs) == "sampled" and bool(game.chance)
+    return checked("payoffs", payoffs) == "sampled" and bool(game.chance or game.is_repeated)
+
+
+def check_exact(game: Game, payoffs: str | None) -> None:
+    """For all but a round robin, which alone plays a repeated game out."""
+    if game.is_repeated and is_sampled(game, payoffs):
+        raise InputError(
+            f"{game.name} is repeated, and only tournament, invade and export simulate that: "
+            "leave out --payoffs"
+        )
 
 
 def exact_payoffs(game: Game, payoffs: str | None) -> Payoffs | None:
@@ -225,6 +262,8 @@ def _direct_methods(game: Game, settings: Settings) -> tuple[str, ...]:
     Learners are as quick and as close on a constant-sum table, a closed form, or a listed duel of
     thresholds. They have more to show.
     """
+    if game.is_repeated:
+        return ()
     if game.has_amounts:
         return () if _asks_for_learning(settings) else ("refinement",)
     is_table = isinstance(game.play, Matrix)
@@ -250,16 +289,20 @@ def _refined(game: Game, seed: int) -> Refined:
 
 
 def _asks_for_learning(settings: Settings) -> bool:
-    given = (getattr(settings, name) for name in (*_OF_SOME_METHODS, "family", "steps", "init"))
+    given = (
+        getattr(settings, name) for name in (*_OF_SOME_METHODS, "family", "steps", "init", "roster")
+    )
     return any(x is not None for x in given) or settings.payoffs == "sampled"
 
 
 def _default_methods(
     game: Game, settings: Settings, monotone: bool, free_form: bool
 ) -> tuple[str, ...]:
+    if settings.roster is not None or settings.shares:
+        return ("moran",) if settings.individuals or settings.intensity else ("replicator",)
     if settings.selection or settings.crossover:
         return ("evolution",)
-    if free_form or game.has_amounts or settings.optimizer or settings.learning_rate:
+    if free_form or not game.is_linear or settings.optimizer or settings.learning_rate:
         return ("gradient",)
     if monotone:
         return ("fictitious-play", "gradient")
@@ -298,6 +341,10 @@ def _family(made: Plan, method: type[Learner], index: int, recorded: str | None)
     chosen, continuous = made.settings.family, _is_continuous(made.game)
     if made.game.has_amounts:
         return (not method.direct and chosen) or Polyline.name
+    if made.game.is_repeated:
+        return (method.uses_family and chosen) or "table"
+    if made.rosters and method.averages:  # a mixture of entrants may have any shape
+        return chosen or "table"
     if method.direct:
         return _family_of_solution(made.game, made.settings.seed, method)
     if chosen and (method.uses_family or chosen in FAMILIES):
@@ -342,12 +389,14 @@ def _example(family: Family) -> Params:
     return partition(family.init(np.random.default_rng(0)))[0]
 
 
-def _check_for_amounts(game: Game, methods: tuple[str, ...]) -> None:
-    """The other methods mix a list of actions."""
-    why = f"needs a list of actions, and {game.name} has a continuous one"
-    for name in methods:
-        if name not in ("refinement", "gradient", "evolution"):
-            raise InputError(f"method {name} {why}: use refinement, gradient or evolution")
+def _check_methods(game: Game, methods: tuple[str, ...], rosters: tuple[Roster, ...]) -> None:
+    """The others need payoffs that are linear in the strategies."""
+    why, fitting = f"needs a list of actions, and {game.name} has a continuous one", ["refinement"]
+    if game.is_repeated:
+        why, fitting = f"cannot play {game.name}, which is repeated", []
+    fitting += ["replicator", "moran"] * bool(rosters or game.is_repeated) + ["gradient"]
+    for name in (name for name in methods if name not in (*fitting, "evolution")):
+        raise InputError(f"method {name} {why}: use {', '.join(fitting)} or evolution")
 
 
 def _check_options(settings: Settings, methods: tuple[str, ...]) -> None:
@@ -375,6 +424,10 @@ def _check_options(settings: Settings, methods: tuple[str, ...]) -> None:
             raise InputError(
                 f"{option} belongs to method {' or '.join(owners)}: add that, or leave it out"
             )
+    if settings.roster is not None and not any(learner_class(x).averages for x in methods):
+        raise InputError(
+            "a roster belongs to method replicator or moran: add that, or leave it out"
+        )
     if not 2 <= (settings.population or 2) <= MOST_POPULATION:
         raise InputError(
             f"population is {settings.population:,}: a run takes 2 to {MOST_POPULATION:,}"

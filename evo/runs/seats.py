@@ -9,10 +9,11 @@ import numpy as np
 from evo import results
 from evo.algebra.spelling import pretty
 from evo.payoffs.certificate import Certificate
+from evo.payoffs.chains import Chains
 from evo.rules.protocol import Game, Profile, Seat
 from evo.runs.threats import threats
 from evo.solvers.closed_forms import Forms, prove
-from strategies import amounts, shapes
+from strategies import amounts, machine_words, shapes
 from strategies.arrays import Array
 from strategies.curve import Curve
 from strategies.domain import Domain
@@ -92,7 +93,8 @@ def certified_seats(
         said = sentences(me, profile[seat], found.assessment.visits, rare, forms or None, own)
         value = float(found.assessment.value + game.units.offsets[seat])
         result = seat_result(game, seat, profile[seat], value=value, text=texts[seat], words=said)
-        result = replace(result, value_stderr=found.value_stderr)
+        rate = Chains(game, cooperation=True).payoff(profile, seat) if game.is_repeated else None
+        result = replace(result, value_stderr=found.value_stderr, cooperation=rate)
         return with_forms(me, result, forms) if forms else result
 
     return tuple(map(one, range(len(profile))))
@@ -140,6 +142,8 @@ def sentences(
 ) -> tuple[str, ...]:
     """One for each decision. Where others avoid one, `held` has its cards and any effect."""
     who, met = me.name[:1].upper() + me.name[1:], visits.total()[:, 0] >= rare
+    if me.layout.is_repeated:
+        return (f"{who} {machine_words.describe(strategy, me.layout.domains[0])}.",)
 
     def sentence(d: int) -> str:
         def exact(number: float, span: float) -> str | None:

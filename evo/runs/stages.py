@@ -24,8 +24,10 @@ from evo.runs.plan import Plan, PlannedStage
 from evo.storage import history
 from evo.storage.checkpoint import Progress
 from evo.storage.history import Moment, Quantiles
+from evo.tournament.contest import cooperation
 from strategies import shapes
 from strategies.arrays import Array
+from strategies.machines import stacked
 from strategies.parametric import sketched
 
 _MARGIN = 100
@@ -47,7 +49,7 @@ def _stage(plan: Plan, index: int, progress: Progress, listen: Listener) -> Iter
     if learner.direct and not progress.seconds:
         spent = learner.seconds_before(task.keys[0])
         began = time.perf_counter() - spent
-    states = learner.init_replicas(_starts(plan, index, task, progress.starts), task.keys)
+    states = learner.init_replicas(starts_of(plan, index, task, progress.starts), task.keys)
     if index == 0:
         first, ranks = learner.strategies(states[0]), plan.ranks_in(0)
         progress.first = [ranks.unranked(first) if ranks else first]
@@ -59,6 +61,7 @@ def _stage(plan: Plan, index: int, progress: Progress, listen: Listener) -> Iter
     start = [(progress.step, states)] if progress.step or not learner.generational else []
     # On noisy payoffs only the last step has error bars, and a temperature is meant to bias it.
     keeps_best = not (task.payoffs.noisy or learner.direct or plan.settings.temperature)
+    keeps_best &= not plan.follows_population
     log = _Log(index + 1, progress, each, learner.wanders, keeps_best)
     for step, states in chain(start, stops):
         stop = _Stop(plan, stage, task, learner, step, states)
@@ -107,9 +110,9 @@ class _Stop:
     def strategies(self) -> list[Strategies]:
         """Each replica's answer, in the stage's families."""
         found = list(map(self.learner.strategies, self.states))
-        if self.learner.uses_family or self.learner.direct:
-            return found
         families = self.stage.families
+        if self.learner.uses_family or self.learner.direct or not self.plan.game.is_linear:
+            return found
         return [tuple(f.project(s) for f, s in zip(families, one, strict=True)) for one in found]
 
     @cached_property
@@ -187,8 +190,21 @@ class _Stop:
                 populations=tuple(Quantiles.of(*found, keep=repeat == 0) for found in populations),
                 repeat=repeat,
                 relative=self.relative[repeat],
+                cooperation=self._cooperation(repeat, state) if self.plan.game.is_repeated else (),
                 generations=tuple(tuple(map(float, x)) for x in learner.generations(state)),
             )
+
+    def _cooperation(self, repeat: int, state: Any) -> tuple[float, ...]:
+        """Each role's rate in the games of its population, or else of the answer."""
+        game, alone = self.plan.game, zip(self.answers[repeat], self.plan.game.roles, strict=True)
+        mixtures = self.learner.mixtures(state) or [
+            (stacked([x], me.layout.domains[0]), np.ones(1)) for x, me in alone
+        ]
+        members, shares = zip(*game.seated(mixtures), strict=True)
+        return tuple(
+            float(shares[s] @ cooperation(game, s, members) @ shares[1 - s])
+            for s in range(len(mixtures))
+        )
 
 
 class _Log:
@@ -229,7 +245,7 @@ class _Log:
         return now is None or now <= least + ROUNDING
 
 
-def _starts(plan: Plan, index: int, task: Task, starts: list[Strategies]) -> list[Start | None]:
+def starts_of(plan: Plan, index: int, task: Task, starts: list[Strategies]) -> list[Start | None]:
     """One start per replica."""
     stage, count = plan.stages[index], len(task.keys)
     if not starts:

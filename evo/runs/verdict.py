@@ -1,11 +1,14 @@
 """Judge a run against a tolerance, from its saved figures alone."""
 
 import math
+from collections.abc import Sequence
 from decimal import ROUND_CEILING, ROUND_FLOOR, ROUND_HALF_EVEN, Decimal
 
 from evo.algebra.spelling import pretty
 from evo.results import Evaluation, Repeat, Run, Seat
 from evo.tournament.labels import short
+
+AVERAGING = ("replicator", "moran")
 
 
 def worst(run: Run) -> tuple[float, float]:
@@ -64,6 +67,12 @@ def exact_value(seat: Seat) -> str:
     """A sentence for a value that has a closed form."""
     form, who = seat.exact_value or "", seat.name[:1].upper() + seat.name[1:]
     return f"{who}'s value is exactly {'a ' * form.startswith('root')}{pretty(form)}."
+
+
+def on_cooperation(seats: Sequence[Seat]) -> str | None:
+    """In a repeated game."""
+    rates = list(dict.fromkeys(f"{x.cooperation:.1%}" for x in seats if x.cooperation is not None))
+    return f"They cooperate in {' and '.join(rates)} of the rounds." if rates else None
 
 
 def on_equilibria(run: Run) -> str | None:
@@ -142,7 +151,7 @@ def _status(run: Run) -> str:
         figure = f"at most {_rounded(bound, (0, bound), ROUND_CEILING)}"
     else:
         figure = f"{max([run.exploitability, *(x.exploitability for x in run.repeats or ())]):.2g}"
-    figure = f"exploitability {figure} ({run.certificate})"
+    figure = f"{_whose(run)}exploitability {figure} ({run.certificate})"
     if run.unbounded_because and run.status == "cannot-tell":
         return "Cannot tell: the sample shows no better reply, but nothing rules one out."
     if run.status == "cannot-tell":
@@ -158,4 +167,19 @@ def _status(run: Run) -> str:
         "above-tolerance": "Run it again with this --tolerance, or another --method.",
         "stalled": "The method stalled: try another --method or --family.",
     }.get(run.status, "The run is unfinished: allow more --steps, or try another --method.")
+    if run.seats[0].cooperation is not None and run.stages[-1].method != "gradient":
+        why = "What evolved has a better reply, which evo evaluate shows."
     return f"Not converged: {figure} is above {allowed}. {why}"
+
+
+def _whose(run: Run) -> str:
+    return "the time average's " * (is_time_average(run) and not is_commonest(run))
+
+
+def is_time_average(run: Run) -> bool:
+    return (run.kept or run.stages[-1].method) in AVERAGING
+
+
+def is_commonest(run: Run) -> bool:
+    """Whether the answer is one member of a population, since their mixture is no strategy."""
+    return is_time_average(run) and any(x.curves or x.cooperation is not None for x in run.seats)

@@ -17,7 +17,11 @@ from evo.storage.history import Moment
 from evo.storage.store import undamaged
 from strategies.arrays import Array
 from strategies.curve import Curve
+from strategies.machines import Machine
 from strategies.parametric import Strategy
+
+_MACHINE = 1
+"""In place of a curve's `bins`, which are never so few."""
 
 
 @dataclass
@@ -64,6 +68,8 @@ def save(path: Path, progress: Progress, state_formats: Sequence[int]) -> None:
     """`state_formats` has that of each stage's learner."""
 
     def kind(strategy: Strategy) -> int:
+        if isinstance(strategy, Machine):
+            return _MACHINE
         return strategy.bins if isinstance(strategy, Curve) else -len(jax.tree.leaves(strategy))
 
     replicas = progress.starts + progress.first + progress.best + progress.earlier
@@ -97,6 +103,9 @@ def restore(
             return [next(arrays) for _ in range(count)]
 
         def strategy(role: int, kind: int) -> Strategy:
+            if kind == _MACHINE:
+                *curve, moves, following, ends = take(5)
+                return Machine(*curve, moves=moves, following=following, ends=ends)
             return member(role, take(-kind)) if kind < 0 else Curve(*take(2), kind)  # type: ignore[call-arg]
 
         header = from_plain(_Header, json.loads(next(arrays).tobytes()))

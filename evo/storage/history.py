@@ -13,6 +13,7 @@ MOST_PARAMETERS = 12
 """Decisions per seat whose parameter is recorded."""
 SEED = "seed"
 """The column from which format 1 had none."""
+TIME, COOPERATION = "time", "cooperation"
 GENERATION = ("best_fitness", "mean_fitness", "diversity")
 _MOST_GENERATIONS, _MOST_ROWS = 1000, 25_600
 _QUANTILES = 32
@@ -56,6 +57,8 @@ class Moment:
     """The exploitability in the game's own units, by which steps are ranked."""
     generations: tuple[tuple[float, ...], ...] = ()
     """Per role, the figures in `GENERATION`."""
+    cooperation: tuple[float, ...] = ()
+    """Per role, in a repeated game."""
 
 
 def generations_kept(seeds: int) -> int:
@@ -75,6 +78,7 @@ def history_rows(roles: Sequence[str], moments: Sequence[Moment]) -> Rows:
         header += [f"{name}.{d + 1}" for d in range(len(decisions))]
     header += [f"{name}.{figure}" for name in roles for figure in ("mean", "spread")]
     header += [SEED, *(f"{name}.{figure}" for name in roles for figure in GENERATION)]
+    header += [f"{name}.{COOPERATION}" for name in roles if moments[0].cooperation]
 
     def row(m: Moment) -> list[Any]:
         return [
@@ -83,6 +87,7 @@ def history_rows(roles: Sequence[str], moments: Sequence[Moment]) -> Rows:
             *([x for p in m.populations for x in (p.mean, p.spread)] or [None] * 2 * len(roles)),
             m.repeat,
             *([x for role in m.generations for x in role] or [None] * 3 * len(roles)),
+            *m.cooperation,
         ]
 
     return [header, *map(row, moments)]
@@ -99,8 +104,18 @@ def population_rows(roles: Sequence[str], moments: Sequence[Moment]) -> Rows:
     ]
 
 
+def share_rows(names: Sequence[str], orbits: Sequence[tuple[Any, Any]]) -> Rows:
+    """From each repeat's (T,) times and (T, P) shares."""
+    taken = {SEED, TIME, "stage", "method", "step"}
+    return [[SEED, TIME, *(f"{name} " if name in taken else name for name in names)]] + [
+        [repeat, time, *now]
+        for repeat, (times, shares) in enumerate(orbits)
+        for time, now in zip(times.tolist(), shares.tolist(), strict=True)
+    ]
+
+
 def columns(rows: Rows) -> dict[str, NDArray[Any]]:
-    """`history_rows`, as made or as read back, by column. An empty cell becomes NaN."""
+    """`history_rows` or `share_rows`, as made or read back, by column. An empty cell is NaN."""
     header, *body = rows
     kinds = {"stage": int, "method": str, "step": int, SEED: int}
     found: dict[str, NDArray[Any]] = {

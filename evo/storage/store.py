@@ -24,7 +24,18 @@ FORMAT = 2
 MANIFEST, CONFIG, RESULT, TOURNAMENT = "run.json", "config.toml", "result.json", "tournament.json"
 HISTORY, POPULATION, CHECKPOINT = "history.csv", "population.csv", "checkpoint.npz"
 CLOSING, PARAMETERS, MATRIX = "closing.json", "parameters.npz", "matrix.nfg"
-_WRITTEN = {CONFIG, RESULT, TOURNAMENT, HISTORY, POPULATION, CHECKPOINT, CLOSING, PARAMETERS}
+SHARES = "shares.csv"
+_WRITTEN = {
+    CONFIG,
+    RESULT,
+    TOURNAMENT,
+    HISTORY,
+    POPULATION,
+    CHECKPOINT,
+    CLOSING,
+    PARAMETERS,
+    SHARES,
+}
 _LOCK, _DRAFTS = ".lock", "." + "[0-9a-f]" * 16 + ".tmp"
 
 
@@ -143,7 +154,8 @@ def read_run(folder: Path) -> Run:
         with undamaged(folder / PARAMETERS):
             parameters.restore(folder / PARAMETERS, run)
     later = partial(read_history, folder.resolve() / HISTORY)
-    return attach(replace(run, run_dir=str(folder)), history=later)
+    shares = partial(read_history, folder.resolve() / SHARES) if run.dynamics else None
+    return attach(replace(run, run_dir=str(folder)), history=later, shares=shares)
 
 
 def read_history(path: Path) -> Mapping[str, Any]:

@@ -8,14 +8,15 @@ import numpy as np
 from evo import results
 from evo.formats.table import Results
 from evo.games.matrix import Matrix
+from evo.payoffs.chains import Chains
 from evo.payoffs.protocol import Payoffs
 from evo.rules.protocol import Game
 from evo.tournament import round_robin, standings
-from evo.tournament.entry import Entry, batch_of, mixtures
+from evo.tournament.entry import Entry, batches_of, mixtures
 from evo.tournament.remarks import on_matches, remarks
 from evo.tournament.round_robin import Sampling
 from strategies.arrays import Array
-from strategies.parametric import Strategy
+from strategies.parametric import Strategy, tabulated
 
 
 def hold(
@@ -30,7 +31,7 @@ def hold(
 ) -> results.Tournament:
     """`entries` has a list per role. `top` keeps only that many of each, in the table too."""
     began = time.perf_counter()
-    entrants = game.seated(list(map(batch_of, entries)))
+    entrants = batches_of(game, entries)
     played = 1 if game.duel else len(entries)
     tables = [
         round_robin.play(game, seat, entrants, how, lambda share: advance(share / played))
@@ -46,6 +47,9 @@ def hold(
     met = _results(game, entrants) if rated else None
     rankings, notes = standings.rank(game, tables, rated=rated, alpha=alpha, results=met)
     notes += on_matches(met.matches) if met and met.matches is not None else ()
+    if game.is_repeated:
+        for place, ranking in enumerate(rankings):
+            ranking.measures["cooperation"] = cooperation(game, place, entrants).mean(axis=1)
     orders = [np.argsort(-ranking.measures["score"], kind="stable")[:top] for ranking in rankings]
     for role, ranking, table, seat in zip(entries, rankings, tables, game.roles, strict=True):
         # The unrated round robin that opens a run is simulated whatever --payoffs says.
@@ -79,6 +83,12 @@ def hold(
         notes=tuple(notes),
     )
     return results.attach(found, column_payoffs=theirs)
+
+
+def cooperation(game: Game, seat: int, entrants: Sequence[Strategy]) -> Array:
+    """(P, Q): the exact share of the rounds in which the seat takes its first action."""
+    curves = [tabulated(batch, steps=True) for batch in entrants]
+    return Chains(game, cooperation=True).table(seat, curves[seat], curves)
 
 
 def _results(game: Game, entrants: Sequence[Strategy]) -> Results | None:

@@ -6,9 +6,11 @@ from typing import NamedTuple
 import jax
 import numpy as np
 
+from evo.rules.protocol import Game
 from strategies.arrays import Array, stack_trees
-from strategies.curve import batch
+from strategies.domain import Layout
 from strategies.errors import InputError
+from strategies.machines import stacked
 from strategies.parametric import Parametric, Strategy, resolved, tabulated
 
 MOST_ENTRANTS = 2**14
@@ -28,7 +30,12 @@ class Entry(NamedTuple):
         return self.text == other.text and all(map(np.array_equal, *leaves))
 
 
-def batch_of(entries: Sequence[Entry]) -> Strategy:
+def batches_of(game: Game, entries: Sequence[Sequence[Entry]]) -> tuple[Strategy, ...]:
+    """A batch for each seat, from each role's entries."""
+    return game.seated([batch_of(x, me.layout) for x, me in zip(entries, game.roles, strict=True)])
+
+
+def batch_of(entries: Sequence[Entry], layout: Layout) -> Strategy:
     """The strategies along a new first axis: as parameters if they are alike, else as curves."""
     strategies = [entry.strategy for entry in entries]
     families = {s.family if isinstance(s, Parametric) else None for s in strategies}
@@ -37,7 +44,7 @@ def batch_of(entries: Sequence[Entry]) -> Strategy:
         return stack_trees(strategies)
     curves = list(map(resolved, strategies))
     check_size(len(entries), max(curve.terms.size for curve in curves))
-    return batch(curves)
+    return stacked(curves, layout.domains[0])
 
 
 def check_size(entrants: int, numbers_each: int) -> None:

@@ -25,6 +25,7 @@ def remarks(
     tops = {
         TITLES[name]: np.flatnonzero(values >= values.max() - 1e-9 * np.ptp(values)).tolist()
         for name, values in ranking.measures.items()
+        if name in TITLES
     }
     if not set.intersection(*map(set, tops.values())):
         crowns: dict[str, list[str]] = {}

@@ -12,7 +12,7 @@ from evo.payoffs.best_response import swapped
 from evo.payoffs.compiling import power_of_two
 from evo.payoffs.product import Opponents
 from evo.payoffs.protocol import Payoffs
-from evo.payoffs.sources import table_compiled
+from evo.payoffs.sources import table_of
 from evo.rules.protocol import Game, Inexact
 from evo.rules.rows import MOST_SEPARATE
 from evo.tournament import batches
@@ -20,6 +20,7 @@ from evo.tournament.batches import Sampled, Seatings
 from evo.tournament.buckets import Buckets
 from evo.tournament.entry import MOST_ENTRANTS
 from evo.tournament.kernels import Independent, Kernel, Shared, Walked
+from evo.tournament.matches import Matches
 from strategies.arrays import Array, pick
 from strategies.curve import Curve
 from strategies.errors import InputError
@@ -42,6 +43,8 @@ def default_games(game: Game, sizes: Sequence[int], deals: Dealing, most: int = 
     """Games per pairing: `most`, or as many as take a few seconds."""
     seats, size = len(game.seats), game.play.size
     pairings = sizes[0] * max(sizes[1:] or sizes)
+    if game.is_repeated:
+        return min(most, max(64, power_of_two(5e7 / (size * pairings))))
     if game.has_amounts:
         return min(most, max(256, power_of_two(4e8 / (size * pairings))))
     # Only small trees of one or two seats are fused into plain loops.
@@ -107,12 +110,17 @@ def from_across(both: float | None, table: Sampled) -> Sampled:
 
 def shared_kernel(game: Game, seat: int, rows: Curve, opponents: Opponents, deals: int) -> Kernel:
     """The faster kernel for batches of `deals`. Both give the same table."""
-    if game.has_amounts:
-        return Walked.of(game, seat, rows, opponents, deals, None)
+    if kind := _pair_by_pair(game):
+        return kind.of(game, seat, rows, opponents, deals, None)
     buckets = Buckets.of(game, seat, rows, opponents, deals)
     if buckets is not None and buckets.beats_product(deals):
         return buckets
     return Shared.of(game, seat, rows, opponents, deals)
+
+
+def _pair_by_pair(game: Game) -> type[Walked | Matches] | None:
+    """The kernel of a game whose payoffs are not linear in the strategies."""
+    return Walked if game.has_amounts else Matches if game.is_repeated else None
 
 
 def _play_tile(
@@ -146,9 +154,7 @@ def _play_tile(
         # A stream belongs to the pair as seated, so both seats' tables describe the same games.
         first, second = (rows[:, None], columns) if seat == 0 else (columns, rows[:, None])
         streams = (1 + first * MOST_ENTRANTS + second).astype("uint32")
-        return (Walked if game.has_amounts else Independent).of(
-            game, seat, *sides(seat), deals, streams
-        )
+        return (_pair_by_pair(game) or Independent).of(game, seat, *sides(seat), deals, streams)
 
     both_ways = game.symmetric and len(game.seats) == 2 and not diagonal
     kernels = [kernel(s) for s in ((0, 1) if both_ways else (seat,))]
@@ -161,8 +167,9 @@ def _exact_table(
 ) -> Array:
     """A small table takes less time on the host than it would to compile."""
     height, width = count(rows), product.columns(opponents)
-    if payoffs.compiled and height * width > min(_HOST_CELLS, _HOST_COST / payoffs.cost):
-        table = np.asarray(table_compiled(payoffs, seat, rows, opponents))
+    large = height * width > min(_HOST_CELLS, _HOST_COST / payoffs.cost)
+    if payoffs.game.is_repeated or (payoffs.compiled and large):
+        table = np.asarray(table_of(payoffs, seat, rows, opponents))
         advance(1)
         return table
     # A seat that acts at most once earns what its strategy scores on one set of action values.

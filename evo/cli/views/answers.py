@@ -2,7 +2,7 @@
 
 from evo import results
 from evo.cli.console import say, show_table
-from evo.cli.views.wording import figure, say_caveats, say_words
+from evo.cli.views.wording import figure, say_caveats, say_cooperation, say_words
 from evo.runs import verdict
 from evo.tournament.labels import short
 
@@ -37,6 +37,7 @@ def evaluation(result: results.Evaluation, card: str | None) -> None:
         ),
         texts=2,
     )
+    say_cooperation(result.seats)
     say()
     say("Best replies", "bold")
     say_words(replies)
@@ -66,3 +67,9 @@ def invasion(result: results.Invasion) -> None:
         ["a neutral mutant's", f"{1 / result.individuals:.6g}"],
     ]
     show_table(["", "chance"], rows)
+    say()
+    if result.stable is None:
+        say("Play more --games to tell whether the resident is evolutionarily stable.")
+    else:
+        stable = "not " * (not result.stable) + "evolutionarily stable"
+        say(f"The resident is {stable} against this mutant.")

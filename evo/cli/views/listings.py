@@ -31,6 +31,8 @@ def games(found: Sequence[results.GameInfo]) -> None:
                     if cards is None
                     else f"a {'whole ' * decision.whole}number from {cards[0]:g} to {cards[1]:g}"
                 )
+                if decision.replies:
+                    seen = "every round so far"
                 menu = (
                     "{:g} to {:g}".format(*decision.between)
                     if decision.between

@@ -12,9 +12,10 @@ from evo.cli.views.wording import (
     figure,
     rule_text,
     say_caveats,
+    say_cooperation,
     say_words,
 )
-from evo.runs import verdict
+from evo.runs import fates, verdict
 from evo.tournament.labels import short
 
 
@@ -56,7 +57,10 @@ def run(result: results.Run) -> None:
             ([s.figure, f"{s.mean:.10g}", f"{s.deviation:.1e}"] for s in result.spread),
         )
     say()
+    for sentence in fates.sentences(result):
+        say(sentence)
     say_words(result.seats)
+    say_cooperation(result.seats)
     for seat in distinct_seats(result.seats):
         if seat.exact_value is not None:
             say(verdict.exact_value(seat))

@@ -65,6 +65,7 @@ def _plain(text: str) -> str:
 def _standings(standings: Sequence[results.Standing], heading: str, digits: int) -> None:
     named = any(s.name for s in standings)
     formats = {
+        "cooperation": ("cooperates", ".1%"),
         "elo": ("Elo", ".0f"),
         "nash_weight": ("Nash", ".3f"),
         "alpha_rank": ("α-Rank", ".3f"),

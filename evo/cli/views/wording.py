@@ -21,6 +21,11 @@ def say_words(seats: Sequence[results.Seat]) -> None:
         say("So does " + ("every other seat." if len(seats) > 2 else f"{seats[1].name}."))
 
 
+def say_cooperation(seats: Sequence[results.Seat]) -> None:
+    if line := verdict.on_cooperation(seats):
+        say(line)
+
+
 def say_caveats(result: results.Run | results.Evaluation) -> None:
     for line in verdict.caveats(result):
         say(line)

@@ -1,0 +1,217 @@
+"""The members of a population whose shares change. Shares have them on their last axis."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from functools import cached_property, lru_cache
+from typing import TypeAlias
+
+import jax
+import numpy as np
+
+from evo.learners.protocol import Population, Roster, Task
+from strategies import machines, populations, shapes
+from strategies.arrays import Array, namespace, ratio
+from strategies.curve import Curve, padded
+from strategies.domain import Layout
+from strategies.errors import InputError, quoted
+from strategies.families import Table
+from strategies.numbers import number
+from strategies.text import to_text
+
+
+@dataclass(frozen=True)
+class Thresholds:
+    """Shares (D, P) of a grid of thresholds."""
+
+    layout: Layout
+    size: int
+
+    @property
+    def legal(self) -> Array:
+        return np.ones((len(self.layout.domains), self.size), bool)
+
+    def strategy(self, shares: Array) -> Curve:
+        above = namespace(shares).cumsum(shares[:, :0:-1], axis=1)[:, ::-1]
+        return Curve.steps(populations.grid(self.layout, self.size), shapes.two_way(above))
+
+    def shares(self, strategy: Curve) -> Array:
+        first = strategy.means(populations.grid(self.layout, self.size))[..., 0].round(12)
+        return -np.diff(-np.sort(-first.clip(0, 1)), prepend=1, append=0)
+
+    def fitness(self, actions: Curve, arrivals: Curve) -> Array:
+        below = actions.integral().at(populations.grid(self.layout, self.size))
+        return below[..., 0] - below[..., 1]
+
+    def population(self, shares: Array) -> Population | None:
+        return Population(populations.grid(self.layout, self.size)[0], shares[0])
+
+
+@dataclass(frozen=True)
+class Actions:
+    """Shares (D, C, A) of the actions on each card."""
+
+    layout: Layout
+
+    @property
+    def size(self) -> int:
+        return int(self.layout.legal.shape[-1])
+
+    @property
+    def legal(self) -> Array:
+        return self.layout.legal & np.ones_like(self.layout.cells()[:, 1:, None], bool)
+
+    def strategy(self, shares: Array) -> Curve:
+        return Curve.table(self.layout, shares)
+
+    def shares(self, strategy: Curve) -> Array:
+        return Table(self.layout).fit(strategy)
+
+    def fitness(self, actions: Curve, arrivals: Curve) -> Array:
+        return ratio(actions.areas(self.layout.cells()), arrivals.areas(self.layout.cells()))
+
+    def population(self, shares: Array) -> Population | None:
+        return None
+
+
+@dataclass(frozen=True, eq=False)
+class Entrants:
+    """Shares (1, P) of whole strategies."""
+
+    layout: Layout
+    curves: tuple[Curve, ...]
+    given_names: tuple[str, ...] = ()
+    heads: tuple[int, ...] = ()
+    """How many of a roster entered each."""
+
+    @property
+    def size(self) -> int:
+        return len(self.curves)
+
+    @property
+    def legal(self) -> Array:
+        return np.ones((1, self.size), bool)
+
+    @cached_property
+    def names(self) -> tuple[str, ...]:
+        texts = (to_text(curve, self.layout) for curve in self.curves)
+        return self.given_names or tuple(
+            x.removeprefix("choose:").replace("threshold:", "") for x in texts
+        )
+
+    @cached_property
+    def batch(self) -> Curve:
+        return machines.stacked(self.curves, self.layout.domains[0])
+
+    def strategy(self, shares: Array) -> Curve:
+        """Their mixture, or the commonest where a mixture is no strategy."""
+        if self.layout.is_linear:
+            return shapes.mix(self.curves, shares.ravel())
+        return self.curves[int(shares.argmax())]
+
+    def shares(self, strategy: Curve) -> Array:
+        """Of the member that it is, or else of the mixture that plays most like it."""
+        from scipy.optimize import nnls
+
+        if not self.layout.is_linear:
+            text = to_text(strategy, self.layout)
+            if any(same := [to_text(curve, self.layout) == text for curve in self.curves]):
+                return normalised(np.array([same]))
+        *tables, target = (
+            x.means(self.layout.cells()).ravel() for x in padded([*self.curves, strategy])
+        )
+        return normalised(nnls(np.array(tables).T, target)[0][None] + 1e-300)
+
+    def fitness(self, actions: Curve, arrivals: Curve) -> Array:
+        return jax.vmap(lambda member: member.score(actions).sum())(self.batch)[None]
+
+    def population(self, shares: Array) -> Population | None:
+        return Population.of(self.batch, shares.ravel())
+
+
+Kind: TypeAlias = Thresholds | Actions | Entrants
+Members: TypeAlias = tuple[Kind, ...]
+
+
+def entrants_of(task: Task, population: int, default: int) -> tuple[Entrants, ...]:
+    """Each role's roster; or else a grid of `population` strategies, or of its natural number."""
+    layouts = [family.layout for family in task.families]
+    if task.rosters:
+        return tuple(map(_entered, layouts, task.rosters))
+    return tuple(_grid(x, population or populations.natural_size(x, default)) for x in layouts)
+
+
+def members_of(task: Task, population: int, default: int) -> Members:
+    """Each role's population. A grid has `population` thresholds, or else its natural number."""
+    if task.rosters or task.game.is_repeated:
+        return entrants_of(task, population, default)
+    return tuple(
+        Thresholds(layout, population or populations.natural_size(layout, default))
+        if populations.has_thresholds(layout := family.layout)
+        and (task.monotone or family.name in ("threshold", "mixed"))
+        else Actions(layout)
+        for family in task.families
+    )
+
+
+def common_size(sizes: Iterable[int]) -> int:
+    """The size of every role's population, or 0 if they differ."""
+    first, *others = set(sizes)
+    return 0 if others else first
+
+
+def is_one_list(members: Members) -> bool:
+    """Whether each role has a single population, and not one for each decision or card."""
+    return all(kind.legal.size == kind.size for kind in members)
+
+
+def listed(kind: Kind) -> Entrants:
+    """The same members as strategies, for a kind that `is_one_list`."""
+    return kind if isinstance(kind, Entrants) else _grid(kind.layout, kind.size)
+
+
+def starting_shares(
+    members: Members, text: str | None, rng: np.random.Generator
+) -> list[Array] | None:
+    """Those that are asked for, or else a roster's head counts. None if there are neither."""
+    parts = (text or "").split(";")
+    if len(parts) not in (1, len(members)):
+        raise InputError(
+            f"shares has {len(parts)} parts: give one for each of {len(members)} seats"
+        )
+
+    def weights(kind: Kind, part: str) -> Array | None:
+        if part in ("equal", "random"):
+            return kind.legal * (rng.exponential(size=kind.legal.shape) if part == "random" else 1)
+        if not part:
+            return np.array([kind.heads]) if isinstance(kind, Entrants) and kind.heads else None
+        try:
+            given = np.array([number(share) for share in part.split(",")])
+        except InputError:
+            given = np.zeros(0)
+        if len(given) != kind.size or given.min() < 0 or not (kind.legal * given).sum(-1).all():
+            raise InputError(
+                f"shares is {quoted(part)}: use equal, random, or a weight of 0 or more for each "
+                f"of the {kind.size} strategies"
+            )
+        return kind.legal * given
+
+    found = [
+        weights(kind, parts[role % len(parts)].strip().lower()) for role, kind in enumerate(members)
+    ]
+    return [normalised(x) for x in found if x is not None] or None
+
+
+def normalised(weights: Array) -> Array:
+    return weights / weights.sum(axis=-1, keepdims=True)
+
+
+@lru_cache(maxsize=8)
+def _grid(layout: Layout, size: int) -> Entrants:
+    return Entrants(layout, tuple(populations.population(layout, size)))
+
+
+@lru_cache(maxsize=8)
+def _entered(layout: Layout, roster: Roster) -> Entrants:
+    return Entrants(layout, roster.strategies, roster.names, roster.heads)

@@ -1,0 +1,119 @@
+"""The phase portrait of the replicator equation: its rest points, their stability and basins.
+
+`tables` has one (own, other's) array of payoffs for each population. A lone one meets itself.
+A state is every population's shares, end to end.
+"""
+
+from collections.abc import Iterator, Sequence
+from itertools import combinations, product
+from typing import NamedTuple
+
+import numpy as np
+from scipy.linalg import block_diag, null_space
+from scipy.special import softmax
+
+from strategies.arrays import Array
+
+MOST_STRATEGIES = 3
+_ZERO, _ARRIVED = 1e-9, 0.02
+_STEPS, _DT = 600, 0.5
+
+
+class Rest(NamedTuple):
+    state: Array
+    stability: str
+    """"stable", "unstable", "saddle", or "neutral" if some way neither leads back nor away."""
+
+
+def rest_points(tables: Sequence[Array]) -> list[Rest]:
+    """Those that are alone on their support. A line of rest points shows as its ends."""
+    game, parts = _joined(tables)
+    member = block_diag(*(np.ones((1, len(part))) for part in parts))
+
+    def found() -> Iterator[Rest]:
+        for supports in product(*map(_subsets, parts)):
+            used = np.concatenate(supports)
+            # Everyone in use earns their population's mean, and its shares add up to 1.
+            own, zeros = member[:, used], np.zeros((len(parts),) * 2)
+            system = np.block([[game[np.ix_(used, used)], -own.T], [own, zeros]])
+            if np.linalg.matrix_rank(system, _ZERO) == len(system):
+                shares = np.linalg.solve(system, np.arange(len(system)) >= len(used))[: len(used)]
+                if shares.min() > _ZERO:
+                    state = np.zeros(len(game))
+                    state[used] = shares
+                    yield Rest(state, _stability(game, member, state))
+
+    return list(found())
+
+
+def destinations(tables: Sequence[Array], rests: Sequence[Rest], starts: Array) -> Array:
+    """(n,): for each of (n, P) `starts`, the stable point that it comes to, or −1."""
+    stable = [index for index, rest in enumerate(rests) if rest.stability == "stable"]
+    if not stable:
+        return np.full(len(starts), -1)
+    *_, ends = orbits(tables, starts)
+    gaps = np.array([np.abs(ends - rests[index].state).max(axis=1) for index in stable])
+    return np.where(gaps.min(axis=0) < _ARRIVED, np.take(stable, gaps.argmin(axis=0)), -1)
+
+
+def orbits(tables: Sequence[Array], starts: Array) -> Iterator[Array]:
+    """The (n, P) states, by midpoint steps that are longer where the payoffs are closer."""
+    game, parts = _joined(tables)
+
+    def shares(logs: Array) -> Array:
+        return np.hstack([softmax(logs[:, part], axis=1) for part in parts])
+
+    logs = np.log(starts + 1e-300)
+    for _ in range(_STEPS):
+        yield (now := shares(logs))
+        fitness = now @ game.T
+        spread = np.max([np.ptp(fitness[:, part], axis=1) for part in parts], axis=0)[:, None]
+        dt = _DT / np.maximum(spread, 0.25)
+        logs = logs + dt * shares(logs + dt / 2 * fitness) @ game.T
+
+
+def even_states(strategies: int, cells: int) -> Array:
+    """(n, 2 or 3): the middles of a line's or a triangle's equal cells, so many to a side."""
+    if strategies == 2:
+        first = (np.arange(cells) + 0.5) / cells
+        return np.column_stack([first, 1 - first])
+    corners = np.indices((cells, cells)).reshape(2, -1).T
+    middles = np.vstack([corners + 1 / 3, corners + 2 / 3]) / cells
+    middles = middles[middles.sum(axis=1) < 1]
+    return np.column_stack([middles, 1 - middles.sum(axis=1)])
+
+
+def velocities(tables: Sequence[Array], states: Array) -> Array:
+    """(n, P): ẋᵢ = xᵢ·(fᵢ − f̄)."""
+    game, parts = _joined(tables)
+    earned = states * (states @ game.T)
+    return np.hstack(
+        [earned[:, x] - states[:, x] * earned[:, x].sum(1, keepdims=True) for x in parts]
+    )
+
+
+def _joined(tables: Sequence[Array]) -> tuple[Array, list[Array]]:
+    """One matrix from a state to everyone's fitness, and each population's places in a state."""
+    game = np.asarray(tables[0], float)
+    if len(tables) == 2:
+        game = np.roll(block_diag(*tables), len(game), axis=1)
+    size = np.abs(game - game[:1] * (len(tables) == 1)).max() or 1.0
+    return game / size, np.split(np.arange(len(game)), [len(tables[0])] * (len(tables) - 1))
+
+
+def _subsets(places: Array) -> list[Array]:
+    return [np.array(x) for n in range(len(places)) for x in combinations(places, n + 1)]
+
+
+def _stability(game: Array, member: Array, state: Array) -> str:
+    """From the Jacobian's eigenvalues, along the ways in which the shares can move."""
+    fitness, same = game @ state, member.T @ member
+    means = same @ (state * fitness)
+    jacobian = np.diag(fitness - means) + state[:, None] * (
+        game - same * fitness - (same * state) @ game
+    )
+    ways = null_space(member)
+    growth = np.linalg.eigvals(ways.T @ jacobian @ ways).real if ways.size else np.zeros(1)
+    if (growth > 1e-7).any():
+        return "saddle" if (growth < -1e-7).any() else "unstable"
+    return "stable" if (growth < -1e-7).all() else "neutral"
