@@ -1,6 +1,6 @@
 """Measure each fast path beside its baseline, print a table, and write JSON.
 
-    scripts/setup bench && .venv/bin/python scripts/benchmark.py [GROUP ...]
+    scripts/setup bench axelrod && .venv/bin/python scripts/benchmark.py [GROUP ...]
 
 Nothing else should be running.
 """
@@ -25,6 +25,8 @@ GROUPS = {
     "tables": ("tables", "pivots"),
     "amounts": ("auctions", "solved"),
     "soda": ("auctions", "dual_averaging"),
+    "repeated": ("repeated", "pairings"),
+    "axelrod": ("repeated", "against_axelrod"),
     "fictitious-play": ("peers", "fictitious_play"),
     "moran": ("peers", "moran"),
     "start-up": ("commands", "start_up"),

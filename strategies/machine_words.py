@@ -27,9 +27,10 @@ def histories(domain: Domain, rounds: int) -> list[str]:
 
     def letters(actions: tuple[str, ...]) -> list[str]:
         initials = [action[:1].upper() for action in actions]
-        return initials if len(set(initials)) == len(actions) else [f"({x})" for x in actions]
+        return initials if len(set(initials)) == len(actions) else list(actions)
 
-    outcomes = list(map("".join, product(letters(domain.actions), letters(domain.replies))))
+    pairs = list(product(letters(domain.actions), letters(domain.replies)))
+    outcomes = list(map(("" if max(len(a + b) for a, b in pairs) == 2 else "/").join, pairs))
     return [*map(" ".join, product(outcomes, repeat=rounds)), "first"]
 
 
@@ -38,15 +39,18 @@ def _phase(strategy: Machine, domain: Domain) -> str:
         return f"plays {name}"
     if (table := machine_text.as_memory(strategy, domain)) is None:
         return f"plays a machine of {len(strategy.following)} states"
+    if not np.ptp(table, axis=0).any():
+        used = (f"{x} ({p:.3g})" for x, p in zip(domain.actions, table[0], strict=True) if p)
+        return f"chooses at random in every round: {', '.join(used)}"
     rounds = round(np.log(len(table) - 1) / np.log(domain.outcomes))
     if len(table) > _MOST_LISTED or rounds > 1:
         return f"goes by the last {f'{rounds} rounds' if rounds > 1 else 'round'}"
     where = [*(f"after {label}" for label in histories(domain, 1)[:-1]), "at first"]
     if len(domain.actions) > 2:
         likeliest = (f"{domain.actions[x.argmax()]} ({x.max():.0%})" for x in table)
-        return "mostly plays " + ", ".join(map("{} {}".format, likeliest, where))
+        return "mostly chooses " + ", ".join(map("{} {}".format, likeliest, where))
     chances = ", ".join(map("{:.3g} {}".format, table[:, 0].round(3) + 0.0, where))
-    return f"plays {domain.actions[0]} with chance {chances}{_likeness(table, domain)}"
+    return f"chooses {domain.actions[0]} with chance {chances}{_likeness(table, domain)}"
 
 
 def _likeness(table: Array, domain: Domain) -> str:

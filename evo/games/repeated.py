@@ -80,9 +80,7 @@ class PrisonersDilemma(Rulebook):
 
     def _build(self, settings: dict[str, Any]) -> Game:
         ours = np.array([settings[key] for key in _PAYOFFS]).reshape(2, 2)
-        table = PayoffTable(
-            (_ACTIONS, _ACTIONS), np.stack([ours, ours.T]), symmetric=True
-        )
+        table = PayoffTable((_ACTIONS, _ACTIONS), np.stack([ours, ours.T]), symmetric=True)
         return build(self.name, table, settings)
 
 

@@ -22,6 +22,7 @@ from strategies.domain import Layout
 from strategies.errors import InputError, quoted, unknown
 from strategies.families import Family
 from strategies.functions import Functions
+from strategies.machines import Machine
 from strategies.parametric import sketched
 from strategies.parse import MOST_ENTRIES, action_name, parse
 from strategies.spelling import from_python
@@ -88,6 +89,8 @@ def read_entry(
     if isinstance(given, results.Run):
         given = _seat_in(given, loaded, seat)
     if isinstance(given, results.Seat):
+        if layout.is_repeated and given.strategy:
+            return _written(loaded, given.strategy, layout)
         return _from_seat(given, layout, family)
     if isinstance(given, functions.Family):
         raise InputError("a Family is many strategies: give its parameters, and it as family=")
@@ -154,7 +157,14 @@ def _from_text(loaded: Loaded, text: str, seat: int) -> Entry:
             f"{unknown('strategy', text, [*named, *actions])}, or write one like {example}, "
             "or give a saved run's folder"
         )
-    return Entry(text, parse(text, layout))
+    return _written(loaded, text, layout)
+
+
+def _written(loaded: Loaded, text: str, layout: Layout) -> Entry:
+    strategy = parse(text, layout)
+    if isinstance(strategy, Machine) and len(strategy.ends) > 1 and not loaded.game.rules["rounds"]:
+        raise InputError(f"{quoted(text)} needs a game with an end: use --rule rounds=N")
+    return Entry(text, strategy)
 
 
 def _is_name(text: str, layout: Layout) -> bool:
@@ -191,8 +201,6 @@ def _from_seat(seat: results.Seat, layout: Layout, family: Family | None) -> Ent
     if seat.strategy is None:
         raise InputError(f"seat {quoted(seat.name)} has no strategy: give one that has")
     table, cells = parse(seat.strategy, layout), layout.cells()
-    if layout.is_repeated:
-        return Entry(seat.strategy, table)
     cuts = zip(seat.thresholds, shapes.matching_cuts(table, layout), layout.span, strict=False)
     if any(then is not None and abs(then - now) > 1e-3 * span for then, now, span in cuts):
         raise InputError(

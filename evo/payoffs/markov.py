@@ -15,7 +15,6 @@ import numpy as np
 from evo.rules.repetition import Repetition
 from strategies import machines
 from strategies.arrays import Array, namespace
-from strategies.errors import InputError
 
 _MOST_STATES, _MOST_ENDLESS, _WORTH_FUSING = 2**14, 2**10, 2**10
 NEVER = {"float64": 1e-100, "float32": 1e-17}
@@ -48,8 +47,6 @@ def mean_payoff(
     moves = list(map(play.trembling, moves))
     never = NEVER[moves[0].dtype.name]
     changes = sorted({int(end) for own in ends for end in own if end < machines.FOR_EVER})
-    if changes and not play.rounds:
-        raise InputError(f"until {changes[0]} needs a game with an end: use --rule rounds=N")
 
     def odds_in(round_: int, *, apart: bool = False) -> Array:
         """(..., n + 1, O): the chance of each outcome."""

@@ -71,7 +71,7 @@ def _for_ever(
         while policy.tobytes() not in tried:
             tried.add(policy.tobytes())
             odds = ours[policy][..., None] * theirs[:, None]
-            system = np.eye(len(states), dtype=int).astype(odds.dtype)
+            system = np.eye(len(states), dtype=int) * stop**0  # of its type
             np.subtract.at(system, (states[:, None, None], following), (1 - stop) * odds)
             values = _solved(system, stop * (odds * stakes).sum(axis=(1, 2)))
             worth = _worth(theirs, ours, stop * stakes + (1 - stop) * values[following])

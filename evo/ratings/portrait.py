@@ -15,7 +15,7 @@ from scipy.special import softmax
 from strategies.arrays import Array
 
 MOST_STRATEGIES = 3
-_ZERO, _ARRIVED = 1e-9, 0.02
+_ZERO, _ARRIVED, _AROUND = 1e-9, 0.02, 0.4
 _STEPS, _DT = 600, 0.5
 
 
@@ -51,8 +51,16 @@ def destinations(tables: Sequence[Array], rests: Sequence[Rest], starts: Array) 
     stable = [index for index, rest in enumerate(rests) if rest.stability == "stable"]
     if not stable:
         return np.full(len(starts), -1)
-    *_, ends = orbits(tables, starts)
-    gaps = np.array([np.abs(ends - rests[index].state).max(axis=1) for index in stable])
+    total = np.zeros_like(starts)
+    for ends in orbits(tables, starts):
+        total += ends
+
+    def gap(rest: Array) -> Array:
+        # So few strategies have no limit cycles, so what circles a stable point comes to it.
+        circling = rest.min() > 0 and np.abs(total / _STEPS - rest).max(axis=1) < _AROUND
+        return np.minimum(np.abs(ends - rest).max(axis=1), np.where(circling, _ARRIVED / 2, 1))
+
+    gaps = np.array([gap(rests[index].state) for index in stable])
     return np.where(gaps.min(axis=0) < _ARRIVED, np.take(stable, gaps.argmin(axis=0)), -1)
 
 

@@ -59,7 +59,8 @@ def _shares(found: Dynamics, own: Population, times: Array, shares: Array, name:
         axes.plot(times, shares[:, index], **look)
         keys.append(style.key(own.strategies[index], **look))
     keys += [style.key(f"{len(others)} others", color="#bbbbbb")] * bool(len(others))
-    axes.set(xlim=(0, times[-1]), ylim=(-0.02, min(1.02, 1.15 * shares.max())))
+    margin = max(0.04 * np.ptp(shares), 0.005)
+    axes.set(xlim=(0, times[-1]), ylim=(shares.min() - margin, shares.max() + margin))
     axes.yaxis.set_major_formatter(PercentFormatter(1))
     style.legend(figure, keys)
     caption = "Each strategy’s share at each moment, with no averaging."

@@ -75,7 +75,7 @@ class Plan:
     @property
     def follows_population(self) -> bool:
         """Whether the question is what evolves, so that the answer is the last and not the best."""
-        evolves = self.methods[-1] != "gradient"
+        evolves = self.methods[-1] not in ("gradient", "solver")
         return evolves and (self.game.is_repeated or bool(self.rosters))
 
     @property
@@ -262,10 +262,9 @@ def _direct_methods(game: Game, settings: Settings) -> tuple[str, ...]:
     Learners are as quick and as close on a constant-sum table, a closed form, or a listed duel of
     thresholds. They have more to show.
     """
-    if game.is_repeated:
-        return ()
-    if game.has_amounts:
-        return () if _asks_for_learning(settings) else ("refinement",)
+    if not game.is_linear:
+        direct = "solver" if game.is_repeated else "refinement"
+        return () if _asks_for_learning(settings) else (direct,)
     is_table = isinstance(game.play, Matrix)
     if _asks_for_learning(settings) or (game.units.opposed if is_table else settings.seeds > 1):
         return ()
@@ -393,7 +392,7 @@ def _check_methods(game: Game, methods: tuple[str, ...], rosters: tuple[Roster, 
     """The others need payoffs that are linear in the strategies."""
     why, fitting = f"needs a list of actions, and {game.name} has a continuous one", ["refinement"]
     if game.is_repeated:
-        why, fitting = f"cannot play {game.name}, which is repeated", []
+        why, fitting = f"cannot play {game.name}, which is repeated", ["solver"]
     fitting += ["replicator", "moran"] * bool(rosters or game.is_repeated) + ["gradient"]
     for name in (name for name in methods if name not in (*fitting, "evolution")):
         raise InputError(f"method {name} {why}: use {', '.join(fitting)} or evolution")

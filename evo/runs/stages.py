@@ -3,7 +3,7 @@
 import time
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, lru_cache
 from itertools import chain, starmap
 from typing import Any
 
@@ -12,13 +12,14 @@ import numpy as np
 
 from evo import results
 from evo.learners.driver import drive
+from evo.learners.members import Entrants
 from evo.learners.protocol import Learner, Start, Strategies, Task
 from evo.learners.purification import shaped
 from evo.listeners import Listener
 from evo.payoffs.certificate import certify, rough_gains
 from evo.payoffs.estimates import WIDTH
 from evo.payoffs.stakes import payoff_scales
-from evo.rules.protocol import Profile
+from evo.rules.protocol import Game, Profile
 from evo.runs.judging import ROUNDING, by_repeat, certified, mean_of
 from evo.runs.plan import Plan, PlannedStage
 from evo.storage import history
@@ -201,10 +202,14 @@ class _Stop:
             (stacked([x], me.layout.domains[0]), np.ones(1)) for x, me in alone
         ]
         members, shares = zip(*game.seated(mixtures), strict=True)
-        return tuple(
-            float(shares[s] @ cooperation(game, s, members) @ shares[1 - s])
-            for s in range(len(mixtures))
-        )
+        lists, seats = self.learner.lists, range(len(mixtures))
+        tables = (_among(game, s, lists) if lists else cooperation(game, s, members) for s in seats)
+        return tuple(float(shares[s] @ table @ shares[1 - s]) for s, table in enumerate(tables))
+
+
+@lru_cache(maxsize=2)
+def _among(game: Game, seat: int, lists: tuple[Entrants, ...]) -> Array:
+    return cooperation(game, seat, game.seated([own.batch for own in lists]))
 
 
 class _Log:

@@ -72,11 +72,14 @@ def exact_value(seat: Seat) -> str:
 def on_cooperation(seats: Sequence[Seat]) -> str | None:
     """In a repeated game."""
     rates = list(dict.fromkeys(f"{x.cooperation:.1%}" for x in seats if x.cooperation is not None))
-    return f"They cooperate in {' and '.join(rates)} of the rounds." if rates else None
+    said = f"Cooperation, the share of moves that are the first action, is {' and '.join(rates)}."
+    return said if rates else None
 
 
 def on_equilibria(run: Run) -> str | None:
     """A line on a table's other equilibria, if it has any or all were asked for."""
+    if run.seats[0].cooperation is not None and run.stages[-1].method == "solver":
+        return "That repeats an equilibrium of one round. For what evolves, use --method evolution."
     if run.equilibria and len(run.equilibria) == 1:
         return "This is the table's only equilibrium."
     if run.equilibria:
@@ -167,7 +170,8 @@ def _status(run: Run) -> str:
         "above-tolerance": "Run it again with this --tolerance, or another --method.",
         "stalled": "The method stalled: try another --method or --family.",
     }.get(run.status, "The run is unfinished: allow more --steps, or try another --method.")
-    if run.seats[0].cooperation is not None and run.stages[-1].method != "gradient":
+    settled = run.dynamics and run.dynamics.fate == "settled"
+    if run.stages[-1].method != "gradient" and (settled or run.seats[0].cooperation is not None):
         why = "What evolved has a better reply, which evo evaluate shows."
     return f"Not converged: {figure} is above {allowed}. {why}"
 

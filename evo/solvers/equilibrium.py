@@ -5,6 +5,8 @@ from dataclasses import replace
 from functools import lru_cache, partial
 from typing import NamedTuple
 
+import numpy as np
+
 from evo.games.matrix import Matrix
 from evo.listeners import if_slow
 from evo.payoffs import checks, sources
@@ -14,6 +16,7 @@ from evo.payoffs.unfolded import table_of
 from evo.rules.cells import Cells
 from evo.rules.graph import Graph
 from evo.rules.protocol import Game, Profile
+from evo.rules.repetition import Repetition
 from evo.solvers import logit, newton, pivoting, sequence_form
 from evo.solvers.minimax import tamed
 from strategies import shapes
@@ -42,7 +45,9 @@ def solve(game: Game, repeat: int = 0) -> Solution | None:
 @lru_cache(maxsize=16)
 def _solved(game: Game, repeat: int) -> Solution | None:
     began, play = time.perf_counter(), game.play
-    if not isinstance(play, Matrix):
+    if isinstance(play, Repetition):
+        found = _every_round(game, play)
+    elif not isinstance(play, Matrix):
         found = _of_layout(game, game.unfold())
     elif len(game.seats) == 2:
         found = _pivoted(game, play, repeat - 1 if repeat else None)
@@ -71,6 +76,18 @@ def _pivoted(game: Game, play: Matrix, label: int | None) -> Profile:
     if _holds(game, found):
         return found
     return profile(pivoting.in_fractions(play.table.payoffs, symmetric=game.symmetric))
+
+
+def _every_round(game: Game, play: Repetition) -> Profile | None:
+    """An equilibrium of one round, whatever came before. That is subgame perfect."""
+    ours, theirs = (play.trembling(np.eye(len(own))) for own in play.table.actions)
+    meant = ours @ np.stack([play.stakes(0), play.stakes(1).T]) @ theirs.T
+    each = zip(game.roles, pivoting.solve(meant, symmetric=game.symmetric), strict=False)
+    found = tuple(
+        Curve.table(me.layout, np.tile(own, (1, int(me.layout.domains[0].high), 1)))
+        for me, own in each
+    )
+    return found if _holds(game, found) else None
 
 
 def _logit(game: Game, graph: Graph, seed: int = 0) -> Profile | None:

@@ -167,8 +167,8 @@ def _exact_table(
 ) -> Array:
     """A small table takes less time on the host than it would to compile."""
     height, width = count(rows), product.columns(opponents)
-    large = height * width > min(_HOST_CELLS, _HOST_COST / payoffs.cost)
-    if payoffs.game.is_repeated or (payoffs.compiled and large):
+    large = payoffs.compiled and height * width > min(_HOST_CELLS, _HOST_COST / payoffs.cost)
+    if large or payoffs.game.is_repeated:
         table = np.asarray(table_of(payoffs, seat, rows, opponents))
         advance(1)
         return table

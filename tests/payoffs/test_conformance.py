@@ -33,7 +33,8 @@ GAMES = {
     "higher-lower": ("higher-lower", {}),
     "le-her": ("le-her", {}),
     "le-her, one suit": ("le-her", {"ranks": 5, "suits": 1}),
-    **{file.stem: (file, {}) for file in sorted(EXAMPLES.glob("*.py"))},
+    # Continuous actions have checks of their own.
+    **{x.stem: (x, {}) for x in sorted(EXAMPLES.glob("*.py")) if "Between" not in x.read_text()},
 }
 EVERY = [*GAMES, "table"]
 FINITE_OR_INTEGRATED = [
