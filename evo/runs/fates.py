@@ -30,8 +30,9 @@ def sentences(run: Run) -> Iterator[str]:
             yield f"The time average over those steps is {average}."
         if found.endings:
             yield _endings(found)
-    if run.repeats and not found:
-        yield from _places(run.repeats)
+    first = run.seats[0]
+    if run.repeats and not found and (first.probabilities or first.cooperation is not None):
+        yield _places(run.repeats)
     if is_commonest(run):
         yield "The strategy that follows is the commonest, on a time average."
     elif is_time_average(run):
@@ -54,8 +55,8 @@ def at(found: Dynamics, shares: Sequence[Sequence[float]]) -> str:
     return "; ".join(mixture(x.strategies, own) + f" as {x.seat}" * several for x, own in each)
 
 
-def _places(repeats: Sequence[Repeat]) -> Iterator[str]:
-    """Where the seeds ended, if in a few clearly different places."""
+def _places(repeats: Sequence[Repeat]) -> str:
+    """Where the seeds ended, in a table or a repeated game."""
 
     def place(seat: Seat) -> tuple[float, ...]:
         if seat.cooperation is not None:
@@ -78,9 +79,8 @@ def _places(repeats: Sequence[Repeat]) -> Iterator[str]:
         rate = np.mean([seat.cooperation or 0 for repeat in group for seat in repeat.seats])
         return f"about {rate:.0%} cooperation"
 
-    if place(repeats[0].seats[0]):
-        groups.sort(key=len, reverse=True)
-        yield _tally([(len(group), f"ended at {where(group)}") for group in groups])
+    groups.sort(key=len, reverse=True)
+    return _tally([(len(group), f"ended at {where(group)}") for group in groups])
 
 
 def _foci(found: Dynamics) -> Iterator[RestPoint]:

@@ -77,7 +77,12 @@ def test_invade(cli):
 
 def test_games_and_devices(cli):
     listed = cli("games --json").json["games"]
-    assert [game["name"] for game in listed] == ["draw-or-stand", "higher-lower", "le-her"]
+    assert [game["name"] for game in listed] == [
+        "draw-or-stand",
+        "higher-lower",
+        "le-her",
+        "prisoners-dilemma",
+    ]
     assert list(listed[2]["seats"]) == ["paul", "pierre"]
     assert "golden" in listed[0]["strategies"]
     assert cli("devices --device cpu --json").json["device"] == "cpu"
