@@ -22,8 +22,8 @@ if TYPE_CHECKING:
     from evo.rules.known import Known
     from evo.rules.questions import Between
     from evo.rules.rulebook import game
-    from strategies.errors import InputError
-    from strategies.functions import Family
+    from evo.strategies.errors import InputError
+    from evo.strategies.functions import Family
 
 __all__ = [
     "Beta",
@@ -72,8 +72,8 @@ _HOMES = {
     "evo.rules.questions": ["Between"],
     "evo.rules.rulebook": ["game"],
     "evo.results": ["Evaluation", "Invasion", "Run", "Seat", "Tournament"],
-    "strategies.errors": ["InputError"],
-    "strategies.functions": ["Family"],
+    "evo.strategies.errors": ["InputError"],
+    "evo.strategies.functions": ["Family"],
 }
 
 if not TYPE_CHECKING:

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from strategies.errors import InputError, quoted
+from evo.strategies.errors import InputError, quoted
 
 if TYPE_CHECKING:
     from evo.results import Run, Seat

@@ -20,9 +20,9 @@ from known_games import Case, Played, random_case
 
 import evo
 from evo.inputs.loading import load
-from strategies.curve import Curve
-from strategies.parse import parse
-from strategies.text import to_text
+from evo.strategies.curve import Curve
+from evo.strategies.parse import parse
+from evo.strategies.text import to_text
 
 
 class Verdict(NamedTuple):

@@ -8,15 +8,15 @@ curve:0@0,0.3@0.5,0.4@1    AMOUNT@CARD, straight in between; a card that repeats
 
 import numpy as np
 
-from strategies import chances
-from strategies.amounts import MOST_QUANTILES, Knots, resampling
-from strategies.arrays import Array
-from strategies.curve import Curve
-from strategies.domain import Domain
-from strategies.errors import InputError, quoted
-from strategies.formulas import formula
-from strategies.numbers import number, position, written
-from strategies.resolution import resolve
+from . import chances
+from .amounts import MOST_QUANTILES, Knots, resampling
+from .arrays import Array
+from .curve import Curve
+from .domain import Domain
+from .errors import InputError, quoted
+from .formulas import formula
+from .numbers import number, position, written
+from .resolution import resolve
 
 _MOST_KNOTS, _MOST_WRITTEN = 8192, 300
 

@@ -5,10 +5,10 @@ from itertools import pairwise
 
 import numpy as np
 
-from strategies.amounts import Knots, resampling, to_quantiles
-from strategies.arrays import Array
-from strategies.curve import Curve
-from strategies.domain import Domain
+from .amounts import Knots, resampling, to_quantiles
+from .arrays import Array
+from .curve import Curve
+from .domain import Domain
 
 _CLOSE = 0.01
 """A formula may miss the amounts by this share of their spread."""

@@ -13,9 +13,9 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
-from strategies.arrays import Array, namespace, ratio
-from strategies.curve import Curve, common_edges, piece_of
-from strategies.domain import Domain
+from .arrays import Array, namespace, ratio
+from .curve import Curve, common_edges, piece_of
+from .domain import Domain
 
 MOST_QUANTILES = 257
 

@@ -10,10 +10,10 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
-from strategies import amounts, shapes
-from strategies.arrays import Array, namespace
-from strategies.domain import Domain
-from strategies.errors import InputError, quoted
+from . import amounts, shapes
+from .arrays import Array, namespace
+from .domain import Domain
+from .errors import InputError, quoted
 
 SLACK = 1e-5
 """Rounding may take a chance this far past 0 or 1, or their sum this far from 1."""

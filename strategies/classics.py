@@ -5,7 +5,7 @@ docs/repeated-games.md has their sources.
 
 from itertools import product
 
-from strategies.domain import Domain
+from .domain import Domain
 
 _TWO_ACTIONS = {
     "tit-for-tat": "memory:1,0,1,0,1",

@@ -8,9 +8,9 @@ from typing import TypeVar
 
 import numpy as np
 
-from strategies.arrays import Array, namespace, padded_rows, ratio, stack_trees
-from strategies.domain import BINS, Domain, Layout
-from strategies.pytree import Static, pytree
+from .arrays import Array, namespace, padded_rows, ratio, stack_trees
+from .domain import BINS, Domain, Layout
+from .pytree import Static, pytree
 
 T = TypeVar("T")
 

@@ -6,7 +6,7 @@ from functools import cached_property
 
 import numpy as np
 
-from strategies.arrays import Array, fresh, namespace, padded_rows
+from .arrays import Array, fresh, namespace, padded_rows
 
 BINS = 256
 """Equal bins of a table over a continuous card."""

@@ -11,12 +11,12 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
-from strategies import shapes
-from strategies.arrays import Array, namespace, ratio
-from strategies.curve import Curve
-from strategies.domain import Layout
-from strategies.intervals import purified
-from strategies.parametric import Params, Strategy, sketched
+from . import shapes
+from .arrays import Array, namespace, ratio
+from .curve import Curve
+from .domain import Layout
+from .intervals import purified
+from .parametric import Params, Strategy, sketched
 
 
 @dataclass(frozen=True)

@@ -9,14 +9,14 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
-from strategies import amounts, chances, families, tracing
-from strategies.arrays import Array, detached
-from strategies.curve import Curve, join, padded
-from strategies.domain import BINS, Domain
-from strategies.errors import InputError, quoted
-from strategies.parametric import FINE_BINS, Parametric, Params, Strategy, resolved, sketched
-from strategies.pytree import combine, is_float, partition
-from strategies.resolution import resolve
+from . import amounts, chances, families, tracing
+from .arrays import Array, detached
+from .curve import Curve, join, padded
+from .domain import BINS, Domain
+from .errors import InputError, quoted
+from .parametric import FINE_BINS, Parametric, Params, Strategy, resolved, sketched
+from .pytree import combine, is_float, partition
+from .resolution import resolve
 
 MOST_DECISIONS = 128
 MOST_PARAMETERS = 2**20

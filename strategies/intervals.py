@@ -5,10 +5,10 @@ from itertools import groupby, pairwise
 
 import numpy as np
 
-from strategies import shapes
-from strategies.arrays import Array
-from strategies.curve import Curve, join
-from strategies.domain import Domain, Layout
+from . import shapes
+from .arrays import Array
+from .curve import Curve, join
+from .domain import Domain, Layout
 
 _SURE = 0.97
 """A table this close to one action is taken to mean that action."""

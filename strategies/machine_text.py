@@ -13,14 +13,14 @@ from typing import TypeAlias
 
 import numpy as np
 
-from strategies import machines
-from strategies.arrays import Array
-from strategies.classics import classics
-from strategies.curve import Curve
-from strategies.domain import Domain
-from strategies.errors import InputError, quoted, unknown
-from strategies.machines import FOR_EVER, MOST_STATES, Machine
-from strategies.numbers import number, written
+from . import machines
+from .arrays import Array
+from .classics import classics
+from .curve import Curve
+from .domain import Domain
+from .errors import InputError, quoted, unknown
+from .machines import FOR_EVER, MOST_STATES, Machine
+from .numbers import number, written
 
 Reader: TypeAlias = Callable[[str, Domain], Curve]
 

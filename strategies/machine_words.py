@@ -4,12 +4,12 @@ from itertools import product
 
 import numpy as np
 
-from strategies import machine_text
-from strategies.arrays import Array
-from strategies.classics import classics
-from strategies.curve import Curve
-from strategies.domain import Domain
-from strategies.machines import Machine
+from . import machine_text
+from .arrays import Array
+from .classics import classics
+from .curve import Curve
+from .domain import Domain
+from .machines import Machine
 
 _NEAR, _MOST_PHASES, _MOST_LISTED = 0.1, 3, 10
 

@@ -11,11 +11,11 @@ from functools import cache
 
 import numpy as np
 
-from strategies.arrays import Array, namespace, padded_rows
-from strategies.curve import Curve, batch
-from strategies.domain import BINS, Domain
-from strategies.errors import InputError
-from strategies.pytree import pytree
+from .arrays import Array, namespace, padded_rows
+from .curve import Curve, batch
+from .domain import BINS, Domain
+from .errors import InputError
+from .pytree import pytree
 
 MOST_STATES = 257
 FOR_EVER = 2**31 - 1

@@ -11,9 +11,9 @@ from typing import Any, Protocol, TypeAlias
 import jax
 import numpy as np
 
-from strategies.curve import Curve
-from strategies.domain import BINS, Layout
-from strategies.pytree import Static, pytree
+from .curve import Curve
+from .domain import BINS, Layout
+from .pytree import Static, pytree
 
 FINE_BINS = 2 * BINS
 

@@ -6,12 +6,12 @@ from functools import cache
 
 import numpy as np
 
-from strategies import amount_text, machine_text, shapes
-from strategies.arrays import Array
-from strategies.curve import Curve, join
-from strategies.domain import Domain, Layout
-from strategies.errors import InputError, quoted, unknown
-from strategies.numbers import number, position
+from . import amount_text, machine_text, shapes
+from .arrays import Array
+from .curve import Curve, join
+from .domain import Domain, Layout
+from .errors import InputError, quoted, unknown
+from .numbers import number, position
 
 MOST_ENTRIES = 4096
 """Entries in the text of one decision. `choose:` may also list every action on every cell."""

@@ -2,12 +2,12 @@
 
 import numpy as np
 
-from strategies import machine_text, shapes
-from strategies.amounts import Knots
-from strategies.arrays import Array
-from strategies.curve import Curve, join
-from strategies.domain import Domain, Layout
-from strategies.parse import parse
+from . import machine_text, shapes
+from .amounts import Knots
+from .arrays import Array
+from .curve import Curve, join
+from .domain import Domain, Layout
+from .parse import parse
 
 _MOST_WHOLE_THRESHOLDS = 1025
 _FEWEST_MACHINES = 12

@@ -12,10 +12,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from strategies.arrays import Array
-from strategies.curve import Curve
-from strategies.domain import Domain
-from strategies.errors import InputError
+from .arrays import Array
+from .curve import Curve
+from .domain import Domain
+from .errors import InputError
 
 _GAUSS = 0.5 + np.array([-1, 1]) / 12**0.5
 """The two-point Gauss–Legendre rule on [0, 1]."""

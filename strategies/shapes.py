@@ -4,10 +4,10 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from strategies import amounts
-from strategies.arrays import Array, namespace, ratio
-from strategies.curve import Curve, by_row, common_edges, join
-from strategies.domain import Domain, Layout
+from . import amounts
+from .arrays import Array, namespace, ratio
+from .curve import Curve, by_row, common_edges, join
+from .domain import Domain, Layout
 
 _NEARLY_A_THRESHOLD = 0.1
 

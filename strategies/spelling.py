@@ -8,14 +8,14 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
-from strategies import chances, shapes
-from strategies.amounts import MOST_QUANTILES, Knots
-from strategies.arrays import Array, namespace
-from strategies.curve import Curve, join
-from strategies.domain import Domain, Layout
-from strategies.errors import InputError, quoted
-from strategies.parse import MOST_ENTRIES, parse
-from strategies.resolution import FIRST_PIECES, resolve
+from . import chances, shapes
+from .amounts import MOST_QUANTILES, Knots
+from .arrays import Array, namespace
+from .curve import Curve, join
+from .domain import Domain, Layout
+from .errors import InputError, quoted
+from .parse import MOST_ENTRIES, parse
+from .resolution import FIRST_PIECES, resolve
 
 _PYTHON_PIECES = 2**13
 """A function that JAX cannot trace is called card by card, so it is tried on fewer."""

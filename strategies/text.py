@@ -6,12 +6,12 @@ from functools import partial
 
 import numpy as np
 
-from strategies import amount_text, machine_text, shapes
-from strategies.arrays import Array
-from strategies.curve import Curve, by_row
-from strategies.domain import Domain, Layout
-from strategies.numbers import written
-from strategies.parse import action_name
+from . import amount_text, machine_text, shapes
+from .arrays import Array
+from .curve import Curve, by_row
+from .domain import Domain, Layout
+from .numbers import written
+from .parse import action_name
 
 
 def to_text(strategy: Curve, layout: Layout, family: str | None = None) -> str:

@@ -17,8 +17,8 @@ import numpy as np
 from jax.extend.core import Literal, jaxprs_in_params
 from jax.lax import stop_gradient
 
-from strategies.arrays import Array, ratio
-from strategies.curve import Curve
+from .arrays import Array, ratio
+from .curve import Curve
 
 OfCard = Callable[[Array], Array]
 """From one card to (A,) chances. Its parameters are in its closure."""

@@ -7,11 +7,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from strategies import shapes
-from strategies.amount_words import AmountWording
-from strategies.arrays import Array
-from strategies.curve import Curve, common_edges
-from strategies.domain import Domain, Layout
+from . import shapes
+from .amount_words import AmountWording
+from .arrays import Array
+from .curve import Curve, common_edges
+from .domain import Domain, Layout
 
 _NEGLIGIBLE = 5e-4
 """A probability that would print as 0.000."""

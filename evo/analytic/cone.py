@@ -1,7 +1,11 @@
 """Whether an equilibrium can be moved: the test behind `Known.unique`."""
 
+from itertools import combinations
+
 import numpy as np
 from numpy.typing import ArrayLike
+
+_FEW = 4  # So few directions are tried sooner than SciPy's solver is imported.
 
 
 def is_a_point(constraints: ArrayLike) -> bool:
@@ -10,17 +14,22 @@ def is_a_point(constraints: ArrayLike) -> bool:
     A zero-sum player's optimal strategies form a polytope. It is a single point when the
     constraints that bind at one optimum leave no direction to move in.
     """
-    from scipy.optimize import LinearConstraint, milp
-
     rows = np.asarray(constraints, dtype=np.float64)
     if rows.shape[1] == 0:
         return True
     if np.linalg.matrix_rank(rows, rtol=1e-12) < rows.shape[1]:
         return False
-    # Any direction left has Gd ≠ 0 and can be stretched until an entry is 1: the best sum of Gd
-    # is 0 or at least 1, so the answer does not hang on a tolerance.
     sizes = np.abs(rows).max(axis=1, keepdims=True)
     rows = rows / np.where(sizes > 0, sizes, 1.0)
+    if rows.shape[1] <= _FEW and len(rows) <= 4 * _FEW:
+        # A cone with any direction has an edge, on which D − 1 of the constraints bind.
+        binding = np.array([*combinations(range(len(rows)), rows.shape[1] - 1)], int)
+        gains = np.linalg.svd(rows[binding])[2][:, -1] @ rows.T
+        return not (np.minimum(gains.max(axis=1), -gains.min(axis=1)) <= 1e-13).any()
+    from scipy.optimize import LinearConstraint, milp
+
+    # Any direction left has Gd ≠ 0 and can be stretched until an entry is 1: the best sum of Gd
+    # is 0 or at least 1, so the answer does not hang on a tolerance.
     result = milp(
         -rows.sum(axis=0), constraints=LinearConstraint(rows, 0, 1), bounds=(-np.inf, np.inf)
     )

@@ -15,10 +15,10 @@ from evo.results import Evaluation, attach
 from evo.rules.protocol import RuleValue, Seat
 from evo.runs.plan import check_exact, is_sampled
 from evo.runs.seats import certified_seats, rarest_said, seat_result, sentences
-from strategies.curve import Curve, join
-from strategies.errors import InputError, quoted, unknown
-from strategies.numbers import number
-from strategies.parametric import resolved
+from evo.strategies.curve import Curve, join
+from evo.strategies.errors import InputError, quoted, unknown
+from evo.strategies.numbers import number
+from evo.strategies.parametric import resolved
 
 
 def evaluate(

@@ -12,19 +12,19 @@ from evo.formats.efg import format_efg
 from evo.formats.nfg import format_nfg
 from evo.formats.table import MOST_ACTIONS, PayoffTable, check_shape
 from evo.games import unrolling
-from evo.games.matrix import Matrix
 from evo.inputs.entrants import Roster, gather
 from evo.inputs.entries import StrategySpec
 from evo.inputs.loading import GameSpec, load
 from evo.inputs.settings import checked
 from evo.payoffs import bits
 from evo.payoffs.protocol import Payoffs
+from evo.rules.matrix import Matrix
 from evo.rules.protocol import Game, RuleValue
 from evo.runs.plan import exact_payoffs
 from evo.storage import paths
+from evo.strategies.errors import InputError, quoted
 from evo.tournament import round_robin
 from evo.tournament.entry import Entry, batches_of, mixtures
-from strategies.errors import InputError, quoted
 
 _GAMES = 2**22
 

@@ -13,9 +13,9 @@ from evo.ratings.fixation import fixation_probability, is_stable, simulate_fixat
 from evo.results import Invasion
 from evo.rules.protocol import RuleValue
 from evo.runs.plan import exact_payoffs
+from evo.strategies.errors import InputError
 from evo.tournament import contest
 from evo.tournament.round_robin import Sampling
-from strategies.errors import InputError
 
 _GAMES = 2**24
 

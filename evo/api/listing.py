@@ -8,7 +8,7 @@ from evo.inputs.loading import BUILT_IN, GameSpec, load
 from evo.inputs.settings import checked
 from evo.results import Devices, GameInfo
 from evo.rules.protocol import RuleValue
-from strategies.errors import InputError
+from evo.strategies.errors import InputError
 
 
 def list_games(*games: GameSpec, rules: Mapping[str, RuleValue] | None = None) -> list[GameInfo]:

@@ -20,14 +20,14 @@ from evo.payoffs.protocol import Payoffs
 from evo.payoffs.simulated import Simulated
 from evo.rules.protocol import RuleValue
 from evo.runs.plan import check_exact, is_sampled
-from strategies import chances, populations, spelling
-from strategies.arrays import Array, fresh
-from strategies.curve import Curve
-from strategies.domain import Layout
-from strategies.errors import InputError, quoted
-from strategies.families import Family
-from strategies.functions import Functions
-from strategies.parametric import Strategy
+from evo.strategies import chances, populations, spelling
+from evo.strategies.arrays import Array, fresh
+from evo.strategies.curve import Curve
+from evo.strategies.domain import Layout
+from evo.strategies.errors import InputError, quoted
+from evo.strategies.families import Family
+from evo.strategies.functions import Functions
+from evo.strategies.parametric import Strategy
 
 _RANDOM_GAMES, _SOBOL_NUMBERS = 2**14, 2**22
 _MOST_GAMES = 2**30

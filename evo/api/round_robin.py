@@ -24,9 +24,9 @@ from evo.results import Tournament, extras
 from evo.rules.protocol import Game, RuleValue
 from evo.runs.plan import exact_payoffs, is_sampled
 from evo.storage import paths
+from evo.strategies.errors import InputError
 from evo.tournament import contest
 from evo.tournament.round_robin import Dealing, Sampling, default_games
-from strategies.errors import InputError
 
 
 def round_robin(

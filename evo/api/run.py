@@ -20,7 +20,7 @@ from evo.runs.conducting import conduct
 from evo.runs.job import prepare
 from evo.storage import store
 from evo.storage.migrations import read_used
-from strategies.errors import InputError, quoted
+from evo.strategies.errors import InputError, quoted
 
 
 def run(

@@ -26,7 +26,7 @@ from evo.runs.conducting import advising, conduct, game_digest
 from evo.runs.job import Job, prepare
 from evo.storage import paths, store
 from evo.storage.migrations import read_used
-from strategies.errors import InputError, quoted, unknown
+from evo.strategies.errors import InputError, quoted, unknown
 
 MOST_CELLS = 1000
 TABLE, FIGURE = "sweep.csv", "sweep"

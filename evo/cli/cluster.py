@@ -16,9 +16,10 @@ from typing import NoReturn
 
 import typer
 
+from evo.caching import shelf
 from evo.cli import exits
 from evo.cli.console import complain, restore_cursor
-from strategies.errors import InputError, quoted
+from evo.strategies.errors import InputError, quoted
 
 MOST_PROCESSES = 64
 """A round robin has this many batches of deals, so any more would stand idle."""
@@ -43,8 +44,7 @@ def join(coordinator: str | None, processes: int | None, process_id: int | None)
     from evo.devices import peers
 
     jax.config.update("jax_enable_preemption_service", False)  # it would take over SIGTERM
-    # Only process 0 writes to the cache, and on JAX 0.12 a cluster that reads it back can hang.
-    jax.config.update("jax_enable_compilation_cache", False)
+    shelf.folder = None  # a cluster's programs belong to that cluster's devices
     jax.distributed.initialize(
         coordinator,
         processes,

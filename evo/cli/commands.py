@@ -18,7 +18,7 @@ from evo.cli.exits import NOT_CONVERGED
 from evo.formats.atomic import write_atomically
 from evo.inputs import settings
 from evo.storage import paths
-from strategies.errors import InputError
+from evo.strategies.errors import InputError
 
 _CLUSTER = ("coordinator", "processes", "process_id")
 

@@ -17,7 +17,7 @@ import typer
 from evo.cli import cluster, exits
 from evo.cli.commands import app
 from evo.cli.console import complain
-from strategies.errors import InputError
+from evo.strategies.errors import InputError
 
 _NEGATIVE = re.compile(r"-(\.?\d|inf)")
 

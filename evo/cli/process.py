@@ -3,15 +3,14 @@
 import os
 import stat
 import sys
-import warnings
 from pathlib import Path
+
+from evo.caching import shelf
 
 _MOST_CPU_DEVICES = 8
 
 
 def prepare(device: str | None) -> None:
-    # A full disk or a kill can spoil an entry of the cache, which JAX then compiles anew.
-    warnings.filterwarnings("ignore", "Error (reading|writing) persistent compilation cache")
     if "jax" not in sys.modules:  # JAX reads these once, as it is imported
         if device == "cpu":  # leave any GPU's memory to others
             os.environ["JAX_PLATFORMS"] = "cpu"
@@ -19,19 +18,20 @@ def prepare(device: str | None) -> None:
         os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")
         if "device_count" not in os.environ.get("XLA_FLAGS", ""):
             os.environ.setdefault("JAX_NUM_CPU_DEVICES", str(min(cores(), _MOST_CPU_DEVICES)))
-        if "JAX_COMPILATION_CACHE_DIR" not in os.environ and (cache := private_cache()):
-            os.environ["JAX_COMPILATION_CACHE_DIR"] = str(cache)
-            os.environ.setdefault("JAX_PERSISTENT_CACHE_MIN_COMPILE_TIME_SECS", "0")
+        if os.environ.get("JAX_ENABLE_COMPILATION_CACHE", "").lower() not in ("0", "false"):
+            # Ours takes the place of JAX's, which needs every program traced and lowered again.
+            shelf.folder = private_cache(os.environ.pop("JAX_COMPILATION_CACHE_DIR", None))
 
 
 def cores() -> int:
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
-def private_cache() -> Path | None:
+def private_cache(parent: str | None = None) -> Path | None:
     """A folder for compiled code. Whoever can write to it can run code, so it must be private."""
     try:
-        folder = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "evotourney"
+        folder = Path(parent or os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache")
+        folder /= "evotourney"
         folder.mkdir(mode=0o700, parents=True, exist_ok=True)
         found = folder.stat()
     except (OSError, RuntimeError):

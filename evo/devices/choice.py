@@ -5,17 +5,18 @@ import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import cache
-from importlib.metadata import distributions
+from importlib.util import find_spec
 
 import jax
 
 from evo.inputs.settings import checked
 from evo.results import Devices
-from strategies.errors import InputError
+from evo.strategies.errors import InputError
 
 log = logging.getLogger("evo")
 
-_INSTALL = 'install the CUDA extra (pip install ".[cuda13]", or ".[cuda12]" below driver 580)'
+_OLDER = "below driver 580 or compute capability 7.5"
+_INSTALL = f'install the CUDA extra (pip install ".[cuda13]", or ".[cuda12]" {_OLDER})'
 
 
 @contextmanager
@@ -56,12 +57,15 @@ def _gpu_problem() -> str | None:
         _start_backends()
         jax.device_put(0, jax.local_devices(backend="gpu")[0]).block_until_ready()
     except RuntimeError:
-        if "JAX_PLATFORMS" in os.environ and "cuda" not in os.environ["JAX_PLATFORMS"]:
-            return f"JAX_PLATFORMS hides any GPU: unset it, and {_INSTALL}"
-        if any(d.name.replace("_", "-").startswith("jax-cuda") for d in distributions()):
+        installed = any(find_spec(f"jax_cuda{version}_plugin") for version in (12, 13))
+        allowed = os.environ.get("JAX_PLATFORMS", "")
+        if allowed and not {"cuda", "gpu"} & {*allowed.lower().replace(" ", "").split(",")}:
+            also = f", and {_INSTALL}" * (not installed)
+            return f"JAX_PLATFORMS={allowed} hides any GPU: unset it{also}"
+        if installed:
             return (
-                "JAX's CUDA plugin finds no GPU: "
-                "install the NVIDIA driver, and give Docker --gpus all"
+                "JAX's CUDA plugin finds no GPU that it can use: install the NVIDIA driver, give "
+                f"Docker --gpus all, and use cuda12 {_OLDER}"
             )
         return f"JAX has no GPU support here: {_INSTALL}"
     finally:

@@ -11,7 +11,7 @@ from typing import Any, TypeVar
 
 import jax
 
-from strategies.errors import InputError
+from evo.strategies.errors import InputError
 
 Plain = TypeVar("Plain", bound=bool | str | None)
 

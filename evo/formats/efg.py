@@ -7,7 +7,7 @@ from typing import NamedTuple, TypeAlias
 from evo.formats import gambit
 from evo.formats.gambit import Tokens
 from evo.formats.table import distinct_labels
-from strategies.errors import quoted
+from evo.strategies.errors import quoted
 
 DEEPEST = 256
 MOST_LEAVES = 2**18

@@ -9,7 +9,7 @@ from typing import TypeVar
 
 from evo.formats.numerals import read_number
 from evo.formats.table import MOST_PLAYERS, distinct_labels
-from strategies.errors import InputError, quoted
+from evo.strategies.errors import InputError, quoted
 
 T = TypeVar("T")
 

@@ -8,7 +8,7 @@ from typing import NamedTuple
 from evo.formats.pairs import heads_pairs, is_payoff
 from evo.formats.spreadsheet import Row
 from evo.formats.summaries import is_summary, may_be_summary, sums_up
-from strategies.errors import InputError, quoted
+from evo.strategies.errors import InputError, quoted
 
 CORNER = "row \\ column"  # in the top left cell, it says that both sides have labels
 

@@ -11,7 +11,7 @@ from evo.formats.numerals import is_number, read_number
 from evo.formats.spreadsheet import Row
 from evo.formats.summaries import is_summary
 from evo.formats.table import MOST_ACTIONS, PayoffTable, Results
-from strategies.errors import InputError, quoted
+from evo.strategies.errors import InputError, quoted
 
 _SIDE = r"(?:player|team|model|agent|bot|engine|name|side|entrant|strategy|p)"
 _HEADINGS = (

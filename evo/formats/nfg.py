@@ -16,7 +16,7 @@ from evo.formats.table import (
     check_shape,
     distinct_labels,
 )
-from strategies.errors import InputError
+from evo.strategies.errors import InputError
 
 
 def parse_nfg(text: str) -> PayoffTable:

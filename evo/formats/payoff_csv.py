@@ -15,7 +15,7 @@ from evo.formats.matches import parse_matches
 from evo.formats.numerals import is_number, read_number
 from evo.formats.spreadsheet import WORKBOOK, Cell, Row
 from evo.formats.table import PayoffTable, Results, check_shape, distinct_labels
-from strategies.errors import InputError, quoted
+from evo.strategies.errors import InputError, quoted
 
 _TWO_WAYS = re.compile(r"\D*[1-9]\d{0,2}([.,])\d{3}\D*")  # 1.234: a fraction, or thousands?
 _NO_GAME = re.compile(r"[-–—−xX×*·./\\]*|#?n/?a|nan", re.IGNORECASE)

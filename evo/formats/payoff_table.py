@@ -8,7 +8,7 @@ from evo.formats.payoff_csv import parse_sheet, sense
 from evo.formats.spreadsheet import read_rows
 from evo.formats.table import MOST_BYTES, PayoffTable
 from evo.formats.text import naming, read_text
-from strategies.errors import InputError
+from evo.strategies.errors import InputError
 
 SHEETS = (".csv", ".tsv", ".xlsx", ".md")
 SUFFIXES = (*SHEETS, ".nfg")

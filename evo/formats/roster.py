@@ -10,7 +10,7 @@ from typing import NamedTuple
 from evo.formats.spreadsheet import Row, read_rows
 from evo.formats.summaries import is_summary, may_be_summary
 from evo.formats.text import MEBIBYTE, naming
-from strategies.errors import InputError, quoted
+from evo.strategies.errors import InputError, quoted
 
 MOST_ENTRIES = 16_384
 MOST_BYTES = 16 * MEBIBYTE

@@ -13,7 +13,7 @@ from typing import NamedTuple
 from evo.formats import workbook
 from evo.formats.atomic import write_atomically
 from evo.formats.text import as_text, printable, read_bytes
-from strategies.errors import InputError
+from evo.strategies.errors import InputError
 
 Cell = str | float | None
 

@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from evo.formats.text import MEBIBYTE, printable
-from strategies.errors import InputError
+from evo.strategies.errors import InputError
 
 MOST_PLAYERS, MOST_ACTIONS = 10, 1024
 MOST_CELLS, _MOST_CELLS_OF_MANY = 2**20, 2**17

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from strategies.errors import InputError, quoted
+from evo.strategies.errors import InputError, quoted
 
 MEBIBYTE = 2**20
 

@@ -8,7 +8,7 @@ from itertools import islice
 from typing import Any
 
 from evo.formats.text import MEBIBYTE
-from strategies.errors import InputError, quoted, unknown
+from evo.strategies.errors import InputError, quoted, unknown
 
 _MOST_UNPACKED = 64 * MEBIBYTE
 _MOST_BESIDE_SHEETS = 16 * MEBIBYTE

@@ -10,8 +10,8 @@ from evo.rules.chance import Uniform
 from evo.rules.protocol import Assessment, Game, Profile
 from evo.rules.questions import Ask
 from evo.rules.rulebook import Rulebook, game
-from strategies.arrays import Array
-from strategies.curve import Curve
+from evo.strategies.arrays import Array
+from evo.strategies.curve import Curve
 
 
 @game(seats=["guesser"], deal=[Uniform(), Uniform()])

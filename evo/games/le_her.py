@@ -9,8 +9,8 @@ from evo.rules.chance import Deck
 from evo.rules.protocol import Game
 from evo.rules.questions import Ask
 from evo.rules.rulebook import Rulebook, game
-from strategies.arrays import Array
-from strategies.errors import InputError
+from evo.strategies.arrays import Array
+from evo.strategies.errors import InputError
 
 
 @game(

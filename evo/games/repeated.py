@@ -7,16 +7,16 @@ from typing import Any
 import numpy as np
 
 from evo.formats.table import PayoffTable
-from evo.games import matrix
+from evo.rules import matrix
 from evo.rules.protocol import Decision, Game, RuleValue
 from evo.rules.questions import Ask
 from evo.rules.repetition import Repetition
 from evo.rules.rulebook import Rulebook, game
-from strategies.arrays import Array
-from strategies.domain import Domain
-from strategies.errors import InputError
-from strategies.machine_text import MOST_MEMORY
-from strategies.machines import MOST_STATES
+from evo.strategies.arrays import Array
+from evo.strategies.domain import Domain
+from evo.strategies.errors import InputError
+from evo.strategies.machine_text import MOST_MEMORY
+from evo.strategies.machines import MOST_STATES
 
 LIMITS = {"rounds": (1, 10_000), "discount": (0, 1), "noise": (0, 0.5), "memory": (1, MOST_MEMORY)}
 _PAYOFFS = ("reward", "sucker", "temptation", "punishment")

@@ -13,7 +13,7 @@ from evo.rules.exploring import Explorer
 from evo.rules.protocol import Game
 from evo.rules.questions import Question
 from evo.rules.terms import Term
-from strategies.errors import InputError, quoted
+from evo.strategies.errors import InputError, quoted
 
 
 class _Place(NamedTuple):

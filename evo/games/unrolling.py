@@ -8,13 +8,13 @@ import numpy as np
 from evo.algebra.rationals import simplest
 from evo.formats.efg import Chance, End, Move, Node
 from evo.formats.table import PayoffTable
-from evo.games.matrix import Matrix
 from evo.rules import chance
+from evo.rules.matrix import Matrix
 from evo.rules.outline import Stop
 from evo.rules.protocol import Game
 from evo.rules.samples import Sample
 from evo.rules.tree import Tree
-from strategies.errors import InputError
+from evo.strategies.errors import InputError
 
 MOST_LEAVES = 2**21
 

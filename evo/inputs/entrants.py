@@ -11,13 +11,13 @@ from evo.formats.roster import read_roster
 from evo.formats.text import printable
 from evo.inputs.entries import StrategySpec, member_entry, read_entry, split_seat
 from evo.inputs.loading import Loaded, noting
+from evo.strategies import populations
+from evo.strategies.chances import blaming
+from evo.strategies.domain import Layout
+from evo.strategies.errors import InputError, quoted
+from evo.strategies.families import Family
+from evo.strategies.text import to_text
 from evo.tournament.entry import Entry, check_size
-from strategies import populations
-from strategies.chances import blaming
-from strategies.domain import Layout
-from strategies.errors import InputError, quoted
-from strategies.families import Family
-from strategies.text import to_text
 
 Roster: TypeAlias = str | PathLike[str] | Mapping[str, StrategySpec]
 

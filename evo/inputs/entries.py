@@ -15,18 +15,18 @@ from evo import results
 from evo.analytic.catalogue import Named
 from evo.inputs.loading import Loaded
 from evo.storage import store
+from evo.strategies import functions, shapes
+from evo.strategies.curve import Curve, padded
+from evo.strategies.domain import Layout
+from evo.strategies.errors import InputError, quoted, unknown
+from evo.strategies.families import Family
+from evo.strategies.functions import Functions
+from evo.strategies.machines import Machine
+from evo.strategies.parametric import sketched
+from evo.strategies.parse import MOST_ENTRIES, action_name, parse
+from evo.strategies.spelling import from_python
+from evo.strategies.text import to_text
 from evo.tournament.entry import Entry
-from strategies import functions, shapes
-from strategies.curve import Curve, padded
-from strategies.domain import Layout
-from strategies.errors import InputError, quoted, unknown
-from strategies.families import Family
-from strategies.functions import Functions
-from strategies.machines import Machine
-from strategies.parametric import sketched
-from strategies.parse import MOST_ENTRIES, action_name, parse
-from strategies.spelling import from_python
-from strategies.text import to_text
 
 StrategySpec: TypeAlias = Any
 """Text, a number, an array, a function of the card, a `Seat`, a `Run` or a saved run's folder.

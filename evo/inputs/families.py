@@ -10,11 +10,11 @@ import numpy as np
 from evo.inputs.loading import defined_in, split_address
 from evo.inputs.settings import PYTHON, checked
 from evo.rules.protocol import Game, Seat
-from strategies import functions
-from strategies.errors import InputError, quoted
-from strategies.families import FAMILIES, Family
-from strategies.functions import MOST_DECISIONS, Functions, Neural, Own, Polyline
-from strategies.parametric import sketched
+from evo.strategies import functions
+from evo.strategies.errors import InputError, quoted
+from evo.strategies.families import FAMILIES, Family
+from evo.strategies.functions import MOST_DECISIONS, Functions, Neural, Own, Polyline
+from evo.strategies.parametric import sketched
 
 FamilySpec: TypeAlias = str | PathLike[str] | functions.Family
 

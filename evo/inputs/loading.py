@@ -31,8 +31,8 @@ from evo.rules.rulebook import Rulebook, Rules
 from evo.rules.survey import LARGEST_PAYOFF
 from evo.solvers.equilibrium import solve
 from evo.storage.store import MATRIX
-from strategies.errors import InputError, quoted, unknown
-from strategies.text import to_text
+from evo.strategies.errors import InputError, quoted, unknown
+from evo.strategies.text import to_text
 
 T = TypeVar("T")
 

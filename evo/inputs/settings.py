@@ -15,7 +15,7 @@ from typing import Any
 import numpy as np
 
 from evo.formats.text import naming, read_text
-from strategies.errors import InputError, quoted, unknown
+from evo.strategies.errors import InputError, quoted, unknown
 
 _MOST_CONFIG_BYTES = 2**24
 

@@ -12,14 +12,15 @@ from evo.analytic import table
 from evo.formats.nfg import own_nfg
 from evo.formats.payoff_table import SHEETS
 from evo.formats.table import PayoffTable, Results, check_shape, distinct_labels
-from evo.games import matrix, repeated
+from evo.games import repeated
 from evo.ratings import elo
+from evo.rules import matrix
 from evo.rules.known import Known
 from evo.rules.protocol import Game, RuleValue
 from evo.rules.repetition import Repetition
 from evo.rules.rulebook import read_truth
-from strategies.errors import InputError, quoted, unknown
-from strategies.text import mixture_text
+from evo.strategies.errors import InputError, quoted, unknown
+from evo.strategies.text import mixture_text
 
 _LARGEST_PAYOFF, _ROUNDED = 1e30, 0.011
 

@@ -9,8 +9,8 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
-from strategies.arrays import Array
-from strategies.families import Family
+from evo.strategies.arrays import Array
+from evo.strategies.families import Family
 
 _TOURNAMENT_SIZE = 8
 

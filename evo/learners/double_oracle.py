@@ -15,14 +15,14 @@ from evo.payoffs.best_response import best_response, swapped
 from evo.payoffs.bits import Draw
 from evo.payoffs.compiling import power_of_two
 from evo.payoffs.protocol import Payoffs
-from evo.payoffs.sources import assess_compiled, table_compiled
+from evo.payoffs.sources import assess_compiled, is_bimatrix, table_of
 from evo.rules.protocol import Assessment, Profile
 from evo.solvers.minimax import solve_zero_sum
-from strategies import populations, shapes
-from strategies.arrays import Array, pick
-from strategies.curve import Curve, batch
-from strategies.errors import InputError
-from strategies.families import Intervals, Table
+from evo.strategies import populations, shapes
+from evo.strategies.arrays import Array, pick
+from evo.strategies.curve import Curve, batch
+from evo.strategies.errors import InputError
+from evo.strategies.families import Intervals, Table
 
 
 class State(NamedTuple):
@@ -111,11 +111,11 @@ class DoubleOracle(Learner):
         game, sizes = self.payoffs.game, [len(pool.edges) for pool in pools]
         # Rounding the sizes up leaves few shapes to compile.
         filled = [
-            pick(p, np.arange(max(32, power_of_two(n))) % n)
+            p if is_bimatrix(game) else pick(p, np.arange(max(32, power_of_two(n))) % n)
             for p, n in zip(pools, sizes, strict=True)
         ]
         opponents = [None, filled[-1]][: len(game.seats)]
-        results = np.asarray(table_compiled(self.payoffs, 0, filled[0], opponents, draw))
+        results = np.asarray(table_of(self.payoffs, 0, filled[0], opponents, draw))
         _, rows, columns = solve_zero_sum(results[: sizes[0], : sizes[-1]])
         return (rows, columns)[: len(pools)]
 

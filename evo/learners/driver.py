@@ -9,7 +9,7 @@ from jax.sharding import Mesh, NamedSharding, PartitionSpec
 
 from evo.learners.protocol import Learner, Tick
 from evo.payoffs.compiling import compiled, local_devices, mesh_of
-from strategies.arrays import Array, pick, stack_trees
+from evo.strategies.arrays import Array, pick, stack_trees
 
 
 def drive(

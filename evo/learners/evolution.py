@@ -27,13 +27,14 @@ from evo.learners.protocol import (
     Tick,
     affordable,
 )
+from evo.payoffs.compiling import compiled
 from evo.payoffs.protocol import Payoffs
-from strategies.arrays import Array, pick, stack_trees
-from strategies.curve import Curve
-from strategies.errors import InputError
-from strategies.families import Family
-from strategies.parametric import Params, Strategy, sketched, traced
-from strategies.pytree import Static, combine, partition, pytree
+from evo.strategies.arrays import Array, pick, stack_trees
+from evo.strategies.curve import Curve
+from evo.strategies.errors import InputError
+from evo.strategies.families import Family
+from evo.strategies.parametric import Params, Strategy, sketched, traced
+from evo.strategies.pytree import Static, combine, partition, pytree
 
 _CHAMPIONS = 32
 _OPPONENTS = 8
@@ -66,8 +67,10 @@ class Evolution(Learner):
     payoffs: Payoffs
     families: Static[tuple[Family, ...]]
     options: Static[Options]
-    steps: Static[int]
-    stride: Static[int]
+    """But for the numbers that follow, which need no compiling when they change."""
+    mutation: float
+    steps: int
+    stride: int
     name: ClassVar[str] = "evolution"
     options_type: ClassVar[type[Options]] = Options
     state_format: ClassVar[int] = 2
@@ -93,7 +96,8 @@ class Evolution(Learner):
     @classmethod
     def build(cls, task: Task, options: Options) -> Self:
         stride = max(1, cls._default_steps(task, options) // 64)
-        return cls(task.payoffs, task.families, options, options.steps, stride)
+        fixed = replace(options, mutation=0.0, steps=0)
+        return cls(task.payoffs, task.families, fixed, options.mutation, options.steps, stride)
 
     @property
     def wanders(self) -> bool:
@@ -174,11 +178,11 @@ class Evolution(Learner):
 
     def _mutation(self, step: Array) -> Array:
         """Its size shrinks by the same factor every generation."""
-        first, noisy = self.options.mutation, self.payoffs.noisy
+        first, noisy = self.mutation, self.payoffs.noisy
         last = _LAST_FREE_MUTATION if self.families[0].free_form else _LAST_MUTATION
-        last = min(_LAST_SAMPLED_MUTATION if noisy else last, first)
+        end = jnp.minimum(_LAST_SAMPLED_MUTATION if noisy else last, first)
         progress = jnp.minimum(step / self.steps * (3 if noisy else 1), 1)
-        return first ** (1 - progress) * last**progress
+        return first ** (1 - progress) * end**progress
 
     def _members(self, role: int, population: Params, fixed: Params) -> Strategy:
         return jax.vmap(lambda own: self.families[role].apply(combine(own, fixed)))(population)
@@ -225,9 +229,9 @@ class Evolution(Learner):
 
     def mixtures(self, state: tuple[Role, ...]) -> tuple[tuple[Curve, Array], ...]:
         shares = np.full(self.options.population, 1 / self.options.population)
-        return tuple((curves, shares) for curves in jax.device_get(self._curves(state)))
+        return tuple((curves, shares) for curves in jax.device_get(Evolution._curves(self, state)))
 
-    @jax.jit
+    @compiled()
     def _curves(self, state: tuple[Role, ...]) -> list[Curve]:
         each = (self._members(role, x.population, x.fixed) for role, x in enumerate(state))
         return list(map(jax.vmap(traced), each))

@@ -12,8 +12,8 @@ from evo.learners.field import Field, has_table
 from evo.learners.members import common_size, members_of, normalised
 from evo.learners.protocol import Learner, Population, Start, Task, Tick, affordable
 from evo.rules.protocol import Profile
-from strategies.arrays import Array
-from strategies.pytree import Static, pytree
+from evo.strategies.arrays import Array
+from evo.strategies.pytree import pytree
 
 
 @dataclass(frozen=True)
@@ -31,8 +31,8 @@ class State(NamedTuple):
 @pytree
 class FictitiousPlay(Learner):
     field: Field
-    steps: Static[int]
-    stride: Static[int]
+    steps: int
+    stride: int
     name: ClassVar[str] = "fictitious-play"
     options_type: ClassVar[type[Options]] = Options
     tolerance: ClassVar[float] = 1e-5

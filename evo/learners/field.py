@@ -17,9 +17,9 @@ from evo.payoffs.bits import Draw
 from evo.payoffs.protocol import Payoffs
 from evo.payoffs.sources import table_of
 from evo.rules.protocol import Game
-from strategies.arrays import Array
-from strategies.curve import Curve
-from strategies.pytree import Static, pytree
+from evo.strategies.arrays import Array
+from evo.strategies.curve import Curve
+from evo.strategies.pytree import Static, pytree
 
 _TABLE_LOTS = 4
 """A sampled table is simulated once, not at every step, so it gets this many steps' deals."""

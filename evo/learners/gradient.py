@@ -21,11 +21,11 @@ from evo.payoffs import smoothing
 from evo.payoffs.bits import Draw
 from evo.payoffs.discontinuities import pin_to_jumps
 from evo.payoffs.protocol import Payoffs
-from strategies.arrays import Array
-from strategies.errors import InputError
-from strategies.families import Family
-from strategies.parametric import Params, sketched
-from strategies.pytree import Static, combine, partition, pytree
+from evo.strategies.arrays import Array
+from evo.strategies.errors import InputError
+from evo.strategies.families import Family
+from evo.strategies.parametric import Params, sketched
+from evo.strategies.pytree import Static, combine, partition, pytree
 
 _COLD_START, _WARM_START, _COOLING = 0.05, 0.002, 0.8
 _COLDEST_SAMPLED = 0.003
@@ -63,11 +63,11 @@ class State(NamedTuple):
 class Gradient(Learner):
     payoffs: Payoffs
     families: Static[tuple[Family, ...]]
-    optimizer: Static[Optimizer]
+    optimizer: Optimizer
     hottest: Static[float]
     cooling: Static[bool]
-    steps: Static[int]
-    stride: Static[int]
+    steps: int
+    stride: int
     name: ClassVar[str] = "gradient"
     options_type: ClassVar[type[Options]] = Options
     state_format: ClassVar[int] = 2

@@ -11,14 +11,14 @@ import jax
 import numpy as np
 
 from evo.learners.protocol import Population, Roster, Task
-from strategies import machines, populations, shapes
-from strategies.arrays import Array, namespace, ratio
-from strategies.curve import Curve, padded
-from strategies.domain import Layout
-from strategies.errors import InputError, quoted
-from strategies.families import Table
-from strategies.numbers import number
-from strategies.text import to_text
+from evo.strategies import machines, populations, shapes
+from evo.strategies.arrays import Array, namespace, ratio
+from evo.strategies.curve import Curve, padded
+from evo.strategies.domain import Layout
+from evo.strategies.errors import InputError, quoted
+from evo.strategies.families import Table
+from evo.strategies.numbers import number
+from evo.strategies.text import to_text
 
 
 @dataclass(frozen=True)

@@ -24,10 +24,10 @@ from evo.payoffs import bits
 from evo.payoffs.compiling import compiled
 from evo.rules import chance
 from evo.rules.protocol import Game, Profile
-from strategies.arrays import Array, pick
-from strategies.curve import Curve
-from strategies.errors import InputError
-from strategies.pytree import Static, pytree
+from evo.strategies.arrays import Array, pick
+from evo.strategies.curve import Curve
+from evo.strategies.errors import InputError
+from evo.strategies.pytree import Static, pytree
 
 _CHAINS, _FOLLOWED = 64, 1024
 _INTENSITY = 1000
@@ -67,10 +67,10 @@ class Moran(Learner):
     tables: tuple[Array, ...]
     """Per role (replicas or 1, the opponent's members, its own), times the intensity."""
     individuals: Static[int]
-    mutation: Static[float]
+    mutation: float
     chains: Static[int]
-    steps: Static[int]
-    stride: Static[int]
+    steps: int
+    stride: int
     shares: Static[str | None] = None
     name: ClassVar[str] = "moran"
     options_type: ClassVar[type[Options]] = Options

@@ -1,7 +1,6 @@
 """How the gradient method turns gradients into moves: by extragradient, or by any optax rule."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
 from typing import Any, NamedTuple, Protocol, TypeAlias
 
 import jax
@@ -9,9 +8,10 @@ import jax.numpy as jnp
 import numpy as np
 import optax
 
-from strategies.arrays import Array, ratio
-from strategies.chances import blaming
-from strategies.parametric import Params
+from evo.strategies.arrays import Array, ratio
+from evo.strategies.chances import blaming
+from evo.strategies.parametric import Params
+from evo.strategies.pytree import Static, pytree
 
 Point: TypeAlias = tuple[Params, ...]
 """The parameters that are learned, for every role."""
@@ -58,7 +58,7 @@ class Optimizer(Protocol):
         """The next point and state, and the length of the move that the gradient here asks for."""
 
 
-@dataclass(frozen=True)
+@pytree
 class Extragradient:
     """Projected extragradient (Korpelevich, 1976). Its state is the step size s.
 
@@ -68,7 +68,7 @@ class Extragradient:
     """
 
     first_step: float
-    noisy: bool
+    noisy: Static[bool]
 
     def init(self, point: Point) -> Array:
         return np.float64(self.first_step)
@@ -92,11 +92,11 @@ class Extragradient:
         return optax.tree.where(too_far, here, there), step_size, distance
 
 
-@dataclass(frozen=True)
+@pytree
 class Transformation:
     """An optax rule, with a state for each role. It minimises minus that role's payoff."""
 
-    rule: optax.GradientTransformation | str
+    rule: Static[optax.GradientTransformation | str]
     learning_rate: float = 0.0
     steps: int = 0
     """A named rule's learning rate falls to zero over these, along half a cosine."""
@@ -142,7 +142,11 @@ class Transformation:
         if not isinstance(self.rule, str):
             return optax.with_extra_args_support(self.rule)
         make, _ = NAMED[self.rule]
-        schedule = optax.cosine_decay_schedule(self.learning_rate, self.steps)
+
+        def schedule(step: Array) -> Array:  # optax's own cannot take a traced number of steps
+            done = jnp.minimum(step, self.steps) / jnp.asarray(self.steps, float)
+            return self.learning_rate * (0.5 * (1 + jnp.cos(jnp.pi * done)))
+
         return optax.with_extra_args_support(make(schedule))
 
 

@@ -11,10 +11,10 @@ import numpy as np
 from evo.payoffs.bits import Draw
 from evo.payoffs.protocol import Payoffs
 from evo.rules.protocol import Game
-from strategies.arrays import Array
-from strategies.curve import Curve
-from strategies.families import Family
-from strategies.parametric import Strategy
+from evo.strategies.arrays import Array
+from evo.strategies.curve import Curve
+from evo.strategies.families import Family
+from evo.strategies.parametric import Strategy
 
 REPLICAS = 16
 """Independent copies of a learner on sampled payoffs. Their spread gives the error bars."""

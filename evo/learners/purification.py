@@ -8,10 +8,10 @@ import numpy as np
 
 from evo.payoffs.certificate import rough_gains, rough_payoffs
 from evo.rules.protocol import Game, Profile
-from strategies import shapes
-from strategies.curve import Curve, join
-from strategies.families import Table
-from strategies.intervals import purify
+from evo.strategies import shapes
+from evo.strategies.curve import Curve, join
+from evo.strategies.families import Table
+from evo.strategies.intervals import purify
 
 _CUTS = ((1, False), (1, True), (4, False), (16, False), (64, False))
 """In how many parts, and whether flipped, from the simplest on."""

@@ -8,9 +8,9 @@ import numpy as np
 from evo.learners.protocol import Learner, Options, Start, Task, Tick
 from evo.rules.protocol import Game, Profile
 from evo.solvers.refinement import TOLERANCE, Refined, refine
-from strategies import shapes
-from strategies.arrays import Array
-from strategies.errors import InputError
+from evo.strategies import shapes
+from evo.strategies.arrays import Array
+from evo.strategies.errors import InputError
 
 
 class State(NamedTuple):

@@ -6,18 +6,18 @@ from evo.learners.protocol import Learner, Options, Start, Task, Tick, affordabl
 from evo.payoffs.protocol import Payoffs
 from evo.rules.protocol import Profile
 from evo.solvers.regret_matching import Role
-from strategies import shapes
-from strategies.arrays import Array
-from strategies.curve import Curve
-from strategies.families import Table
-from strategies.pytree import Static, pytree
+from evo.strategies import shapes
+from evo.strategies.arrays import Array
+from evo.strategies.curve import Curve
+from evo.strategies.families import Table
+from evo.strategies.pytree import pytree
 
 
 @pytree
 class Regret(Learner):
     payoffs: Payoffs
-    steps: Static[int]
-    stride: Static[int]
+    steps: int
+    stride: int
     name: ClassVar[str] = "regret"
     tolerance: ClassVar[float] = 1e-9
     deals: ClassVar[int] = 2**18

@@ -26,9 +26,9 @@ from evo.learners.members import (
 from evo.learners.protocol import Learner, Orbit, Population, Start, Task, Tick, affordable
 from evo.payoffs.compiling import compiled
 from evo.rules.protocol import Profile
-from strategies.arrays import Array
-from strategies.curve import Curve
-from strategies.pytree import Static, pytree
+from evo.strategies.arrays import Array
+from evo.strategies.curve import Curve
+from evo.strategies.pytree import Static, pytree
 
 _RUNGE_KUTTA = np.array([(0, 1 / 6), (1 / 2, 1 / 3), (1 / 2, 1 / 3), (1, 1 / 6)])
 """The classical method's four stages: how far each looks ahead, and its weight."""
@@ -50,9 +50,9 @@ class State(NamedTuple):
 @pytree
 class Replicator(Learner):
     field: Field
-    mutation: Static[float]
-    steps: Static[int]
-    stride: Static[int]
+    mutation: float
+    steps: int
+    stride: int
     shares: Static[str | None] = None
     dt: Static[float] = 1.0
     """The time step, with payoffs in units of their range."""
@@ -107,10 +107,12 @@ class Replicator(Learner):
 
         def mutated(logs: Array, kind: Kind) -> Array:
             logs = jax.nn.log_softmax(logs)
-            if not self.mutation:
-                return logs
             share = -jnp.expm1(-self.mutation * dt)
-            return jnp.log((1 - share) * jnp.exp(logs) + share * normalised(kind.legal))
+            return jax.lax.cond(
+                share > 0,
+                lambda: jnp.log((1 - share) * jnp.exp(logs) + share * normalised(kind.legal)),
+                lambda: logs,
+            )
 
         zeros = jax.tree.map(jnp.zeros_like, logs)
         (_, mean), _ = jax.lax.scan(stage, (zeros, zeros), _RUNGE_KUTTA)

@@ -8,9 +8,9 @@ import numpy as np
 
 from evo.payoffs.crossings import crossings
 from evo.rules.protocol import Assessment, Profile, Seat
-from strategies import shapes
-from strategies.arrays import Array
-from strategies.curve import Curve, join
+from evo.strategies import shapes
+from evo.strategies.arrays import Array
+from evo.strategies.curve import Curve, join
 
 ActionValues = Callable[[Profile, int], Curve]
 

@@ -17,9 +17,9 @@ from evo.payoffs.sources import Listed, assess_compiled
 from evo.rules.protocol import Assessment, Deals, Game, Profile
 from evo.rules.rows import by_node
 from evo.rules.tree import pooled
-from strategies.arrays import Array
-from strategies.families import Table
-from strategies.pytree import pytree
+from evo.strategies.arrays import Array
+from evo.strategies.families import Table
+from evo.strategies.pytree import pytree
 
 _MOST_BINNED = 2**20
 """Deals × paths that `binned` may keep, since a learner goes through them at every step."""

@@ -13,7 +13,7 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
-from strategies.arrays import Array
+from evo.strategies.arrays import Array
 
 T = TypeVar("T")
 

@@ -7,8 +7,8 @@ import numpy as np
 from evo.payoffs.simulated import dealt_on_host
 from evo.payoffs.walking import Walk
 from evo.rules.protocol import Game, Profile
-from strategies.arrays import Array
-from strategies.domain import Domain
+from evo.strategies.arrays import Array
+from evo.strategies.domain import Domain
 
 _NUMBERS = 2**17
 _MOST_SINGLE = 128

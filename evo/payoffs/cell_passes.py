@@ -19,9 +19,9 @@ from evo.algebra.polytopes import EVERYWHERE, Function, Space, add_to, row_of
 from evo.algebra.rationals import rational
 from evo.rules.cells import Cells, Spot
 from evo.rules.regions import SEEN, as_variable
-from strategies import shapes
-from strategies.curve import Curve, shifted
-from strategies.domain import Domain
+from evo.strategies import shapes
+from evo.strategies.curve import Curve, shifted
+from evo.strategies.domain import Domain
 
 _SLIVER = 2.0**-44
 """A card that has a chance of its own is spread over this share of the axis, to fit in a curve."""

@@ -17,8 +17,8 @@ from evo.payoffs.lines import EVEN
 from evo.payoffs.protocol import Payoffs
 from evo.payoffs.stakes import payoff_scales
 from evo.rules.protocol import Game, Inexact, Profile, Seat
-from strategies.arrays import Array
-from strategies.curve import common_edges
+from evo.strategies.arrays import Array
+from evo.strategies.curve import common_edges
 
 _OBVIOUS, _ROUNDING = 1e-10, 1e-15
 _KEPT = 4

@@ -17,13 +17,13 @@ from evo.payoffs.protocol import Objective, Payoffs
 from evo.payoffs.replying import best_reply
 from evo.rules.protocol import Assessment, Profile
 from evo.rules.repetition import Repetition
-from strategies import machines
-from strategies.arrays import Array, namespace, pick
-from strategies.curve import Curve
-from strategies.domain import Domain
-from strategies.machines import FOR_EVER, Machine
-from strategies.parametric import Strategy, count, traced
-from strategies.pytree import Static, pytree
+from evo.strategies import machines
+from evo.strategies.arrays import Array, namespace, pick
+from evo.strategies.curve import Curve
+from evo.strategies.domain import Domain
+from evo.strategies.machines import FOR_EVER, Machine
+from evo.strategies.parametric import Strategy, count, traced
+from evo.strategies.pytree import Static, pytree
 
 _WORTH_COMPILING, _NUMBERS_AT_ONCE = 2**11, 2**22
 _ROUNDING = 1e-13

@@ -6,8 +6,8 @@ import numpy as np
 
 from evo.rules.protocol import Deals, Seat
 from evo.rules.rows import Rows
-from strategies.arrays import Array, namespace
-from strategies.curve import Curve
+from evo.strategies.arrays import Array, namespace
+from evo.strategies.curve import Curve
 
 _FEW_PIECES = 6
 

@@ -13,11 +13,11 @@ from evo.payoffs.estimates import assessments
 from evo.payoffs.simulated import dealt_on_host
 from evo.payoffs.walking import Walk
 from evo.rules.protocol import Assessment, Game, Inexact, Profile
-from strategies.amounts import Knots
-from strategies.arrays import Array, ratio
-from strategies.curve import Curve, join
-from strategies.domain import Layout
-from strategies.errors import InputError
+from evo.strategies.amounts import Knots
+from evo.strategies.arrays import Array, ratio
+from evo.strategies.curve import Curve, join
+from evo.strategies.domain import Layout
+from evo.strategies.errors import InputError
 
 T = TypeVar("T")
 

@@ -8,7 +8,8 @@ import jax.numpy as jnp
 import numpy as np
 from jax.sharding import AxisType, Mesh, PartitionSpec
 
-from strategies.arrays import Array, namespace
+from evo.caching.programs import Program
+from evo.strategies.arrays import Array, namespace
 
 T = TypeVar("T")
 F = TypeVar("F", bound=Callable[..., Any])
@@ -18,9 +19,7 @@ def compiled(*static: str, donate: str | None = None) -> Callable[[F], F]:
     """Compile a function that is called from the host. `static` names its fixed arguments."""
     # XLA stops at 256-bit vectors unless told; hashing and comparing run twice as fast on 512.
     options = {"xla_cpu_prefer_vector_width": 512}
-    return lambda function: jax.jit(
-        function, static_argnames=static, donate_argnames=donate, compiler_options=options
-    )  # type: ignore[return-value]
+    return lambda function: Program(function, static, donate, options)  # type: ignore[return-value]
 
 
 def devices_in_use() -> list[jax.Device]:

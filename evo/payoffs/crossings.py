@@ -5,7 +5,7 @@ from math import comb
 
 import numpy as np
 
-from strategies.arrays import Array
+from evo.strategies.arrays import Array
 
 _ROUNDING = 4e-16
 _MOST_HALVINGS = 40

@@ -13,8 +13,8 @@ from evo.payoffs.chances import is_simple
 from evo.rules import chance
 from evo.rules.protocol import Deals, Game
 from evo.rules.rows import Rows
-from strategies.arrays import Array
-from strategies.curve import Curve
+from evo.strategies.arrays import Array
+from evo.strategies.curve import Curve
 
 _LARGEST_UNLISTED_TREE = 64
 

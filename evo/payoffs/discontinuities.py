@@ -11,8 +11,8 @@ from evo.payoffs import bits, checks
 from evo.payoffs.compiling import power_of_two
 from evo.payoffs.estimates import assessments
 from evo.rules.protocol import Game
-from strategies.arrays import Array
-from strategies.curve import Curve
+from evo.strategies.arrays import Array
+from evo.strategies.curve import Curve
 
 _SEARCH, _AROUND = 1 / 32, 1 / 128
 """How far from a boundary to look, and how far around a jump to judge it, as shares of the axis."""

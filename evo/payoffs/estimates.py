@@ -25,8 +25,8 @@ from evo.rules.protocol import Assessment, Game, Profile
 from evo.rules.rows import stacked
 from evo.rules.seams import seams_of
 from evo.rules.tree import Tree
-from strategies.arrays import Array, padded_rows, pick, ratio
-from strategies.curve import Curve, join, piece_of
+from evo.strategies.arrays import Array, padded_rows, pick, ratio
+from evo.strategies.curve import Curve, join, piece_of
 
 WIDTH = 1e-4
 """As a rule an interval is narrowed to this share of the payoffs in play."""

@@ -15,8 +15,8 @@ from evo.rules.bounds import Bounds, Span, hidden_line
 from evo.rules.protocol import Game, Profile
 from evo.rules.seams import seams_of
 from evo.rules.tree import Tree
-from strategies.arrays import Array
-from strategies.curve import Curve
+from evo.strategies.arrays import Array
+from evo.strategies.curve import Curve
 
 ORDINARY = 4.5
 """An exposure of up to this many times the payoffs in play needs no extra deals."""

@@ -8,7 +8,7 @@ from collections.abc import Container, Sequence
 import numpy as np
 
 from evo.rules.graph import CHANCE, Graph, Layer
-from strategies.arrays import Array
+from evo.strategies.arrays import Array
 
 
 def reaches(graph: Graph, tables: Sequence[Array], seats: Container[int]) -> Array:

@@ -11,10 +11,10 @@ from evo.payoffs.lots import LOTS, Lots
 from evo.payoffs.walking import Position, Walk
 from evo.rules import chance
 from evo.rules.protocol import Assessment, Game, Inexact, Profile
-from strategies.arrays import Array
-from strategies.curve import Curve
-from strategies.domain import Domain
-from strategies.errors import InputError
+from evo.strategies.arrays import Array
+from evo.strategies.curve import Curve
+from evo.strategies.domain import Domain
+from evo.strategies.errors import InputError
 
 _WINDOW = 1 / 512
 """No sampled card is exactly the one asked about, so this share of them on each side stand in."""

@@ -10,10 +10,10 @@ import numpy as np
 
 from evo.payoffs.card_cells import CardCells
 from evo.rules.protocol import Game, Profile
-from strategies import amounts
-from strategies.arrays import Array, ratio
-from strategies.curve import Curve
-from strategies.domain import Domain
+from evo.strategies import amounts
+from evo.strategies.arrays import Array, ratio
+from evo.strategies.curve import Curve
+from evo.strategies.domain import Domain
 
 EVEN = 128
 """Amounts that are tried at even steps over the whole range."""

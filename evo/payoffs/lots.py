@@ -17,7 +17,7 @@ from evo.rules.rows import stacked
 from evo.rules.seams import seams_of
 from evo.rules.strata import Strata
 from evo.rules.tree import Tree
-from strategies.arrays import Array
+from evo.strategies.arrays import Array
 
 LOTS = 16
 _UNSEEN = 8

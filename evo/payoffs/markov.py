@@ -13,8 +13,8 @@ import jax
 import numpy as np
 
 from evo.rules.repetition import Repetition
-from strategies import machines
-from strategies.arrays import Array, namespace
+from evo.strategies import machines
+from evo.strategies.arrays import Array, namespace
 
 _MOST_STATES, _MOST_ENDLESS, _WORTH_FUSING = 2**14, 2**10, 2**10
 NEVER = {"float64": 1e-100, "float32": 1e-17}

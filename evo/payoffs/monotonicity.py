@@ -6,10 +6,10 @@ import numpy as np
 
 from evo.payoffs.certificate import rough_payoffs
 from evo.rules.protocol import Game
-from strategies import populations, shapes
-from strategies.arrays import Array
-from strategies.curve import Curve
-from strategies.domain import Layout
+from evo.strategies import populations, shapes
+from evo.strategies.arrays import Array
+from evo.strategies.curve import Curve
+from evo.strategies.domain import Layout
 
 _RANDOM_PROFILES, _STEPS = 4, 8
 _SLACK = {"exact": 1e-9, "estimated": 1e-3}

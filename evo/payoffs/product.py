@@ -17,9 +17,9 @@ from evo.payoffs.chances import chances
 from evo.payoffs.compiling import apart, sum_deals
 from evo.rules.protocol import Deals, Game, Seat
 from evo.rules.rows import Rows, stacked
-from strategies.arrays import Array
-from strategies.curve import Curve
-from strategies.parametric import Strategy, count
+from evo.strategies.arrays import Array
+from evo.strategies.curve import Curve
+from evo.strategies.parametric import Strategy, count
 
 Opponents: TypeAlias = Sequence[Curve | None]
 """A batch of Q strategies for each of the other seats, and None in the row's own place."""

@@ -9,11 +9,11 @@ import numpy as np
 from evo.payoffs.best_response import NOTHING, BestResponse, best_response, greedy, swapped
 from evo.payoffs.bits import Draw
 from evo.rules.protocol import Assessment, Game, Profile
-from strategies import shapes
-from strategies.arrays import Array
-from strategies.curve import Curve
-from strategies.parametric import Strategy, traced
-from strategies.pytree import Static, pytree
+from evo.strategies import shapes
+from evo.strategies.arrays import Array
+from evo.strategies.curve import Curve
+from evo.strategies.parametric import Strategy, traced
+from evo.strategies.pytree import Static, pytree
 
 Objective: TypeAlias = Callable[[Curve], Array]
 """A function of one seat's strategy, whose gradient that seat should follow."""

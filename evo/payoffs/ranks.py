@@ -17,10 +17,10 @@ from evo.payoffs.estimates import seams
 from evo.payoffs.lots import LOTS, Lots
 from evo.rules.protocol import Deals, Game, Profile
 from evo.rules.rows import by_node
-from strategies.arrays import Array, fresh, namespace
-from strategies.curve import Curve
-from strategies.domain import BINS, Domain
-from strategies.parametric import Strategy, sketched
+from evo.strategies.arrays import Array, fresh, namespace
+from evo.strategies.curve import Curve
+from evo.strategies.domain import BINS, Domain
+from evo.strategies.parametric import Strategy, sketched
 
 _KNOTS = 32
 _CROWDED = 1 / 16

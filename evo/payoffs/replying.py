@@ -10,10 +10,10 @@ import numpy as np
 
 from evo.payoffs.markov import NEVER
 from evo.rules.repetition import Repetition
-from strategies import machines
-from strategies.arrays import Array
-from strategies.domain import Domain
-from strategies.machines import FOR_EVER, Machine
+from evo.strategies import machines
+from evo.strategies.arrays import Array
+from evo.strategies.domain import Domain
+from evo.strategies.machines import FOR_EVER, Machine
 
 _PATIENT, _DIGITS = 1e-3, 250
 """With a smaller chance of stopping, floats cannot tell which move is better."""

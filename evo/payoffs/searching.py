@@ -32,9 +32,9 @@ from evo.payoffs.walking import Position, Visit, Walk
 from evo.rules import chance
 from evo.rules.protocol import Assessment, Game, Profile
 from evo.rules.ties import constants
-from strategies.arrays import Array, padded_rows, ratio
-from strategies.curve import Curve, join, padded
-from strategies.domain import Domain
+from evo.strategies.arrays import Array, padded_rows, ratio
+from evo.strategies.curve import Curve, join, padded
+from evo.strategies.domain import Domain
 
 _UNIT, _AT_ONCE = 2**12, 64
 """The deals, and the lines, of one compiled call."""

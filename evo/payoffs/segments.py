@@ -11,10 +11,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from strategies import shapes
-from strategies.arrays import Array
-from strategies.curve import Curve
-from strategies.domain import Domain
+from evo.strategies import shapes
+from evo.strategies.arrays import Array
+from evo.strategies.curve import Curve
+from evo.strategies.domain import Domain
 
 COARSEST = 64
 _CLEAR, _CLEAR_TOGETHER = 3, 5

@@ -9,7 +9,7 @@ import numpy as np
 
 from evo.rules.protocol import Seat
 from evo.rules.rows import sum_rows
-from strategies.arrays import Array
+from evo.strategies.arrays import Array
 
 
 def reaches(me: Seat, chances: Array) -> Array:

@@ -23,11 +23,11 @@ from evo.payoffs.protocol import Payoffs
 from evo.payoffs.walking import Position, Visit, Walk
 from evo.rules import chance
 from evo.rules.protocol import Assessment, Game, Profile
-from strategies import amounts
-from strategies.arrays import Array, ratio, sum_into
-from strategies.curve import Curve
-from strategies.parametric import Strategy, traced
-from strategies.pytree import Static, pytree
+from evo.strategies import amounts
+from evo.strategies.arrays import Array, ratio, sum_into
+from evo.strategies.curve import Curve
+from evo.strategies.parametric import Strategy, traced
+from evo.strategies.pytree import Static, pytree
 
 T = TypeVar("T")
 

@@ -10,10 +10,10 @@ from collections.abc import Callable
 import jax.numpy as jnp
 import numpy as np
 
-from strategies.arrays import Array
-from strategies.curve import Curve
-from strategies.domain import Layout
-from strategies.parametric import Strategy, traced
+from evo.strategies.arrays import Array
+from evo.strategies.curve import Curve
+from evo.strategies.domain import Layout
+from evo.strategies.parametric import Strategy, traced
 
 HOTTEST = 1.0
 COLDEST = 1e-4

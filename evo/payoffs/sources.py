@@ -20,12 +20,13 @@ from evo.payoffs.dealing import draw_deals, fuses
 from evo.payoffs.product import columns, product
 from evo.payoffs.protocol import Objective, Payoffs
 from evo.payoffs.unfolded import unfolded
+from evo.rules.matrix import Matrix
 from evo.rules.protocol import Assessment, Deals, Game, Profile
-from strategies.arrays import Array
-from strategies.curve import Curve
-from strategies.domain import BINS
-from strategies.parametric import Strategy, count, is_strategy, traced
-from strategies.pytree import Static, pytree
+from evo.strategies.arrays import Array
+from evo.strategies.curve import Curve
+from evo.strategies.domain import BINS
+from evo.strategies.parametric import Strategy, count, is_strategy, traced
+from evo.strategies.pytree import Static, pytree
 
 T = TypeVar("T")
 
@@ -281,9 +282,21 @@ def assess_compiled(payoffs: Payoffs, profile: Profile, seat: int, draw: Draw | 
     return payoffs.assess(profile, seat, draw)
 
 
-def table_of(payoffs: Payoffs, *given: Any) -> Array:
-    """`Payoffs.table`, from the host. Chains choose for themselves what is worth compiling."""
-    return payoffs.table(*given) if isinstance(payoffs, Chains) else table_compiled(payoffs, *given)
+def table_of(
+    payoffs: Payoffs, seat: int, rows: Curve, opponents: Sequence[Any], draw: Draw | None = None
+) -> Array:
+    """`Payoffs.table` of host batches, compiled only where that is worth it."""
+    if isinstance(payoffs, Chains):
+        return payoffs.table(seat, rows, opponents)
+    if is_bimatrix(payoffs.game):
+        ours, theirs = (x.total()[:, 0] for x in (rows, opponents[1 - seat]))
+        stakes = payoffs.game.play.centred[seat]  # type: ignore[attr-defined]
+        return ours @ (stakes.T if seat else stakes) @ theirs.T
+    return table_compiled(payoffs, seat, rows, opponents, draw)
+
+
+def is_bimatrix(game: Game) -> bool:
+    return isinstance(game.play, Matrix) and len(game.seats) == 2
 
 
 @compiled("seat")

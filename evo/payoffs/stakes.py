@@ -12,11 +12,11 @@ from evo.payoffs.walking import Position, Walk
 from evo.rules import chance
 from evo.rules.protocol import Deals, Game, Profile
 from evo.rules.rows import in_full
-from strategies import shapes
-from strategies.amounts import Knots
-from strategies.arrays import Array
-from strategies.curve import Curve, join
-from strategies.domain import Layout
+from evo.strategies import shapes
+from evo.strategies.amounts import Knots
+from evo.strategies.arrays import Array
+from evo.strategies.curve import Curve, join
+from evo.strategies.domain import Layout
 
 _RAREST, _AT_AN_END, _SMALL = 0.01, 2e-4, 0.01
 _MOST_GAMES, _FEWEST_GAMES, _NUMBERS = 4096, 32, 2**19

@@ -12,8 +12,8 @@ from evo.payoffs.chances import chances, decisions_at
 from evo.payoffs.compiling import sum_deals
 from evo.rules.protocol import Deals, Game, Seat
 from evo.rules.rows import Rows, by_node, stacked
-from strategies.arrays import Array, namespace, sum_into
-from strategies.curve import Curve
+from evo.strategies.arrays import Array, namespace, sum_into
+from evo.strategies.curve import Curve
 
 _FEW_ACTIONS = 6
 TREMBLE = 1e-6

@@ -19,9 +19,9 @@ from evo.payoffs.tallies import TREMBLE
 from evo.rules.cells import Cells, Spot
 from evo.rules.graph import Graph
 from evo.rules.protocol import Assessment, Game, Inexact, Profile
-from strategies.arrays import Array, ratio
-from strategies.curve import Curve, common_edges, join, padded
-from strategies.domain import Layout
+from evo.strategies.arrays import Array, ratio
+from evo.strategies.curve import Curve, common_edges, join, padded
+from evo.strategies.domain import Layout
 
 T = TypeVar("T")
 

@@ -20,8 +20,8 @@ from evo.rules.protocol import Game, Profile
 from evo.rules.questions import Question
 from evo.rules.terms import Term, evaluate
 from evo.rules.tree import Tree
-from strategies import amounts
-from strategies.arrays import Array, namespace
+from evo.strategies import amounts
+from evo.strategies.arrays import Array, namespace
 
 
 @dataclass(frozen=True)

@@ -3,7 +3,7 @@
 import numpy as np
 from numpy.typing import ArrayLike
 
-from strategies.arrays import Array
+from evo.strategies.arrays import Array
 
 _MOST_EVENTS = 4 * 10**8
 _EVENTS_PER_ROUND = 2000

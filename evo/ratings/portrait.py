@@ -9,10 +9,9 @@ from itertools import combinations, product
 from typing import NamedTuple
 
 import numpy as np
-from scipy.linalg import block_diag, null_space
-from scipy.special import softmax
+import scipy
 
-from strategies.arrays import Array
+from evo.strategies.arrays import Array
 
 MOST_STRATEGIES = 3
 _ZERO, _ARRIVED, _AROUND = 1e-9, 0.02, 0.4
@@ -28,7 +27,7 @@ class Rest(NamedTuple):
 def rest_points(tables: Sequence[Array]) -> list[Rest]:
     """Those that are alone on their support. A line of rest points shows as its ends."""
     game, parts = _joined(tables)
-    member = block_diag(*(np.ones((1, len(part))) for part in parts))
+    member = scipy.linalg.block_diag(*(np.ones((1, len(part))) for part in parts))
 
     def found() -> Iterator[Rest]:
         for supports in product(*map(_subsets, parts)):
@@ -69,7 +68,7 @@ def orbits(tables: Sequence[Array], starts: Array) -> Iterator[Array]:
     game, parts = _joined(tables)
 
     def shares(logs: Array) -> Array:
-        return np.hstack([softmax(logs[:, part], axis=1) for part in parts])
+        return np.hstack([scipy.special.softmax(logs[:, part], axis=1) for part in parts])
 
     logs = np.log(starts + 1e-300)
     for _ in range(_STEPS):
@@ -104,7 +103,7 @@ def _joined(tables: Sequence[Array]) -> tuple[Array, list[Array]]:
     """One matrix from a state to everyone's fitness, and each population's places in a state."""
     game = np.asarray(tables[0], float)
     if len(tables) == 2:
-        game = np.roll(block_diag(*tables), len(game), axis=1)
+        game = np.roll(scipy.linalg.block_diag(*tables), len(game), axis=1)
     size = np.abs(game - game[:1] * (len(tables) == 1)).max() or 1.0
     return game / size, np.split(np.arange(len(game)), [len(tables[0])] * (len(tables) - 1))
 
@@ -120,7 +119,7 @@ def _stability(game: Array, member: Array, state: Array) -> str:
     jacobian = np.diag(fitness - means) + state[:, None] * (
         game - same * fitness - (same * state) @ game
     )
-    ways = null_space(member)
+    ways = scipy.linalg.null_space(member)
     growth = np.linalg.eigvals(ways.T @ jacobian @ ways).real if ways.size else np.zeros(1)
     if (growth > 1e-7).any():
         return "saddle" if (growth < -1e-7).any() else "unstable"

@@ -10,11 +10,11 @@ from matplotlib.ticker import MaxNLocator
 from evo.report import style
 from evo.report.chart import Chart
 from evo.report.saved import Decision, Saved
-from strategies.amounts import Knots, to_terms
-from strategies.arrays import Array
-from strategies.curve import Curve
-from strategies.errors import shortened
-from strategies.machine_words import histories
+from evo.strategies.amounts import Knots, to_terms
+from evo.strategies.arrays import Array
+from evo.strategies.curve import Curve
+from evo.strategies.errors import shortened
+from evo.strategies.machine_words import histories
 
 _MOST_DECISIONS = 6
 _MOST_BARS, _MOST_CARDS = 12, 30

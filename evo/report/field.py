@@ -12,10 +12,10 @@ from evo.report.chart import Chart
 from evo.report.saved import layout_of
 from evo.report.tables import Table
 from evo.results import GameInfo, Standing, Tournament
+from evo.strategies import shapes
+from evo.strategies.domain import Layout
+from evo.strategies.parse import parse
 from evo.tournament.labels import ROUNDING, listed, places
-from strategies import shapes
-from strategies.domain import Layout
-from strategies.parse import parse
 
 _MOST_MARKS, _MOST_ROWS = 40, 500
 _DECIMALS = {"cooperation": 3, "elo": 1, "nash_weight": 3, "alpha_rank": 3}

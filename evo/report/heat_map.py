@@ -10,8 +10,8 @@ from matplotlib.figure import Figure
 
 from evo.report import style
 from evo.results import GameInfo
-from strategies.arrays import Array
-from strategies.errors import shortened
+from evo.strategies.arrays import Array
+from evo.strategies.errors import shortened
 
 _MOST_TICKS, MOST_NAMES = 10, 30
 _CHARACTERS_ACROSS = 30

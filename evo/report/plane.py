@@ -7,7 +7,7 @@ import numpy as np
 from evo.report import style
 from evo.report.chart import Chart
 from evo.report.saved import Role, Saved
-from strategies.errors import shortened
+from evo.strategies.errors import shortened
 
 _SURE = 0.02
 """A probability this near to 0 or 1 is not mixing."""

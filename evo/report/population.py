@@ -10,7 +10,7 @@ from evo.report import style
 from evo.report.chart import Chart
 from evo.report.saved import Saved
 from evo.report.timeline import Timeline, band_note
-from strategies.errors import shortened
+from evo.strategies.errors import shortened
 
 _MOST_ROLES = 4
 _BANDS = (("nearly all", 0.0, "#cfe5f3"), ("middle half", 0.25, "#86bbdc"))

@@ -14,7 +14,7 @@ from evo.report.saved import Saved
 from evo.report.tables import Table
 from evo.results import Dynamics
 from evo.runs import fates
-from strategies.arrays import Array
+from evo.strategies.arrays import Array
 
 _LINE, _TRIANGLE = np.array([[1.0, 0], [0, 0]]), np.array([[0.5, 0.75**0.5], [0, 0], [1, 0]])
 _SQUARE = np.array([[1.0, 0], [0, 0], [0, 1], [0, 0]])

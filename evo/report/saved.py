@@ -6,12 +6,12 @@ from pathlib import Path
 from evo.report import traces
 from evo.results import DecisionInfo, Run, Seat, Tournament
 from evo.storage import store
-from strategies import shapes
-from strategies.arrays import Array
-from strategies.curve import Curve
-from strategies.domain import Domain, Layout
-from strategies.errors import InputError
-from strategies.parse import parse
+from evo.strategies import shapes
+from evo.strategies.arrays import Array
+from evo.strategies.curve import Curve
+from evo.strategies.domain import Domain, Layout
+from evo.strategies.errors import InputError
+from evo.strategies.parse import parse
 
 
 @dataclass(frozen=True)

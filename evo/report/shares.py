@@ -10,7 +10,7 @@ from evo.report.chart import Chart
 from evo.report.saved import Saved
 from evo.report.timeline import Timeline, band_note
 from evo.results import Dynamics, Population
-from strategies.arrays import Array
+from evo.strategies.arrays import Array
 
 _MOST_ROLES, _ARRIVED, _SWINGS = 4, 0.005, 12
 _FINE = 500

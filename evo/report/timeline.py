@@ -11,7 +11,7 @@ from matplotlib.figure import Figure
 from evo.report import style
 from evo.report.traces import Trace
 from evo.results import Stage
-from strategies.arrays import Array
+from evo.strategies.arrays import Array
 
 _MARGIN = 0.07
 """The share of a stage's stretch that is left empty at either end."""

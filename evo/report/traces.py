@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 
 from evo.storage import history, store
-from strategies.arrays import Array
+from evo.strategies.arrays import Array
 
 _FIXED = ["stage", "method", "step", "seconds", "temperature", "exploitability"]
 

@@ -3,7 +3,7 @@
 import math
 import re
 
-from strategies.errors import shortened
+from evo.strategies.errors import shortened
 
 _LONGEST_FRACTION = 14
 _PLACES = 14

@@ -11,7 +11,7 @@ import numpy as np
 
 from evo.rules import chance
 from evo.rules.terms import Term, apply, in_order
-from strategies.arrays import Array
+from evo.strategies.arrays import Array
 
 _ALL = (-np.inf, np.inf)
 _MONOTONE = {

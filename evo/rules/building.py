@@ -25,7 +25,7 @@ from evo.rules.survey import Survey
 from evo.rules.ties import tied_deals
 from evo.rules.tree import Tree, grow, pooled
 from evo.rules.units import Units
-from strategies.errors import InputError, quoted
+from evo.strategies.errors import InputError, quoted
 
 T = TypeVar("T")
 

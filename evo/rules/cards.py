@@ -20,7 +20,7 @@ from jax.extend.core import Primitive, set_current_trace
 
 from evo.rules import primitives
 from evo.rules.terms import Term, Terms
-from strategies.errors import InputError
+from evo.strategies.errors import InputError
 
 UNPRINTABLE = "‹a continuous number›"
 

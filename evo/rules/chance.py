@@ -10,8 +10,8 @@ from typing import TypeAlias
 
 import numpy as np
 
-from strategies.arrays import Array, namespace
-from strategies.errors import InputError, quoted
+from evo.strategies.arrays import Array, namespace
+from evo.strategies.errors import InputError, quoted
 
 LEAST_SHARE = 2.0**-53
 MOST_FACES = 2**16 - 1

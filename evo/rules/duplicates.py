@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from pathlib import PurePath
 
 from evo.rules.outline import Stop
-from strategies.errors import quoted
+from evo.strategies.errors import quoted
 
 
 def duplicate_actions(root: Stop, file: str) -> Iterator[str]:

@@ -18,7 +18,7 @@ from evo.rules.questions import Question
 from evo.rules.replay import Abandoned, Node, Script
 from evo.rules.samples import Sample
 from evo.rules.terms import Term
-from strategies.errors import InputError
+from evo.strategies.errors import InputError
 
 MOST_PATHS = 2**18
 MOST_VALUES = 4096

@@ -19,8 +19,8 @@ from evo.rules.samples import Sample
 from evo.rules.survey import Sighting, Survey
 from evo.rules.terms import Term
 from evo.rules.tree import Tree
-from strategies.arrays import Array, ranks
-from strategies.domain import BINS
+from evo.strategies.arrays import Array, ranks
+from evo.strategies.domain import BINS
 
 CHANCE = -1
 MOST_EDGES = 2**23

@@ -16,9 +16,9 @@ from evo.rules.protocol import Decision, Inexact
 from evo.rules.questions import Question
 from evo.rules.survey import Sighting
 from evo.rules.terms import Term, in_order
-from strategies.arrays import Array, namespace
-from strategies.domain import BINS, Domain
-from strategies.errors import InputError
+from evo.strategies.arrays import Array, namespace
+from evo.strategies.domain import BINS, Domain
+from evo.strategies.errors import InputError
 
 MOST_DECISIONS = 2**14
 MOST_CARDS = 4096

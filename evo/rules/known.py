@@ -6,7 +6,7 @@ from fractions import Fraction
 from numbers import Real
 from typing import Any
 
-from strategies.errors import InputError, quoted
+from evo.strategies.errors import InputError, quoted
 
 
 @dataclass(frozen=True)

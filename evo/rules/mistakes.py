@@ -10,7 +10,7 @@ from contextlib import contextmanager, redirect_stdout
 from pathlib import Path
 from time import monotonic
 
-from strategies.errors import InputError
+from evo.strategies.errors import InputError
 
 _PATIENCE_SECONDS = 9
 

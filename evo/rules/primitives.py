@@ -18,8 +18,8 @@ import numpy as np
 from jax.extend.core import Literal, Primitive
 
 from evo.rules.terms import Term, Terms
-from strategies.arrays import Array
-from strategies.errors import InputError
+from evo.strategies.arrays import Array
+from evo.strategies.errors import InputError
 
 _CALLS = ("jit", "pjit", "closed_call", "custom_jvp_call", "custom_vjp_call")
 _FUNCTIONS = {

@@ -11,15 +11,15 @@ from __future__ import annotations
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import TYPE_CHECKING, NamedTuple, Protocol, TypeAlias, TypeVar
+from typing import TYPE_CHECKING, ClassVar, NamedTuple, Protocol, TypeAlias, TypeVar
 
 import numpy as np
 
 from evo.rules.chance import Source
 from evo.rules.units import Units
-from strategies.arrays import Array
-from strategies.curve import Curve
-from strategies.domain import Domain, Layout
+from evo.strategies.arrays import Array
+from evo.strategies.curve import Curve
+from evo.strategies.domain import Domain, Layout
 
 if TYPE_CHECKING:
     from evo.rules.cells import Cells
@@ -182,6 +182,7 @@ class Game:
     rules: Mapping[str, RuleValue] = field(default_factory=dict)
     doubts: tuple[str, ...] = ()
     """What is legal in its rules but looks like a slip, for their author to read."""
+    host_only: ClassVar[tuple[str, ...]] = ("unfold",)
 
     @property
     def roles(self) -> tuple[Seat, ...]:

@@ -11,7 +11,7 @@ import numpy as np
 
 from evo.rules.cards import UNPRINTABLE, Card, Table
 from evo.rules.terms import Term
-from strategies.errors import InputError, quoted, unknown
+from evo.strategies.errors import InputError, quoted, unknown
 
 MOST_ACTIONS = 4096
 

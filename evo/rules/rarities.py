@@ -10,7 +10,7 @@ from evo.rules.exploring import LOOP_DRAWS
 from evo.rules.outline import Stop
 from evo.rules.strata import Strata
 from evo.rules.survey import Survey
-from strategies.arrays import Array
+from evo.strategies.arrays import Array
 
 _MOST_STOPS = 512
 _LEAST = 1e-5

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from typing import Any, NoReturn
 
 from evo.formats.table import PayoffTable
-from strategies.arrays import Array
+from evo.strategies.arrays import Array
 
 _NEGLIGIBLE = 1e-9
 

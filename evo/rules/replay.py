@@ -27,7 +27,7 @@ from evo.rules.questions import (
     read_question,
 )
 from evo.rules.terms import Term, Terms, in_order
-from strategies.errors import InputError
+from evo.strategies.errors import InputError
 
 MOST_DEALT = 64
 """Numbers in `deal=`, or drawn in a row with nothing looked at in between."""

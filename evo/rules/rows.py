@@ -14,8 +14,8 @@ from typing import TypeVar
 import jax
 import numpy as np
 
-from strategies.arrays import Array, namespace, sum_into
-from strategies.pytree import pytree
+from evo.strategies.arrays import Array, namespace, sum_into
+from evo.strategies.pytree import pytree
 
 T = TypeVar("T")
 

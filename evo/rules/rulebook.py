@@ -14,12 +14,12 @@ from evo.rules.known import Known
 from evo.rules.mistakes import blaming, watched
 from evo.rules.protocol import Game, RuleValue
 from evo.rules.replay import MOST_DEALT, Script
-from strategies.domain import Layout
-from strategies.errors import InputError, quoted, unknown
-from strategies.numbers import number
-from strategies.parse import parse
-from strategies.spelling import from_python
-from strategies.text import to_text
+from evo.strategies.domain import Layout
+from evo.strategies.errors import InputError, quoted, unknown
+from evo.strategies.numbers import number
+from evo.strategies.parse import parse
+from evo.strategies.spelling import from_python
+from evo.strategies.text import to_text
 
 T = TypeVar("T")
 ByRules: TypeAlias = T | Callable[..., T]

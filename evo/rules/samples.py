@@ -10,7 +10,7 @@ import numpy as np
 
 from evo.rules import chance
 from evo.rules.terms import Term, Terms, evaluate
-from strategies.arrays import Array
+from evo.strategies.arrays import Array
 
 
 @dataclass(frozen=True, eq=False)

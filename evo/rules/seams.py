@@ -13,7 +13,7 @@ from evo.rules import chance
 from evo.rules.bounds import Bounds, Span
 from evo.rules.terms import Term, in_order
 from evo.rules.tree import Tree
-from strategies.arrays import Array
+from evo.strategies.arrays import Array
 
 _MOST_SEAMS, _MOST_CONDITIONS = 4096, 128
 _PARTS = 16

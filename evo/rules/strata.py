@@ -10,7 +10,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from strategies.arrays import Array
+from evo.strategies.arrays import Array
 
 Weigh = Callable[[Array, Array], Array]
 """From the lows and highs (places, B) of boxes, the most (B,) at stake on a deal in each."""

@@ -8,7 +8,7 @@ import numpy as np
 from evo.rules.exploring import LOOP_DRAWS, NEGLIGIBLE, Explorer
 from evo.rules.outline import Stop
 from evo.rules.samples import Sample
-from strategies.arrays import Array
+from evo.strategies.arrays import Array
 
 LARGEST_PAYOFF = 1e30
 

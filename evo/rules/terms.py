@@ -15,8 +15,8 @@ import jax.numpy as jnp
 import numpy as np
 
 from evo.rules import chance
-from strategies.arrays import Array
-from strategies.errors import InputError
+from evo.strategies.arrays import Array
+from evo.strategies.errors import InputError
 
 MOST_TERMS = 2**19
 _LARGEST_INTEGER = 2**31 - 1
@@ -63,6 +63,8 @@ class Term:
 
 class Terms:
     """Makes the terms of one game, and keeps the `sources` that their deal comes from."""
+
+    host_only = ("_line", "_made")
 
     def __init__(self, line: Callable[[], int]) -> None:
         self.sources: list[chance.Source] = []

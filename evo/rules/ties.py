@@ -5,7 +5,7 @@ import numpy as np
 from evo.rules import chance
 from evo.rules.outline import Stop
 from evo.rules.terms import Terms, in_order
-from strategies.arrays import Array
+from evo.strategies.arrays import Array
 
 _MOST_CONSTANTS = 64
 

@@ -17,7 +17,7 @@ from evo.rules.protocol import Deals, Decision, Seat
 from evo.rules.questions import Question
 from evo.rules.rows import MOST_SEPARATE, by_node, gathered, sum_rows
 from evo.rules.terms import Term, Terms, evaluate
-from strategies.arrays import Array, namespace, ranks
+from evo.strategies.arrays import Array, namespace, ranks
 
 Conditions: TypeAlias = tuple[Term, ...]
 """What must all hold of a deal for the game to come somewhere."""

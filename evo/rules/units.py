@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from strategies.arrays import Array
+from evo.strategies.arrays import Array
 
 _FAR = 64
 """Payoffs this many times further from 0 than from each other lose too many digits."""

@@ -16,11 +16,11 @@ from evo.rules.known import Known
 from evo.rules.protocol import Game, Profile
 from evo.runs.seats import certified_seats, mixed_number, rarest_said, seat_result, sentences
 from evo.solvers.equilibrium import solve
-from strategies import amounts, shapes
-from strategies.curve import Curve
-from strategies.domain import Domain
-from strategies.parse import parse
-from strategies.text import to_text
+from evo.strategies import amounts, shapes
+from evo.strategies.curve import Curve
+from evo.strategies.domain import Domain
+from evo.strategies.parse import parse
+from evo.strategies.text import to_text
 
 
 def analytic(

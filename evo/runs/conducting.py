@@ -29,10 +29,10 @@ from evo.runs.dynamics import dynamics
 from evo.runs.job import Job
 from evo.storage import checkpoint, history, parameters, paths, store
 from evo.storage.checkpoint import Progress
-from strategies.arrays import Array
-from strategies.errors import InputError, quoted
-from strategies.functions import Functions
-from strategies.parametric import Parametric, Strategy
+from evo.strategies.arrays import Array
+from evo.strategies.errors import InputError, quoted
+from evo.strategies.functions import Functions
+from evo.strategies.parametric import Parametric, Strategy
 
 log = logging.getLogger("evo")
 

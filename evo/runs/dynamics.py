@@ -15,7 +15,7 @@ from evo.runs.job import Job
 from evo.runs.stages import starts_of
 from evo.storage import history
 from evo.storage.checkpoint import Progress
-from strategies.arrays import Array
+from evo.strategies.arrays import Array
 
 _STILL, _GROWING, _TURNS = 2e-4, 0.05, 3
 _MOST_NUMBERS = 2**21

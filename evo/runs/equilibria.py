@@ -7,12 +7,12 @@ import numpy as np
 
 from evo import results
 from evo.algebra.rationals import rational
-from evo.games.matrix import Matrix
+from evo.rules.matrix import Matrix
 from evo.rules.protocol import Game
 from evo.solvers.enumeration import every_equilibrium, has_several
-from strategies.arrays import Array
-from strategies.errors import InputError
-from strategies.text import mixture_text
+from evo.strategies.arrays import Array
+from evo.strategies.errors import InputError
+from evo.strategies.text import mixture_text
 
 _LONGEST_FRACTION = 10**12
 

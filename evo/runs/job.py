@@ -16,12 +16,12 @@ from evo.learners.protocol import Roster, Strategies
 from evo.runs.equilibria import equilibria
 from evo.runs.plan import MOST_POPULATION, Plan, check_unchanged, plan
 from evo.runs.round_robins import opening_size
+from evo.strategies.curve import Curve
+from evo.strategies.errors import InputError
+from evo.strategies.families import Family
+from evo.strategies.parametric import resolved
 from evo.tournament.entry import Entry
 from evo.tournament.labels import listed
-from strategies.curve import Curve
-from strategies.errors import InputError
-from strategies.families import Family
-from strategies.parametric import resolved
 
 
 @dataclass(frozen=True)

@@ -20,16 +20,16 @@ from evo.runs.plan import Plan
 from evo.runs.seats import certified_seats, with_errors
 from evo.storage import history
 from evo.storage.checkpoint import Progress
-from strategies import shapes
-from strategies.arrays import Array
-from strategies.curve import Curve
-from strategies.domain import Layout
-from strategies.families import Family, Intervals
-from strategies.functions import Functions
-from strategies.machines import Machine
-from strategies.parametric import Strategy, resolved, sketched
-from strategies.spelling import to_arrays
-from strategies.text import to_text
+from evo.strategies import shapes
+from evo.strategies.arrays import Array
+from evo.strategies.curve import Curve
+from evo.strategies.domain import Layout
+from evo.strategies.families import Family, Intervals
+from evo.strategies.functions import Functions
+from evo.strategies.machines import Machine
+from evo.strategies.parametric import Strategy, resolved, sketched
+from evo.strategies.spelling import to_arrays
+from evo.strategies.text import to_text
 
 ROUNDING = 1e-13
 """Exploitabilities that differ by this share of the payoffs in play are as good as equal."""

@@ -7,7 +7,6 @@ from typing import Any
 
 import numpy as np
 
-from evo.games.matrix import Matrix
 from evo.inputs.families import FamilySpec, families_of, fingerprint, saved_as
 from evo.inputs.settings import METHODS, PYTHON, Settings, checked
 from evo.learners import learner_class
@@ -21,15 +20,16 @@ from evo.payoffs.ranks import Ranks, ranks_of
 from evo.payoffs.simulated import Simulated
 from evo.payoffs.sources import Drawn
 from evo.rules.cells import Cells
+from evo.rules.matrix import Matrix
 from evo.rules.protocol import Game
 from evo.solvers import amounts
 from evo.solvers.equilibrium import solve
 from evo.solvers.refinement import TOLERANCE, Refined, is_blurred, refine
-from strategies.errors import InputError
-from strategies.families import FAMILIES, Family
-from strategies.functions import Functions, Own, Polyline
-from strategies.parametric import Params
-from strategies.pytree import partition
+from evo.strategies.errors import InputError
+from evo.strategies.families import FAMILIES, Family
+from evo.strategies.functions import Functions, Own, Polyline
+from evo.strategies.parametric import Params
+from evo.strategies.pytree import partition
 
 MOST_POPULATION = 4097
 _LARGEST_REFINED, _MOST_WALKED, _LONGEST = 256, 2**13, 2**15

@@ -15,13 +15,13 @@ from evo.payoffs import bits, sources
 from evo.payoffs.protocol import Payoffs
 from evo.runs.plan import Plan
 from evo.storage.checkpoint import Progress
+from evo.strategies import populations
+from evo.strategies.errors import InputError
+from evo.strategies.parametric import sketched
+from evo.strategies.text import to_text
 from evo.tournament import contest, round_robin
 from evo.tournament.entry import Entry
 from evo.tournament.round_robin import Sampling
-from strategies import populations
-from strategies.errors import InputError
-from strategies.parametric import sketched
-from strategies.text import to_text
 
 _GAMES = 2**17
 _SAVED_ENTRANTS = 65

@@ -13,12 +13,12 @@ from evo.payoffs.chains import Chains
 from evo.rules.protocol import Game, Profile, Seat
 from evo.runs.threats import threats
 from evo.solvers.closed_forms import Forms, prove
-from strategies import amounts, machine_words, shapes
-from strategies.arrays import Array
-from strategies.curve import Curve
-from strategies.domain import Domain
-from strategies.text import to_text
-from strategies.words import Wording
+from evo.strategies import amounts, machine_words, shapes
+from evo.strategies.arrays import Array
+from evo.strategies.curve import Curve
+from evo.strategies.domain import Domain
+from evo.strategies.text import to_text
+from evo.strategies.words import Wording
 
 _POINTS = 101
 _RARE = {"exact": 1e-7, "restricted": 1e-7, "estimated": 1e-4}

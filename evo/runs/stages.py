@@ -25,11 +25,11 @@ from evo.runs.plan import Plan, PlannedStage
 from evo.storage import history
 from evo.storage.checkpoint import Progress
 from evo.storage.history import Moment, Quantiles
+from evo.strategies import shapes
+from evo.strategies.arrays import Array
+from evo.strategies.machines import stacked
+from evo.strategies.parametric import sketched
 from evo.tournament.contest import cooperation
-from strategies import shapes
-from strategies.arrays import Array
-from strategies.machines import stacked
-from strategies.parametric import sketched
 
 _MARGIN = 100
 """A stage stops this many times inside its tolerance, and once its parameters are as still."""

@@ -10,8 +10,8 @@ from evo.payoffs.best_response import BestResponse, swapped
 from evo.payoffs.certificate import Certificate
 from evo.payoffs.protocol import Payoffs
 from evo.rules.protocol import Game, Inexact, Profile
-from strategies import shapes, words
-from strategies.curve import common_edges, join
+from evo.strategies import shapes, words
+from evo.strategies.curve import common_edges, join
 
 _MOST_RESPONSES = 48
 _TEMPTING = 1e-6

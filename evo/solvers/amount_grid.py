@@ -21,10 +21,10 @@ from evo.payoffs.simulated import Simulated
 from evo.payoffs.walking import Visit, Walk
 from evo.rules.protocol import Game, Profile
 from evo.rules.ties import constants
-from strategies import amounts, shapes
-from strategies.arrays import Array, padded_rows, ratio
-from strategies.curve import Curve
-from strategies.domain import Domain, Layout
+from evo.strategies import amounts, shapes
+from evo.strategies.arrays import Array, padded_rows, ratio
+from evo.strategies.curve import Curve
+from evo.strategies.domain import Domain, Layout
 
 _CELLS, _FEW_CELLS = 64, 8
 _BINS, _FINE_BINS, _QUANTILES = 62, 254, 65

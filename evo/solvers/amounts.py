@@ -19,12 +19,12 @@ from evo.rules.protocol import Game, Profile
 from evo.solvers import amount_grid
 from evo.solvers.amount_grid import Grid
 from evo.solvers.polishing import BLURRED, SURE, Draft, Schedule, drafted, polished
-from strategies import shapes
-from strategies.amounts import Knots
-from strategies.arrays import Array
-from strategies.curve import Curve, join
-from strategies.domain import Domain
-from strategies.intervals import purify
+from evo.strategies import shapes
+from evo.strategies.amounts import Knots
+from evo.strategies.arrays import Array
+from evo.strategies.curve import Curve, join
+from evo.strategies.domain import Domain
+from evo.strategies.intervals import purify
 
 TOLERANCE = 2e-3
 

@@ -16,17 +16,17 @@ from evo.algebra import polynomials as poly
 from evo.algebra.algebraic import Algebraic
 from evo.algebra.polytopes import TooManyCells
 from evo.algebra.rationals import rational, simple, simplest
-from evo.games.matrix import Matrix
 from evo.payoffs import graph_passes
 from evo.payoffs.certificate import certify_exactly
 from evo.payoffs.unfolded import table_of
 from evo.rules.cells import Cells
 from evo.rules.graph import CHANCE, Graph
+from evo.rules.matrix import Matrix
 from evo.rules.protocol import Game, Inexact, Profile, Seat
 from evo.solvers import pivoting
 from evo.solvers.indifference import Shape
-from strategies.arrays import Array
-from strategies.curve import Curve
+from evo.strategies.arrays import Array
+from evo.strategies.curve import Curve
 
 NEAR = 1e-7
 """How far from an exact number a learned one may be, as a share of its range."""

@@ -21,10 +21,10 @@ from evo.rules.protocol import Deals, Game, Profile
 from evo.rules.rows import in_full, stacked
 from evo.rules.tree import pooled
 from evo.solvers.regret_matching import Role
-from strategies import shapes
-from strategies.arrays import Array, padded_rows, ratio
-from strategies.curve import Curve, join, piece_of
-from strategies.intervals import arrange
+from evo.strategies import shapes
+from evo.strategies.arrays import Array, padded_rows, ratio
+from evo.strategies.curve import Curve, join, piece_of
+from evo.strategies.intervals import arrange
 
 Tables: TypeAlias = tuple[Array, ...]
 """For each role, its chances (D, C, A)."""

@@ -12,8 +12,8 @@ import numpy as np
 from evo.listeners import if_slow
 from evo.solvers import pivoting
 from evo.solvers.tableaux import ExactTableau, exact_tableaux
-from strategies.arrays import Array
-from strategies.errors import InputError
+from evo.strategies.arrays import Array
+from evo.strategies.errors import InputError
 
 MOST_EQUILIBRIA = 10_000
 _MOST_WORK, _LITTLE_WORK, _MOST_BASES = 2**28, 2**17, 2**17

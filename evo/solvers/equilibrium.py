@@ -7,7 +7,6 @@ from typing import NamedTuple
 
 import numpy as np
 
-from evo.games.matrix import Matrix
 from evo.listeners import if_slow
 from evo.payoffs import checks, sources
 from evo.payoffs.best_response import swapped
@@ -15,14 +14,15 @@ from evo.payoffs.certificate import certify_exactly
 from evo.payoffs.unfolded import table_of
 from evo.rules.cells import Cells
 from evo.rules.graph import Graph
+from evo.rules.matrix import Matrix
 from evo.rules.protocol import Game, Profile
 from evo.rules.repetition import Repetition
 from evo.solvers import logit, newton, pivoting, sequence_form
 from evo.solvers.minimax import tamed
-from strategies import shapes
-from strategies.arrays import Array
-from strategies.curve import Curve
-from strategies.families import Table
+from evo.strategies import shapes
+from evo.strategies.arrays import Array
+from evo.strategies.curve import Curve
+from evo.strategies.families import Table
 
 _SOLVED = 1e-11
 _MOST_SWEEPS = 12

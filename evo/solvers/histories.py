@@ -6,9 +6,9 @@ import numpy as np
 
 from evo.rules.graph import CHANCE, Graph
 from evo.rules.protocol import Game, Seat
-from strategies import shapes
-from strategies.arrays import Array, ranks, ratio
-from strategies.curve import Curve
+from evo.strategies import shapes
+from evo.strategies.arrays import Array, ranks, ratio
+from evo.strategies.curve import Curve
 
 
 class Sequences:

@@ -24,10 +24,10 @@ from evo.payoffs.cell_passes import Passes, Rule, Tally
 from evo.rules.cells import Cells
 from evo.rules.protocol import Game, Profile
 from evo.rules.regions import SEEN
-from strategies import shapes
-from strategies.arrays import Array
-from strategies.curve import Curve, join
-from strategies.domain import Domain
+from evo.strategies import shapes
+from evo.strategies.arrays import Array
+from evo.strategies.curve import Curve, join
+from evo.strategies.domain import Domain
 
 DUST = 1e-9
 """A piece this narrow, or a chance this small, is none."""

@@ -14,7 +14,7 @@ from evo.listeners import if_slow
 from evo.rules.graph import Graph
 from evo.rules.protocol import Game, Profile
 from evo.solvers.histories import Histories, behaviour, histories
-from strategies.arrays import Array
+from evo.strategies.arrays import Array
 
 _MOST_HISTORIES, _MOST_PAIRS, _MOST_ACTIONS = 2**19, 2**24, 1200
 _MOST_WORK, _MOST_POINTS = 4e9, 20_000

@@ -16,6 +16,7 @@ Floats = NDArray[np.float64]
 Numbers = NDArray[Any]  # Fractions or Decimals, held as objects
 
 _LARGE = 1e3
+_FEW_CELLS = 36  # So few are solved in long decimals sooner than SciPy's solver is imported.
 MOST_PRECISE_CELLS = 128 * 128  # Solving this much again in long decimals takes about a second.
 
 
@@ -54,7 +55,7 @@ def _solved(table: Floats) -> tuple[float, Floats, Floats]:
         return bool(_gap(scaled, rows, columns) <= rounding * np.sqrt(np.count_nonzero(rows)))
 
     weights = _safest(scaled), _safest(-scaled.T)
-    if not settled(*weights):
+    if not settled(*weights) and table.size > _FEW_CELLS:
         weights = _programme(scaled) or weights
     if not settled(*weights):
         weights = _resolve(scaled, *weights)

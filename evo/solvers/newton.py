@@ -19,10 +19,10 @@ from evo.rules.samples import Sample
 from evo.rules.tree import Tree
 from evo.solvers import regret_matching
 from evo.solvers.indifference import Shape
-from strategies import shapes
-from strategies.curve import Curve, common_edges, join
-from strategies.domain import Domain
-from strategies.intervals import purify
+from evo.strategies import shapes
+from evo.strategies.curve import Curve, common_edges, join
+from evo.strategies.domain import Domain
+from evo.strategies.intervals import purify
 
 _TABLES = ((32, 2**15, 64, 0.03), (64, 2**15, 256, 0.003), (256, 2**17, 300, 0.0))
 """Bins, deals × paths, steps and tremble of each coarse table that is tried."""

@@ -15,7 +15,7 @@ import numpy as np
 from evo.listeners import if_slow
 from evo.solvers.minimax import tamed
 from evo.solvers.tableaux import ExactTableau, Tableau, exact_tableaux, polytopes
-from strategies.arrays import Array
+from evo.strategies.arrays import Array
 
 _FIRST_PATIENCE, _GROWTH = 6, 1.12
 """Most paths are long and a few are short, so each is given up in favour of the next label."""

@@ -13,7 +13,7 @@ from typing import NamedTuple
 import jax
 import jax.numpy as jnp
 import numpy as np
-from scipy.linalg import block_diag
+import scipy
 
 from evo.payoffs.bits import Draw
 from evo.payoffs.card_cells import CardCells
@@ -21,11 +21,11 @@ from evo.payoffs.compiling import compiled
 from evo.payoffs.simulated import Simulated
 from evo.payoffs.walking import Walk
 from evo.solvers.amount_grid import Grid, either, has_amount
-from strategies import amounts
-from strategies.arrays import Array, padded_rows, ratio
-from strategies.curve import Curve
-from strategies.domain import Domain, Layout
-from strategies.families import Table
+from evo.strategies import amounts
+from evo.strategies.arrays import Array, padded_rows, ratio
+from evo.strategies.curve import Curve
+from evo.strategies.domain import Domain, Layout
+from evo.strategies.families import Table
 
 _CELLS_A_PIECE, _PARTS = 4, 4
 """Cells of the grid between two knots; and the parts of that in which gradients are tallied."""
@@ -94,7 +94,7 @@ def drafted(grid: Grid, cells: list[CardCells], layout: Layout, narrow: float) -
                 _fitted(edges[first : last + 1], middles[first:last], values, weights, width)
             )
         cards, values = (np.concatenate([part[i] for part in parts]) for i in (0, 1))
-        stiffness = block_diag(*(_stiffness(part[0]) for part in parts))
+        stiffness = scipy.linalg.block_diag(*(_stiffness(part[0]) for part in parts))
         blank, free = np.zeros((len(cards), chances.shape[1])), np.full((len(cards), 1), not mixed)
         return cards, False, stiffness, values.clip(*domain.limits), blank, free
 

@@ -26,10 +26,10 @@ from evo.payoffs.stakes import payoff_scales
 from evo.rules.protocol import Game, Profile
 from evo.solvers import amounts
 from evo.solvers.coarse import Coarse
-from strategies import shapes
-from strategies.arrays import Array
-from strategies.curve import Curve
-from strategies.domain import Domain
+from evo.strategies import shapes
+from evo.strategies.arrays import Array
+from evo.strategies.curve import Curve
+from evo.strategies.domain import Domain
 
 TOLERANCE = 2e-4
 

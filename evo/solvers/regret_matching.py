@@ -13,9 +13,9 @@ from evo.payoffs import checks, graph_passes
 from evo.payoffs.best_response import swapped
 from evo.rules.graph import Graph
 from evo.rules.protocol import Game, Profile
-from strategies import shapes
-from strategies.arrays import Array, namespace, ratio
-from strategies.curve import Curve
+from evo.strategies import shapes
+from evo.strategies.arrays import Array, namespace, ratio
+from evo.strategies.curve import Curve
 
 _FRESH_START = 3
 

@@ -10,8 +10,8 @@ from evo.listeners import if_slow
 from evo.rules.graph import Graph
 from evo.rules.protocol import Game, Profile
 from evo.solvers.histories import Sequences, behaviour, histories
-from strategies.arrays import Array
-from strategies.curve import Curve
+from evo.strategies.arrays import Array
+from evo.strategies.curve import Curve
 
 _MOST_HISTORIES, _MOST_SEQUENCES = 2**23, 2**18
 _MANY_SEQUENCES = 10**4

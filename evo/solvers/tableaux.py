@@ -13,7 +13,7 @@ from typing import Any, Self
 import numpy as np
 
 from evo.algebra.rationals import rational
-from strategies.arrays import Array
+from evo.strategies.arrays import Array
 
 
 class Tableau:

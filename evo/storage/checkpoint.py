@@ -15,10 +15,10 @@ from evo.records import from_plain, to_plain
 from evo.results import Stage
 from evo.storage.history import Moment
 from evo.storage.store import undamaged
-from strategies.arrays import Array
-from strategies.curve import Curve
-from strategies.machines import Machine
-from strategies.parametric import Strategy
+from evo.strategies.arrays import Array
+from evo.strategies.curve import Curve
+from evo.strategies.machines import Machine
+from evo.strategies.parametric import Strategy
 
 _MACHINE = 1
 """In place of a curve's `bins`, which are never so few."""

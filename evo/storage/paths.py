@@ -9,7 +9,7 @@ from contextlib import contextmanager
 from datetime import datetime
 from pathlib import Path
 
-from strategies.errors import InputError, quoted
+from evo.strategies.errors import InputError, quoted
 
 
 def fresh_folder(parent: Path, game: str) -> Path:

@@ -16,7 +16,7 @@ from evo.records import from_plain, to_plain
 from evo.results import GameInfo, Run, attach
 from evo.storage import history, parameters
 from evo.storage.paths import writable
-from strategies.errors import InputError, quoted
+from evo.strategies.errors import InputError, quoted
 
 T = TypeVar("T")
 

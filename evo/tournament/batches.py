@@ -13,9 +13,9 @@ import numpy as np
 from jax.sharding import Mesh, NamedSharding, PartitionSpec
 
 from evo.payoffs.compiling import apart, compiled, devices_in_use, mesh_of
+from evo.strategies.arrays import Array
+from evo.strategies.pytree import Static, pytree
 from evo.tournament.kernels import Kernel
-from strategies.arrays import Array
-from strategies.pytree import Static, pytree
 
 BATCHES = 64
 _TURNS = 16

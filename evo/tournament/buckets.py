@@ -15,10 +15,10 @@ from evo.payoffs.dealing import draw_deals
 from evo.payoffs.product import Opponents, gains
 from evo.rules.protocol import Game, Seat
 from evo.rules.rows import Rows
-from strategies import shapes
-from strategies.arrays import Array, pick
-from strategies.curve import Curve, batch
-from strategies.pytree import Static, pytree
+from evo.strategies import shapes
+from evo.strategies.arrays import Array, pick
+from evo.strategies.curve import Curve, batch
+from evo.strategies.pytree import Static, pytree
 
 _MOST_EDGES = 4096
 _FEW_STEPS = 4

@@ -7,16 +7,16 @@ import numpy as np
 
 from evo import results
 from evo.formats.table import Results
-from evo.games.matrix import Matrix
 from evo.payoffs.chains import Chains
 from evo.payoffs.protocol import Payoffs
+from evo.rules.matrix import Matrix
 from evo.rules.protocol import Game
+from evo.strategies.arrays import Array
+from evo.strategies.parametric import Strategy, tabulated
 from evo.tournament import round_robin, standings
 from evo.tournament.entry import Entry, batches_of, mixtures
 from evo.tournament.remarks import on_matches, remarks
 from evo.tournament.round_robin import Sampling
-from strategies.arrays import Array
-from strategies.parametric import Strategy, tabulated
 
 
 def hold(

@@ -7,11 +7,11 @@ import jax
 import numpy as np
 
 from evo.rules.protocol import Game
-from strategies.arrays import Array, stack_trees
-from strategies.domain import Layout
-from strategies.errors import InputError
-from strategies.machines import stacked
-from strategies.parametric import Parametric, Strategy, resolved, tabulated
+from evo.strategies.arrays import Array, stack_trees
+from evo.strategies.domain import Layout
+from evo.strategies.errors import InputError
+from evo.strategies.machines import stacked
+from evo.strategies.parametric import Parametric, Strategy, resolved, tabulated
 
 MOST_ENTRANTS = 2**14
 _MOST_NUMBERS = 2**25

@@ -15,10 +15,10 @@ from evo.payoffs.simulated import dealt
 from evo.payoffs.tallies import findings, played
 from evo.payoffs.walking import Walk
 from evo.rules.protocol import Game
-from strategies.arrays import Array
-from strategies.curve import Curve
-from strategies.parametric import count
-from strategies.pytree import Static, pytree
+from evo.strategies.arrays import Array
+from evo.strategies.curve import Curve
+from evo.strategies.parametric import count
+from evo.strategies.pytree import Static, pytree
 
 T = TypeVar("T")
 

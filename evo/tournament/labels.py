@@ -4,7 +4,7 @@ import re
 from collections.abc import Sequence
 
 from evo.results import Standing
-from strategies.errors import shortened
+from evo.strategies.errors import shortened
 
 ROUNDING = 1e-12
 """Below this share of the largest score, a difference is only rounding error."""

@@ -9,13 +9,13 @@ from evo.payoffs.chains import Chains
 from evo.payoffs.compiling import power_of_two
 from evo.payoffs.product import Opponents
 from evo.rules.protocol import Game
+from evo.strategies import machines
+from evo.strategies.arrays import Array, pick
+from evo.strategies.curve import Curve
+from evo.strategies.machines import Machine
+from evo.strategies.parametric import count
+from evo.strategies.pytree import Static, pytree
 from evo.tournament.kernels import over_blocks
-from strategies import machines
-from strategies.arrays import Array, pick
-from strategies.curve import Curve
-from strategies.machines import Machine
-from strategies.parametric import count
-from strategies.pytree import Static, pytree
 
 
 @pytree

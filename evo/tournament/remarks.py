@@ -5,11 +5,11 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
+from evo.strategies.arrays import Array
 from evo.tournament.batches import Sampled
 from evo.tournament.entry import Entry
 from evo.tournament.labels import listed, short
 from evo.tournament.standings import TITLES, Ranking
-from strategies.arrays import Array
 
 _STANDARD_ERRORS = 2
 

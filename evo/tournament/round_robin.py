@@ -15,16 +15,16 @@ from evo.payoffs.protocol import Payoffs
 from evo.payoffs.sources import table_of
 from evo.rules.protocol import Game, Inexact
 from evo.rules.rows import MOST_SEPARATE
+from evo.strategies.arrays import Array, pick
+from evo.strategies.curve import Curve
+from evo.strategies.errors import InputError
+from evo.strategies.parametric import Strategy, count, tabulated
 from evo.tournament import batches
 from evo.tournament.batches import Sampled, Seatings
 from evo.tournament.buckets import Buckets
 from evo.tournament.entry import MOST_ENTRANTS
 from evo.tournament.kernels import Independent, Kernel, Shared, Walked
 from evo.tournament.matches import Matches
-from strategies.arrays import Array, pick
-from strategies.curve import Curve
-from strategies.errors import InputError
-from strategies.parametric import Strategy, count, tabulated
 
 TILE = 2048
 _HOST_CELLS, _HOST_COST = 64, 1e8

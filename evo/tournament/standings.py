@@ -9,8 +9,8 @@ import numpy as np
 from evo.formats.table import Results
 from evo.ratings import alpha_rank, elo, nash_average
 from evo.rules.protocol import Game
+from evo.strategies.arrays import Array
 from evo.tournament.batches import Sampled
-from strategies.arrays import Array
 
 TITLES = {
     "score": "mean score",

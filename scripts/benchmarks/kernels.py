@@ -11,14 +11,14 @@ from benchmarks.timing import Row, Timing, require, timed
 from evo.inputs.loading import load
 from evo.payoffs import bits, sources
 from evo.rules.protocol import Game
+from evo.strategies.arrays import pick, stack_trees
+from evo.strategies.curve import Curve, batch
+from evo.strategies.functions import Neural
+from evo.strategies.populations import population
 from evo.tournament import batches, round_robin
 from evo.tournament.batches import Sampled, Seatings
 from evo.tournament.kernels import Shared
 from evo.tournament.round_robin import Sampling
-from strategies.arrays import pick, stack_trees
-from strategies.curve import Curve, batch
-from strategies.functions import Neural
-from strategies.populations import population
 
 ENTRANTS = 1024
 SHARED, INDEPENDENT = "pairings × deals/s", "games/s"

@@ -22,9 +22,9 @@ from evo.learners.moran import Moran
 from evo.learners.protocol import Learner, Task
 from evo.payoffs import bits, sources
 from evo.storage import history
+from evo.strategies.arrays import pick, stack_trees
+from evo.strategies.families import Threshold
 from evo.tournament import round_robin
-from strategies.arrays import pick, stack_trees
-from strategies.families import Threshold
 
 GOLDEN = (5**0.5 - 1) / 2
 

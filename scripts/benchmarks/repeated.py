@@ -11,8 +11,8 @@ import evo
 from benchmarks.timing import Row, Timing, require, timed
 from evo.inputs.loading import load
 from evo.payoffs.chains import Chains
-from strategies import shapes
-from strategies.curve import Curve, batch
+from evo.strategies import shapes
+from evo.strategies.curve import Curve, batch
 
 _GAME, _ENTRANTS, _MATCHES = "prisoners-dilemma", 2048, 150
 

@@ -14,7 +14,7 @@ from evo.payoffs.certificate import certify_exactly
 from evo.rules.protocol import Game
 from evo.rules.rulebook import Rules
 from evo.solvers.equilibrium import Solution, solve
-from strategies.parse import parse
+from evo.strategies.parse import parse
 
 _CLASSICS = Path(__file__).parents[2] / "examples" / "classics"
 _GOAL, _PATIENCE_SECONDS = 1e-6, 30

@@ -8,8 +8,8 @@ import pytest
 
 import evo
 from evo import Between, Uniform, game
-from strategies import amount_text, amounts
-from strategies.domain import Domain
+from evo.strategies import amount_text, amounts
+from evo.strategies.domain import Domain
 
 BID = Domain(("bid",), 0.0, 1.0, whole=False, amounts=(0.0, 1.0))
 

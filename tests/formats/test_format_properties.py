@@ -13,7 +13,7 @@ from evo.formats.roster import read_roster
 from evo.formats.spreadsheet import write_rows
 from evo.formats.table import PayoffTable, distinct_labels
 from evo.inputs.loading import load
-from strategies.errors import InputError
+from evo.strategies.errors import InputError
 
 seeded = settings(derandomize=True, database=None, deadline=None, max_examples=80)
 

@@ -3,7 +3,7 @@ import pytest
 
 from evo.formats.nfg import format_nfg, parse_nfg
 from evo.formats.table import PayoffTable
-from strategies.errors import InputError
+from evo.strategies.errors import InputError
 
 HEAD = 'NFG 1 R "A {game}" { "Ann" "Bob" }\n'
 COUNTS = "{ 2 3 }"

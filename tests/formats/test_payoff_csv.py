@@ -4,7 +4,7 @@ import pytest
 
 from evo.formats.payoff_table import read_payoff_table
 from evo.formats.table import MOST_BYTES
-from strategies.errors import InputError
+from evo.strategies.errors import InputError
 
 CLEAN = ",a,b,é\nx,0.5,-1,2\ny,1.25,0,-3\n"
 PAYOFFS = [[0.5, -1, 2], [1.25, 0, -3]]

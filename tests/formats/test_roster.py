@@ -1,7 +1,7 @@
 import pytest
 
 from evo.formats.roster import MOST_ENTRIES, Entry, read_roster
-from strategies.errors import InputError
+from evo.strategies.errors import InputError
 
 
 @pytest.fixture

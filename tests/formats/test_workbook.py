@@ -5,7 +5,7 @@ from openpyxl import Workbook
 
 from evo.formats.payoff_table import read_payoff_table
 from evo.formats.roster import read_roster
-from strategies.errors import InputError
+from evo.strategies.errors import InputError
 
 
 @pytest.fixture

@@ -7,7 +7,7 @@ import pytest
 
 import evo
 from evo.games import higher_lower, le_her
-from strategies import shapes
+from evo.strategies import shapes
 
 EXAMPLES = Path(__file__).parents[2] / "examples"
 

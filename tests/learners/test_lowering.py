@@ -10,12 +10,12 @@ from evo.inputs.loading import load
 from evo.learners import learner_class
 from evo.learners.protocol import Task, Tick
 from evo.payoffs import bits, sources
+from evo.strategies.curve import batch
+from evo.strategies.families import Table, Threshold
+from evo.strategies.functions import Neural
+from evo.strategies.populations import population
 from evo.tournament.buckets import Buckets
 from evo.tournament.kernels import Independent, Shared
-from strategies.curve import batch
-from strategies.families import Table, Threshold
-from strategies.functions import Neural
-from strategies.populations import population
 
 KEY = bits.keys(0)[0]
 FLOAT_HISTOGRAM = re.compile(

@@ -84,9 +84,9 @@ def test_a_later_stage_starts_where_the_last_one_ended(tmp_path):
 
 def test_a_second_run_compiles_nothing():
     evo.run("draw-or-stand")
-    programs = advance._cache_size()
+    programs = advance.jitted._cache_size()
     evo.run("draw-or-stand", seed=9)
-    assert advance._cache_size() == programs
+    assert advance.jitted._cache_size() == programs
 
 
 def test_sampled_payoffs_find_the_threshold_within_their_error_bar():

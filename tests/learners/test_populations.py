@@ -9,14 +9,14 @@ from scipy.integrate import solve_ivp
 
 import evo
 from evo.formats.table import PayoffTable
-from evo.games import matrix
 from evo.learners.driver import drive
 from evo.learners.moran import Moran
 from evo.learners.protocol import Task
 from evo.learners.replicator import Replicator
 from evo.payoffs import bits, sources
-from strategies import shapes
-from strategies.families import Table
+from evo.rules import matrix
+from evo.strategies import shapes
+from evo.strategies.families import Table
 
 GOLDEN = (5**0.5 - 1) / 2
 

@@ -9,14 +9,13 @@ import numpy as np
 import pytest
 
 from evo.formats.table import PayoffTable
-from evo.games import matrix
 from evo.inputs.loading import load
 from evo.payoffs import bits, checks, smoothing, sources
 from evo.payoffs.best_response import best_response, swapped
 from evo.payoffs.sources import assess_compiled
-from evo.rules import chance
-from strategies.curve import Curve, batch
-from strategies.families import Table, Threshold
+from evo.rules import chance, matrix
+from evo.strategies.curve import Curve, batch
+from evo.strategies.families import Table, Threshold
 
 EXAMPLES = Path(__file__).parents[2] / "examples"
 BINS = 4

@@ -11,9 +11,9 @@ import evo
 from evo import results
 from evo.formats.spreadsheet import write_rows
 from evo.storage import store
-from strategies import shapes
-from strategies.domain import Domain, Layout
-from strategies.parse import parse
+from evo.strategies import shapes
+from evo.strategies.domain import Domain, Layout
+from evo.strategies.parse import parse
 
 SWAP = results.DecisionInfo(name="swap", actions=("switch", "hold"), cards=(1, 13), whole=True)
 

@@ -17,7 +17,7 @@ from evo.inputs.loading import load
 from evo.payoffs import sources
 from evo.payoffs.best_response import swapped
 from evo.payoffs.certificate import certify
-from strategies.curve import Curve
+from evo.strategies.curve import Curve
 
 SEATS = ["a", "b"]
 

@@ -9,10 +9,10 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from scipy.optimize import isotonic_regression
 
-from strategies import arrays, shapes
-from strategies.curve import Curve
-from strategies.domain import Domain, Layout
-from strategies.families import FAMILIES, Boundaries, Intervals, Mixed, Table
+from evo.strategies import arrays, shapes
+from evo.strategies.curve import Curve
+from evo.strategies.domain import Domain, Layout
+from evo.strategies.families import FAMILIES, Boundaries, Intervals, Mixed, Table
 
 seeded = settings(derandomize=True, database=None, deadline=None, max_examples=25)
 rngs = st.integers(0, 999).map(np.random.default_rng)

@@ -5,14 +5,14 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from strategies import shapes
-from strategies.curve import Curve, join
-from strategies.domain import Domain, Layout
-from strategies.errors import InputError
-from strategies.families import FAMILIES
-from strategies.numbers import number
-from strategies.parse import MOST_ENTRIES, parse
-from strategies.text import to_text
+from evo.strategies import shapes
+from evo.strategies.curve import Curve, join
+from evo.strategies.domain import Domain, Layout
+from evo.strategies.errors import InputError
+from evo.strategies.families import FAMILIES
+from evo.strategies.numbers import number
+from evo.strategies.parse import MOST_ENTRIES, parse
+from evo.strategies.text import to_text
 
 seeded = settings(derandomize=True, database=None, deadline=None, max_examples=150)
 

@@ -9,10 +9,10 @@ import pytest
 from evo.inputs.loading import load
 from evo.payoffs import bits, sources
 from evo.rules import chance
+from evo.strategies.curve import batch
+from evo.strategies.parse import parse
 from evo.tournament.buckets import Buckets
 from evo.tournament.kernels import Shared
-from strategies.curve import batch
-from strategies.parse import parse
 
 FIRST, DEALS = 2**32 - 400, 1009
 

@@ -10,8 +10,8 @@ from evo.rules import chance
 from evo.rules.protocol import Deals, Decision, Game, Seat
 from evo.rules.rows import sum_rows
 from evo.rules.units import Units
-from strategies.arrays import Array, namespace
-from strategies.domain import Domain
+from evo.strategies.arrays import Array, namespace
+from evo.strategies.domain import Domain
 
 
 @dataclass(frozen=True)

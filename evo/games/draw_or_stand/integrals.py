@@ -12,9 +12,9 @@ from functools import reduce
 import numpy as np
 
 from evo.rules.protocol import Assessment, Profile
-from strategies.arrays import Array, namespace
-from strategies.curve import Curve
-from strategies.domain import Domain
+from evo.strategies.arrays import Array, namespace
+from evo.strategies.curve import Curve
+from evo.strategies.domain import Domain
 
 
 def unseen(domain: Domain, profile: Profile, seat: int) -> Assessment:

@@ -11,8 +11,8 @@ from evo.formats.table import PayoffTable
 from evo.rules.graph import Graph, Layer
 from evo.rules.protocol import Deals, Decision, Game, Seat
 from evo.rules.units import Units
-from strategies.arrays import Array, fresh, namespace
-from strategies.domain import BINS, Domain
+from evo.strategies.arrays import Array, fresh, namespace
+from evo.strategies.domain import BINS, Domain
 
 _MOST_UNFOLDED = 2**12
 

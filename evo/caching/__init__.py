@@ -1,0 +1,1 @@
+"""Keep compiled programs between commands."""

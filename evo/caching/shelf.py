@@ -1,0 +1,42 @@
+"""A folder of entries, of limited size. Whatever goes wrong with it only costs a compilation."""
+
+import hashlib
+import os
+import zlib
+from contextlib import suppress
+from pathlib import Path
+
+MOST_BYTES = 2**28
+_CHECK = hashlib.sha256().digest_size
+
+folder: Path | None = None
+"""The command sets it. The library keeps nothing on disk."""
+
+
+def take(key: str) -> bytes | None:
+    """The entry, unless it is missing or damaged. `put` then replaces it."""
+    assert folder is not None
+    with suppress(OSError):
+        entry = (folder / key).read_bytes()
+        if entry[:_CHECK] == _check(key, entry[_CHECK:]):
+            (folder / key).touch()
+            return zlib.decompress(entry[_CHECK:])
+    return None
+
+
+def put(key: str, data: bytes) -> None:
+    """Add an entry, and drop those that were used longest ago until all fit."""
+    assert folder is not None
+    packed = zlib.compress(data, 1)
+    with suppress(OSError):
+        (draft := folder / f"{key}.{os.getpid()}").write_bytes(_check(key, packed) + packed)
+        draft.replace(folder / key)
+    with suppress(OSError):
+        room, entries = MOST_BYTES, [(x.stat(), x) for x in folder.iterdir() if x.is_file()]
+        for found, entry in sorted(entries, key=lambda pair: -pair[0].st_mtime_ns):
+            if (room := room - found.st_size) < 0:
+                entry.unlink()
+
+
+def _check(key: str, packed: bytes) -> bytes:
+    return hashlib.sha256(key.encode() + packed).digest()
