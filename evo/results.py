@@ -49,6 +49,8 @@ class Seat:
         curves: One for each continuous action: the mean "action" at each number that it "sees";
             or, if it sees nothing, the "quantiles" at 0, 1, …, 100 per cent.
         cooperation: In a repeated game, the share of the rounds in which it takes its first action.
+        unreached: Per decision, the stretches (above, up to) of cards that play never brings to it,
+            if it brings others. Only with an exact certificate.
         best_reply: From `evaluate`: the best strategy against the other seats.
         exact_value: `value` in closed form, where that is known or proved: "1/9",
             "(sqrt(5) - 1)/2" or "root of x^3 + 3x^2 - 1". `exact_thresholds` likewise.
@@ -64,6 +66,7 @@ class Seat:
     probabilities: tuple[float, ...] | None = _optional()
     curves: tuple[dict[str, tuple[float, ...]], ...] | None = _optional()
     cooperation: float | None = _optional()
+    unreached: tuple[tuple[tuple[float, float], ...], ...] | None = _optional()
     best_reply: Seat | None = _optional()
     exact_value: str | None = _optional()
     exact_thresholds: tuple[str | None, ...] | None = _optional()

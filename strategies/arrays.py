@@ -17,6 +17,8 @@ Array: TypeAlias = Any
 
 Tree = TypeVar("Tree")
 
+_MOST_DENSE = 2**12
+
 
 def namespace(*trees: object) -> Any:
     """`jax.numpy` if any leaf is a JAX array, else `numpy`."""
@@ -46,7 +48,10 @@ def sum_into(size: int, index: Array, values: Array) -> Array:
         add = partial(jax.ops.segment_sum, num_segments=size, mode="promise_in_bounds")
         if not jax.config.values["jax_enable_x64"]:  # fixed point needs 64 bits
             return add(values, index)
-        return jax.lax.platform_dependent(values, index, cpu=add, default=in_fixed_point(add))
+        ordered = in_fixed_point(add)
+        if isinstance(index, np.ndarray) and size * len(index) <= _MOST_DENSE:
+            ordered = partial(_by_product, np.arange(size)[:, None] == index)
+        return jax.lax.platform_dependent(values, index, cpu=add, default=ordered)
     if values.ndim == 1:
         return np.bincount(index, values, size)
     total = np.zeros((size, *values.shape[1:]), values.dtype)
@@ -55,15 +60,21 @@ def sum_into(size: int, index: Array, values: Array) -> Array:
     return total
 
 
+def _by_product(ones: Array, values: Array, index: Array) -> Array:
+    return jnp.tensordot(ones.astype(values.dtype), values, 1, precision="highest")
+
+
 def in_fixed_point(add: Callable[[Array, Array], Array]) -> Callable[[Array, Array], Array]:
     """A scatter-add done in integers: a GPU adds floats in a different order every time."""
 
     @jax.custom_jvp
     def exactly(values: Array, index: Array) -> Array:
         _, exponent = jnp.frexp(jnp.abs(values).max().astype("float64") * len(values))
-        scale = jnp.ldexp(1.0, jnp.minimum(62 - exponent, 900))
-        whole = jnp.round(values.astype("float64") * scale).astype("int64")
-        return (add(whole, index) / scale).astype(values.dtype)
+        # Powers of two scale exactly in the values' own type, if taken in two halves.
+        shift = jnp.minimum((62 - exponent) // 2, np.finfo(values.dtype).maxexp // 2 - 1)
+        half = jnp.ldexp(1.0, shift).astype(values.dtype)
+        whole = jnp.round(values * half * half).astype("int64")
+        return add(whole, index).astype(values.dtype) / half / half
 
     # Rounding would make the derivative zero.
     exactly.defjvps(lambda tangent, _, values, index: add(tangent, index), None)

@@ -20,6 +20,7 @@ from evo.inputs.loading import GameSpec, Loaded, load
 from evo.inputs.settings import checked
 from evo.listeners import Listener, advancing, listening, silent
 from evo.payoffs import bits
+from evo.payoffs.compiling import width
 from evo.results import Tournament, extras
 from evo.rules.protocol import Game, RuleValue
 from evo.runs.plan import exact_payoffs, is_sampled
@@ -82,7 +83,7 @@ def round_robin(
         if len({target.resolve() for target in targets}) < len(targets):
             raise InputError("--csv and --report name the same file: give each its own")
         deals: Dealing = "independent" if independent else "shared"
-        games = games or default_games(played, list(map(len, entries)), deals)
+        games = games or default_games(played, list(map(len, entries)), deals, speed=width())
         how = Sampling(deals, games, bits.keys(seed, bits.Purpose.TOURNAMENT)[0])
         announce(device)
         advance = advancing(progress or silent, "round robin")

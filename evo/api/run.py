@@ -2,6 +2,7 @@
 
 import hashlib
 from collections.abc import Mapping, Sequence
+from functools import partial
 from os import PathLike
 from pathlib import Path
 from typing import Any
@@ -18,7 +19,7 @@ from evo.results import Run
 from evo.rules.protocol import RuleValue
 from evo.runs.conducting import conduct
 from evo.runs.job import prepare
-from evo.storage import store
+from evo.storage import carrying, store
 from evo.storage.migrations import read_used
 from evo.strategies.errors import InputError, quoted
 
@@ -88,12 +89,32 @@ def read_options(
     given: Mapping[str, Any],
 ) -> tuple[settings.Settings, Path | None]:
     """The settings and the folder: from the arguments, or else from the `config` file."""
-    stored = {} if config is None else settings.read_config(Path(config))
+    stored = {} if config is None else _stored(Path(config))
     folder = stored.pop("out", None)
     chosen = settings.merged(stored, given)
     if game is None and not chosen.game:
         raise InputError("no game is given: name one, as in evo run draw-or-stand")
     return chosen, folder if out is None else Path(out)
+
+
+def _stored(config: Path) -> dict[str, Any]:
+    """A configuration's settings. A run's own finds its files again, if they have been moved."""
+    stored, folder = settings.read_config(config), config.parent
+    if config.name != store.CONFIG or not (folder / store.MANIFEST).exists():
+        return stored
+
+    def fits(key: str, file: Path) -> bool:
+        if key == "game":
+            return digest(file) == store.read_manifest(folder).game_digest
+        copy = folder / carrying.CARRIED / file.name
+        return copy.is_file() and digest(file) == digest(copy)
+
+    for key in ("game", "family"):
+        file, name = split_address(str(stored.get(key)))
+        if file.is_absolute():
+            found = carrying.located(file, folder, partial(fits, key))
+            stored[key] = f"{found}{f':{name}' if name else ''}"
+    return stored
 
 
 def resume(
@@ -117,7 +138,7 @@ def resume(
         if hashlib.sha256((path / store.CONFIG).read_bytes()).hexdigest() != manifest.config_digest:
             raise ValueError("it has changed since the run began")
     stored, again = (
-        settings.read_config(path / store.CONFIG),
+        _stored(path / store.CONFIG),
         {"family": family, "optimizer": optimizer},
     )
     for key, given in again.items():

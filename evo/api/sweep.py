@@ -5,6 +5,7 @@ import os
 import tomllib
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from functools import partial
 from itertools import product
 from os import PathLike
 from pathlib import Path
@@ -20,6 +21,7 @@ from evo.formats.spreadsheet import write_rows
 from evo.inputs import settings
 from evo.inputs.loading import GameSpec, load
 from evo.listeners import Listener, listening, silent
+from evo.payoffs.compiling import in_cluster
 from evo.results import Run, amended
 from evo.rules.protocol import RuleValue
 from evo.runs.conducting import advising, conduct, game_digest
@@ -69,10 +71,13 @@ def sweep(
         assert folder is not None
         peers.from_first(lambda: _check_homes(homes))
         with advising("To finish the sweep, run it again."):
-            runs = []
-            for number, (home, job) in enumerate(homes.items(), 1):
-                listen = _labelled(progress or silent, f"{number}/{len(homes)} {home.name}")
-                runs.append(amended(conduct(job, home, listen, continues=True), varied=job.varied))
+            points = [
+                partial(_conducted, job, home, progress or silent, f"{number}/{len(homes)}")
+                for number, (home, job) in enumerate(homes.items(), 1)
+            ]
+            if in_cluster() and len(homes) > 1:  # then all that is left is to read them
+                peers.share_out(points)
+            runs = [point() for point in points]
             if peers.is_first():
                 _summarise(
                     runs,
@@ -82,8 +87,11 @@ def sweep(
     return runs
 
 
-def _labelled(listen: Listener, label: str) -> Listener:
-    return lambda task, share, remark: listen(label, share, task)
+def _conducted(job: Job, home: Path, progress: Listener, number: str) -> Run:
+    def listen(task: str, share: float, remark: str) -> None:
+        progress(f"{number} {home.name}", share, task)
+
+    return amended(conduct(job, home, listen, continues=True), varied=job.varied)
 
 
 def _values(what: str, key: str, values: Any) -> list[Any]:
@@ -147,6 +155,10 @@ def _check_same(home: Path, job: Job) -> None:
     with store.undamaged(home / store.CONFIG):
         texts = (home / store.CONFIG).read_text("utf-8"), job.config
         theirs, ours = (tomllib.loads(text) | {"used": None} for text in texts)
+        for config, key in product(
+            (theirs, ours), ("game", "family")
+        ):  # their files may have moved
+            config[key] = Path(config.get(key, "")).name
     if ours != theirs or manifest.game_digest != game_digest(job.loaded):
         raise InputError(
             f"{quoted(home, 200)} was run with other settings or another game file: "

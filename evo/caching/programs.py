@@ -10,6 +10,7 @@ import re
 from collections.abc import Callable
 from contextlib import suppress
 from functools import update_wrapper
+from itertools import compress
 from typing import Any
 
 import jax
@@ -33,20 +34,16 @@ class Program:
         self.jitted = jax.jit(
             function, static_argnames=static, donate_argnames=donate, compiler_options=options
         )
-        self._function, self._static, self._signature = (
-            function,
-            static,
-            inspect.signature(function),
-        )
+        self.fixed = [name in static for name in inspect.signature(function).parameters]
+        self._function = function
         self._ready: dict[Any, Callable[..., Any]] = {}
         update_wrapper(self, function)
 
     def __call__(self, *given: Any) -> Any:
         if shelf.folder is None:
             return self.jitted(*given)
-        named = list(zip(self._signature.parameters, given, strict=False))
-        fixed = tuple(value for name, value in named if name in self._static)
-        inputs = tuple(value for name, value in named if name not in self._static)
+        fixed = tuple(compress(given, self.fixed))
+        inputs = tuple(x for x, static in zip(given, self.fixed, strict=False) if not static)
         leaves, tree = jax.tree.flatten(inputs)
         call = (fixed, tree, tuple(map(_kind, leaves)), _settings())
         if call not in self._ready:
@@ -56,7 +53,8 @@ class Program:
     def _fetched(self, call: Any, given: tuple[Any, ...], inputs: Any) -> Any:
         device = jax.config.values["jax_default_device"] or jax.devices()[0]
         machine = (device.client.platform_version, device.device_kind, device.client.device_count())
-        meshes = [x for x in given if isinstance(x, jax.sharding.Mesh)]
+        held = (getattr(getattr(x, "sharding", x), "mesh", x) for x in jax.tree.leaves(given))
+        meshes = [x for x in held if isinstance(x, jax.sharding.Mesh)]
         devices = list(meshes[0].devices.flat) if meshes else [device]
         key = fingerprint((self._function, call, machine))
         if found := _taken(key, inputs, devices):
@@ -64,11 +62,7 @@ class Program:
         lowered = self.jitted.lower(*given)
         text = lowered.as_text()
         if key is None or _LIBRARY_CALL.search(text):
-            key = (
-                None
-                if "callback" in text
-                else fingerprint((self._function, text, call[2:], machine))
-            )
+            key = None if "callback" in text else fingerprint((text, call[2:], machine))
             if found := _taken(key, inputs, devices, lowered.out_tree):
                 return found
         compiled = lowered.compile()

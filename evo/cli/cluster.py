@@ -43,6 +43,7 @@ def join(coordinator: str | None, processes: int | None, process_id: int | None)
 
     from evo.devices import peers
 
+    peers.check_store()
     jax.config.update("jax_enable_preemption_service", False)  # it would take over SIGTERM
     shelf.folder = None  # a cluster's programs belong to that cluster's devices
     jax.distributed.initialize(

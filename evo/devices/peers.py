@@ -1,16 +1,19 @@
 """Keep the processes of a cluster in step. A process on its own is the first, and never waits.
 
-Every process must join the same round robins. So none decides from the disk, which the first is
+All must join the same compiled programs. So none decides from the disk, which the first is
 writing to: the first decides, and tells the others.
 """
 
 import itertools
 import json
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
+from importlib import import_module
+from operator import attrgetter
 from typing import Any, TypeVar
 
 import jax
 
+from evo.payoffs.compiling import alone, in_cluster
 from evo.strategies.errors import InputError
 
 Plain = TypeVar("Plain", bound=bool | str | None)
@@ -22,12 +25,12 @@ _turns = itertools.count()
 
 
 def is_first() -> bool:
-    return not jax.distributed.is_initialized() or _cluster().process_id == 0
+    return not in_cluster() or _cluster().process_id == 0
 
 
 def from_first(decide: Callable[[], Plain]) -> Plain:
     """Call `decide` in the first process only. All get its answer, or its `InputError`."""
-    if not jax.distributed.is_initialized():
+    if not in_cluster():
         return decide()
     key = f"evo/{next(_turns)}"
     if is_first():
@@ -49,6 +52,33 @@ def from_all(own: dict[str, str]) -> list[dict[str, str]]:
     return [_heard(f"{key}/{process}") for process in range(_cluster().num_processes)]
 
 
+def share_out(jobs: Sequence[Callable[[], object]]) -> None:
+    """Each process does every so many of the `jobs`, on its own. All get any one's `InputError`."""
+    refusal = ""
+    try:
+        with alone():
+            for job in jobs[_cluster().process_id :: _cluster().num_processes]:
+                job()
+    except InputError as error:
+        refusal = str(error)
+    for theirs in from_all({"refusal": refusal}):
+        if theirs["refusal"]:
+            raise InputError(theirs["refusal"])
+
+
+def check_store() -> None:
+    """JAX keeps its key-value store private, so nothing but a cluster depends on it."""
+    try:
+        attrgetter("client", "process_id", "num_processes")(_cluster())
+        needed = ("key_value_set", "blocking_key_value_get", "wait_at_barrier")
+        attrgetter(*needed)(import_module("jaxlib._jax").DistributedRuntimeClient)
+    except (ImportError, AttributeError):
+        raise InputError(
+            f"JAX {jax.__version__} has moved the key-value store that a cluster needs: "
+            "install the version in constraints.txt, or leave out --coordinator"
+        ) from None
+
+
 def all_arrive(seconds: int) -> bool:
     """Whether every process of the cluster calls this too, within `seconds`."""
     try:
@@ -63,7 +93,6 @@ def _heard(key: str) -> Any:
 
 
 def _cluster() -> Any:
-    """JAX keeps its key-value store private, so nothing but a cluster depends on it."""
     from jax._src.distributed import global_state
 
     return global_state

@@ -8,7 +8,7 @@ import numpy as np
 from jax.sharding import Mesh, NamedSharding, PartitionSpec
 
 from evo.learners.protocol import Learner, Tick
-from evo.payoffs.compiling import compiled, local_devices, mesh_of
+from evo.payoffs.compiling import compiled, in_cluster, looped, mesh_for, shared_out
 from evo.strategies.arrays import Array, pick, stack_trees
 
 
@@ -21,8 +21,12 @@ def drive(
     so a resumed run makes the same ones.
     """
     mesh = mesh_for(len(keys))
-    everywhere = mesh and NamedSharding(mesh, PartitionSpec())
-    on_device = jax.device_put(learner, everywhere) if learner.compiled else learner
+    used = mesh or learner.mesh
+    everywhere = used and NamedSharding(used, PartitionSpec())
+    # In a cluster, putting an array on every device compares each process's copy with the others'.
+    on_device = (
+        jax.device_put(learner, everywhere) if learner.compiled and not in_cluster() else learner
+    )
     while step < learner.steps:
         longest = 1 if step < each else max(1, learner.stride)
         until = min(step + int(np.clip(step * learner.growth, 1, longest)), learner.steps)
@@ -42,28 +46,12 @@ def advance(
 ) -> Any:
     """Take steps `first` to `until` in every replica, shared out over the `mesh`."""
 
-    def run(
-        learner: Learner, first: int, until: int, replicas: Array, keys: Array, states: Any
-    ) -> Any:
+    def run(own: tuple[Array, Array, Any], learner: Learner, first: int, until: int) -> Any:
         def one(replica: Array, key: Array, state: Any) -> Any:
-            return jax.lax.fori_loop(
-                first, until, lambda i, s: learner.step(s, Tick(replica, key, i)), state
-            )
+            return looped(first, until, lambda i, s: learner.step(s, Tick(replica, key, i)), state)
 
-        if len(keys) == 1:  # a batch of one would turn cheap slices into gathers
-            return jax.tree.map(lambda leaf: leaf[None], one(replicas[0], keys[0], pick(states, 0)))
-        return jax.vmap(one)(replicas, keys, states)
+        if len(own[0]) == 1:  # a batch of one would turn cheap slices into gathers
+            return jax.tree.map(lambda leaf: leaf[None], one(*pick(own, 0)))
+        return jax.vmap(one)(*own)
 
-    if mesh is not None:
-        whole, split = PartitionSpec(), PartitionSpec("replicas")
-        run = jax.shard_map(
-            run, mesh=mesh, in_specs=(whole,) * 3 + (split,) * 3, out_specs=split, check_vma=False
-        )
-    return run(learner, first, until, np.arange(len(keys)), keys, states)
-
-
-def mesh_for(replicas: int) -> Mesh | None:
-    """As many of this process's devices as can take equal shares of the replicas."""
-    devices = local_devices()
-    count = max(n for n in range(1, len(devices) + 1) if replicas % n == 0)
-    return None if count == 1 else mesh_of(devices[:count], "replicas")
+    return shared_out(mesh, run, (np.arange(len(keys)), keys, states), learner, first, until)

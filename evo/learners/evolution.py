@@ -15,6 +15,7 @@ from typing import ClassVar, NamedTuple, Self
 import jax
 import jax.numpy as jnp
 import numpy as np
+from jax.sharding import Mesh
 
 from evo.learners import breeding, protocol
 from evo.learners.protocol import (
@@ -27,7 +28,7 @@ from evo.learners.protocol import (
     Tick,
     affordable,
 )
-from evo.payoffs.compiling import compiled
+from evo.payoffs.compiling import compiled, mesh_for, shared_out, width
 from evo.payoffs.protocol import Payoffs
 from evo.strategies.arrays import Array, pick, stack_trees
 from evo.strategies.curve import Curve
@@ -36,7 +37,7 @@ from evo.strategies.families import Family
 from evo.strategies.parametric import Params, Strategy, sketched, traced
 from evo.strategies.pytree import Static, combine, partition, pytree
 
-_CHAMPIONS = 32
+_CHAMPIONS, _GPU_FACTOR, _WORTH_SHARING = 32, 4, 512
 _OPPONENTS = 8
 """Opposing profiles drawn from the populations each generation, with three seats or more."""
 _LAST_MUTATION, _LAST_SAMPLED_MUTATION, _LAST_FREE_MUTATION = 1e-9, 0.0015, 1e-4
@@ -44,7 +45,7 @@ _LAST_MUTATION, _LAST_SAMPLED_MUTATION, _LAST_FREE_MUTATION = 1e-9, 0.0015, 1e-4
 
 @dataclass(frozen=True)
 class Options(protocol.Options):
-    population: int = 64
+    population: int = 0
     mutation: float = 0.2
     """Its size in the first generation."""
     selection: str = "truncation"
@@ -71,17 +72,21 @@ class Evolution(Learner):
     mutation: float
     steps: int
     stride: int
+    devices: Static[Mesh | None] = None
     name: ClassVar[str] = "evolution"
     options_type: ClassVar[type[Options]] = Options
     state_format: ClassVar[int] = 2
     tolerance: ClassVar[float] = 1e-6
-    population_size: ClassVar[int] = Options.population
+    population_size: ClassVar[int] = 64
     deals: ClassVar[int] = 2**18
     uses_family: ClassVar[bool] = True
     generational: ClassVar[bool] = True
 
     @classmethod
     def settled(cls, task: Task, options: Options) -> Options:
+        wide = width() > 1 and not task.payoffs.noisy and len(task.keys) <= _GPU_FACTOR
+        usual = cls.population_size * (_GPU_FACTOR if wide else 1)
+        options = replace(options, population=options.population or usual)
         if options.population < 4:
             raise InputError(
                 f"population {options.population} is too small to breed: use 4 or more"
@@ -91,13 +96,21 @@ class Evolution(Learner):
     @classmethod
     def _default_steps(cls, task: Task, options: Options) -> int:
         cost = task.payoffs.cost * (task.replicas if task.payoffs.noisy else options.population / 2)
-        return affordable(400, 3e10, cost)
+        return affordable(400, 3e10 * width(), cost)
 
     @classmethod
     def build(cls, task: Task, options: Options) -> Self:
         stride = max(1, cls._default_steps(task, options) // 64)
         fixed = replace(options, mutation=0.0, steps=0)
-        return cls(task.payoffs, task.families, fixed, options.mutation, options.steps, stride)
+        large = len(task.keys) == 1 and options.population >= _WORTH_SHARING
+        mesh = mesh_for(options.population) if large else None
+        return cls(
+            task.payoffs, task.families, fixed, options.mutation, options.steps, stride, mesh
+        )
+
+    @property
+    def mesh(self) -> Mesh | None:
+        return self.devices
 
     @property
     def wanders(self) -> bool:
@@ -213,8 +226,12 @@ class Evolution(Learner):
             rivals = tuple(payoffs.as_curve(drawn(s, ())) for s in range(len(game.seats)))
             return payoffs.scores(seat, jax.vmap(payoffs.as_curve)(entrants), rivals, tick.draw)
         opponents = [None if s == seat else met(s) for s in range(len(game.seats))]
-        results = payoffs.table(seat, entrants, opponents)
-        return results.min(axis=1) if game.units.opposed else results.mean(axis=1)
+
+        def fitness(own: Strategy, payoffs: Payoffs, opponents: list[Strategy | None]) -> Array:
+            results = payoffs.table(seat, own, opponents)
+            return results.min(axis=1) if game.units.opposed else results.mean(axis=1)
+
+        return shared_out(self.devices, fitness, entrants, payoffs, opponents)
 
     def strategies(self, state: tuple[Role, ...]) -> Strategies:
         for family, role in zip(self.families, state, strict=True):

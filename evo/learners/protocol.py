@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from typing import Any, ClassVar, NamedTuple, Self, TypeAlias
 
 import numpy as np
+from jax.sharding import Mesh
 
 from evo.payoffs.bits import Draw
 from evo.payoffs.protocol import Payoffs
@@ -165,6 +166,11 @@ class Learner:
     def build(cls, task: Task, options: Any) -> Self:
         """The learner with these settled options."""
         raise NotImplementedError
+
+    @property
+    def mesh(self) -> Mesh | None:
+        """The devices over which a lone replica shares out its own work."""
+        return None
 
     @property
     def wanders(self) -> bool:

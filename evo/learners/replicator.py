@@ -50,7 +50,7 @@ class State(NamedTuple):
 @pytree
 class Replicator(Learner):
     field: Field
-    mutation: float
+    mutation: float | None
     steps: int
     stride: int
     shares: Static[str | None] = None
@@ -74,7 +74,7 @@ class Replicator(Learner):
     def build(cls, task: Task, options: Options) -> Self:
         field = Field.of(task, members_of(task, options.population, cls.population_size))
         stride = cls.settled(task, replace(options, steps=0)).steps // 64
-        return cls(field, options.mutation, options.steps, stride, options.shares)
+        return cls(field, options.mutation or None, options.steps, stride, options.shares)
 
     def init(self, start: Start | None, key: Array) -> State:
         rng, members = np.random.default_rng(key), self.field.members
@@ -107,12 +107,10 @@ class Replicator(Learner):
 
         def mutated(logs: Array, kind: Kind) -> Array:
             logs = jax.nn.log_softmax(logs)
+            if self.mutation is None:
+                return logs
             share = -jnp.expm1(-self.mutation * dt)
-            return jax.lax.cond(
-                share > 0,
-                lambda: jnp.log((1 - share) * jnp.exp(logs) + share * normalised(kind.legal)),
-                lambda: logs,
-            )
+            return jnp.log((1 - share) * jnp.exp(logs) + share * normalised(kind.legal))
 
         zeros = jax.tree.map(jnp.zeros_like, logs)
         (_, mean), _ = jax.lax.scan(stage, (zeros, zeros), _RUNGE_KUTTA)

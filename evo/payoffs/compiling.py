@@ -1,6 +1,9 @@
 """Helpers for compiled code."""
 
-from collections.abc import Callable
+import math
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
 from typing import Any, TypeVar
 
 import jax
@@ -14,6 +17,8 @@ from evo.strategies.arrays import Array, namespace
 T = TypeVar("T")
 F = TypeVar("F", bound=Callable[..., Any])
 
+WIDTHS = {"cpu": 1, "gpu": 32}
+
 
 def compiled(*static: str, donate: str | None = None) -> Callable[[F], F]:
     """Compile a function that is called from the host. `static` names its fixed arguments."""
@@ -22,10 +27,33 @@ def compiled(*static: str, donate: str | None = None) -> Callable[[F], F]:
     return lambda function: Program(function, static, donate, options)  # type: ignore[return-value]
 
 
+_alone: ContextVar[bool] = ContextVar("alone", default=False)
+
+
+@contextmanager
+def alone() -> Iterator[None]:
+    """Work on this process's devices only, as if it were in no cluster."""
+    token = _alone.set(True)
+    try:
+        yield
+    finally:
+        _alone.reset(token)
+
+
+def in_cluster() -> bool:
+    return jax.distributed.is_initialized() and not _alone.get()
+
+
 def devices_in_use() -> list[jax.Device]:
-    """Every device, in every process, of the default device's kind."""
+    """Every device of the default device's kind, in every process that shares the work."""
     default = jax.config.values["jax_default_device"]
-    return jax.devices(getattr(default, "platform", default))
+    found = jax.devices(getattr(default, "platform", default))
+    return [x for x in found if in_cluster() or x.process_index == jax.process_index()]
+
+
+def width() -> int:
+    """A block's size, beside a CPU's. That fits a cache, and a GPU's must fill its cores."""
+    return WIDTHS.get(devices_in_use()[0].platform, 1)
 
 
 def local_devices() -> list[jax.Device]:
@@ -35,6 +63,56 @@ def local_devices() -> list[jax.Device]:
 
 def mesh_of(devices: list[jax.Device], axis: str) -> Mesh:
     return Mesh(np.array(devices), (axis,), axis_types=(AxisType.Auto,))
+
+
+def mesh_for(items: int) -> Mesh | None:
+    """The fewest devices that share out so many items as well as all would, and as many of each
+    process's. None if that is one."""
+    devices = devices_in_use()
+    if items == 1 or len(devices) == 1:
+        return None
+    processes = {
+        x.process_index: [y for y in devices if y.process_index == x.process_index] for x in devices
+    }
+    own = min(map(len, processes.values()))
+    turns = math.ceil(items / (own * len(processes)))
+    each = math.ceil(items / (turns * len(processes)))
+    return mesh_of([x for its in processes.values() for x in its[:each]], "items")
+
+
+def shared_out(mesh: Mesh | None, work: Callable[..., T], items: Any, *given: Any) -> T:
+    """`work(items, *given)`, with the first axis of `items` and of the result split over the mesh.
+
+    Every device ends with the whole result.
+    """
+    if mesh is None:
+        return work(items, *given)
+    count = len(jax.tree.leaves(items)[0])
+    filled = np.arange(-(-count // mesh.size) * mesh.size) % count
+
+    def share(items: Any, given: Any) -> Any:
+        return jax.lax.all_gather(work(items, *given), "items", tiled=True)
+
+    whole, split = PartitionSpec(), PartitionSpec("items")
+    spread = jax.shard_map(
+        share, mesh=mesh, in_specs=(split, whole), out_specs=whole, check_vma=False
+    )
+    found = spread(jax.tree.map(lambda x: jnp.asarray(x)[filled], items), given)
+    return jax.tree.map(lambda x: x[:count], found)  # type: ignore[no-any-return]
+
+
+def looped(first: Array, until: Array, step: Callable[[Array, T], T], start: T) -> T:
+    """`fori_loop`. A GPU's host reads back a condition on every turn unless it knows their number,
+    so there the turns go in runs of a known length."""
+    if (run := width()) == 1:
+        return jax.lax.fori_loop(first, until, step, start)  # type: ignore[no-any-return]
+    step, runs = jax.jit(step), (until - first) // run
+
+    def one_run(index: Array, state: T) -> T:
+        return jax.lax.fori_loop(0, run, lambda i, x: step(first + index * run + i, x), state)  # type: ignore[no-any-return]
+
+    start = jax.lax.fori_loop(0, runs, one_run, start)
+    return jax.lax.fori_loop(first + runs * run, until, step, start)  # type: ignore[no-any-return]
 
 
 def apart(values: Array) -> Array:

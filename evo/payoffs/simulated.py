@@ -15,7 +15,7 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
-from evo.payoffs import bits
+from evo.payoffs import bits, compiling
 from evo.payoffs.best_response import swapped
 from evo.payoffs.bits import Draw
 from evo.payoffs.compiling import power_of_two, sum_over
@@ -55,7 +55,10 @@ class Simulated(Payoffs):
     def mean(self, total: Callable[[Position], T], draw: Draw | None, width: int = 1) -> T:
         """The mean per deal of a `total`, which works on `width` numbers for each."""
         assert draw is not None
-        block = min(self.deals, power_of_two(max(64, _BLOCK_NUMBERS / width / self.game.play.size)))
+        block = min(
+            self.deals,
+            power_of_two(max(64, _BLOCK_NUMBERS * compiling.width() / width / self.game.play.size)),
+        )
         blocks = -(-self.deals // block)
 
         def one(index: Array) -> T:

@@ -10,12 +10,21 @@ from typing import Any, ClassVar, Self, TypeVar
 import jax
 import jax.numpy as jnp
 import numpy as np
+from jax.sharding import Mesh
 
 from evo.payoffs import smoothing, tallies
 from evo.payoffs.best_response import swapped
 from evo.payoffs.bits import Draw
 from evo.payoffs.chains import Chains
-from evo.payoffs.compiling import compiled, power_of_two, sum_deals, sum_over
+from evo.payoffs.compiling import (
+    compiled,
+    mesh_for,
+    power_of_two,
+    shared_out,
+    sum_deals,
+    sum_over,
+    width,
+)
 from evo.payoffs.dealing import draw_deals, fuses
 from evo.payoffs.product import columns, product
 from evo.payoffs.protocol import Objective, Payoffs
@@ -34,6 +43,7 @@ _BLOCK_NUMBERS = 2**16
 """Deals are played in blocks that hold about this many numbers, to stay within the cache."""
 _NUMBERS_AT_ONCE = 2**22
 """The same for a table, whose matrix product is worth a larger block."""
+_WORTH_SHARING = 2**18
 _RANDOM_WINDOW, _SOBOL_WINDOW = 0.0125, 0.01
 """How far from a boundary a learner's cards count toward it, as a share of the axis."""
 
@@ -219,7 +229,7 @@ class Drawn(OnDeals):
         stored: bool = True,
     ) -> T:
         assert draw is not None
-        block = power_of_two(min(self.deals, most, _BLOCK_NUMBERS / self.game.play.size))
+        block = power_of_two(min(self.deals, most, _BLOCK_NUMBERS * width() / self.game.play.size))
         blocks = -(-self.deals // block)
 
         def one(index: Array) -> T:
@@ -292,19 +302,26 @@ def table_of(
         ours, theirs = (x.total()[:, 0] for x in (rows, opponents[1 - seat]))
         stakes = payoffs.game.play.centred[seat]  # type: ignore[attr-defined]
         return ours @ (stakes.T if seat else stakes) @ theirs.T
-    return table_compiled(payoffs, seat, rows, opponents, draw)
+    large = count(rows) * columns(opponents) >= _WORTH_SHARING
+    return table_compiled(
+        payoffs, seat, rows, opponents, draw, mesh_for(count(rows) if large else 1)
+    )
 
 
 def is_bimatrix(game: Game) -> bool:
     return isinstance(game.play, Matrix) and len(game.seats) == 2
 
 
-@compiled("seat")
+@compiled("seat", "mesh")
 def table_compiled(
     payoffs: Payoffs,
     seat: int,
     rows: Strategy,
     opponents: Sequence[Strategy | None],
-    draw: Draw | None = None,
+    draw: Draw | None,
+    mesh: Mesh | None,
 ) -> Array:
-    return payoffs.table(seat, rows, opponents, draw)
+    def table(rows: Strategy, payoffs: Payoffs, *given: Any) -> Array:
+        return payoffs.table(seat, rows, *given)
+
+    return shared_out(mesh, table, rows, payoffs, opponents, draw)

@@ -3,8 +3,10 @@
 from collections.abc import Iterator
 
 import numpy as np
+from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.patches import Patch
+from matplotlib.path import Path
 from matplotlib.ticker import MaxNLocator
 
 from evo.report import style
@@ -13,7 +15,6 @@ from evo.report.saved import Decision, Saved
 from evo.strategies.amounts import Knots, to_terms
 from evo.strategies.arrays import Array
 from evo.strategies.curve import Curve
-from evo.strategies.errors import shortened
 from evo.strategies.machine_words import histories
 
 _MOST_DECISIONS = 6
@@ -51,6 +52,9 @@ def _chart(decision: Decision, name: str, known_label: str) -> Chart:
         caption = "The probability of each action, by card."
     if 1 < len(actions) < len(domain.actions):
         caption += f" These are the likeliest {len(actions)} of {len(domain.actions)} actions."
+    if decision.unreached:
+        caption += " Cards that play never brings here are left blank."
+        _blank_out(figure.axes[0], decision)
     if decision.known is not None:
         keys.append(style.key(known_label, **style.ANALYTIC))
     style.legend(figure, keys)
@@ -65,8 +69,21 @@ def _chart(decision: Decision, name: str, known_label: str) -> Chart:
     )
 
 
+def _blank_out(axes: Axes, decision: Decision) -> None:
+    """What is done with a card that never comes may be anything, so it is not drawn."""
+    domain = decision.domain
+    ends = np.array([domain.start, *np.ravel(decision.unreached), domain.high]) + 0.5 * domain.whole
+    ends[[0, -1]] += np.array([-1, 1]) * (np.diff(ends)[[0, -1]] > 0) * domain.span
+    boxes = [
+        Path([(a, -1), (b, -1), (b, 2), (a, 2), (a, -1)], closed=True)
+        for a, b in ends.reshape(-1, 2)
+    ]
+    for artist in (*axes.lines, *axes.patches):
+        artist.set_clip_path(Path.make_compound_path(*boxes), axes.transData)
+
+
 def _amounts(decision: Decision, name: str, known_label: str) -> Chart:
-    domain, what = decision.domain, shortened(decision.domain.actions[0], 24)
+    domain, what = decision.domain, decision.domain.actions[0]
     labels = (what, "chance of that or less") if domain.blind else (domain.seen, what)
     figure, axes = style.panel(*labels)
     looks = {"learned": {"color": _BAR, "linewidth": 3.5}, known_label: style.ANALYTIC}
@@ -112,7 +129,9 @@ def _by_history(decision: Decision, name: str) -> Chart:
         axes.barh(range(len(labels)), chances[:, action], left=before[:, place], color=colour)
         keys.append((Patch(color=colour), domain.actions[action]))
     stride = -(-len(labels) // 65)
-    axes.set_yticks(range(0, len(labels), stride), [style.literal(x, 24) for x in labels[::stride]])
+    axes.set_yticks(
+        range(0, len(labels), stride), [style.literal(x, 40, 1) for x in labels[::stride]]
+    )
     axes.set(xlim=(0, 1), ylim=(len(labels) - 0.4, -0.6))
     axes.grid(axis="y", visible=False)
     style.legend(figure, keys)
@@ -142,7 +161,10 @@ def _by_action(decision: Decision, actions: list[int]) -> tuple[Figure, list[sty
     if decision.known is not None:
         known = decision.known.total()[0, actions]
         axes.vlines(known, places - 0.45, places + 0.45, **style.ANALYTIC)
-    axes.set_yticks(places, [style.literal(decision.domain.actions[a], 16) for a in actions])
+    axes.set_yticks(
+        places,
+        [style.literal(decision.domain.actions[a], 24, 1 + (len(actions) <= 8)) for a in actions],
+    )
     axes.invert_yaxis()
     axes.grid(axis="y", visible=False)
     axes.grid(axis="x", color=style.FAINT)
@@ -192,4 +214,4 @@ def _outline(strategy: Curve, action: int) -> tuple[Array, Array]:
 
 
 def _probability_of(action: str) -> str:
-    return f"probability of “{shortened(action, 14)}”"
+    return f"probability of “{action}”"

@@ -122,7 +122,7 @@ def scores(field: Field, name: str) -> Chart:
     leaders = places(field.standings).count(1)
     colours = [style.colour(row < leaders) for row in rows]
     axes.scatter(across, rows, s=24, c=colours, zorder=3)
-    axes.set_yticks(rows, [style.literal(field.label(entrant), 18) for entrant in shown])
+    axes.set_yticks(rows, [style.literal(field.label(entrant), 36, 1) for entrant in shown])
     axes.set_ylim(len(shown) - 0.4, -0.6)
     axes.locator_params(axis="x", nbins=4)
     axes.ticklabel_format(axis="x", useOffset=False)

@@ -11,7 +11,6 @@ from matplotlib.figure import Figure
 from evo.report import style
 from evo.results import GameInfo
 from evo.strategies.arrays import Array
-from evo.strategies.errors import shortened
 
 _MOST_TICKS, MOST_NAMES = 10, 30
 _CHARACTERS_ACROSS = 30
@@ -33,7 +32,7 @@ def players(roles: Sequence[str]) -> tuple[str, str]:
     """What to call whoever plays the rows, and whoever plays the columns."""
     if len(roles) == 1:
         return "player", "opponent"
-    row, column, *others = (shortened(role, 18) for role in roles)
+    row, column, *others = roles
     return row, "the other seats" if others else column
 
 
@@ -91,7 +90,7 @@ def label(axis: Axis, entrants: Sequence[str]) -> None:
     """Label a few entrants, at even steps."""
     count = len(entrants)
     stride = 1 if count <= _MOST_TICKS else (count + 2) // 4 if count > 30 else (count + 6) // 7
-    labels = [style.literal(entrant, 12) for entrant in entrants[::stride]]
+    labels = [style.literal(entrant, 24, 1) for entrant in entrants[::stride]]
     axis.set_ticks(range(0, count, stride), labels)
     if axis is axis.axes.xaxis and max(map(len, labels)) * len(labels) > _CHARACTERS_ACROSS:
         for text in axis.get_ticklabels():
@@ -101,6 +100,6 @@ def label(axis: Axis, entrants: Sequence[str]) -> None:
 def _pack(axis: Axis, names: Sequence[str]) -> None:
     """Label as many entrants as fit."""
     stride = math.ceil(len(names) / MOST_NAMES)
-    labels = [style.literal(name, 14) for name in names[::stride]]
+    labels = [style.literal(name, 28, 1) for name in names[::stride]]
     axis.set_ticks(range(0, len(names), stride), labels)
     axis.set_tick_params(labelsize=style.TINY, labelrotation=90 * (axis is axis.axes.xaxis))

@@ -7,7 +7,6 @@ import numpy as np
 from evo.report import style
 from evo.report.chart import Chart
 from evo.report.saved import Role, Saved
-from evo.strategies.errors import shortened
 
 _SURE = 0.02
 """A probability this near to 0 or 1 is not mixing."""
@@ -37,7 +36,7 @@ def _plane(saved: Saved, cards: list[int]) -> Chart:
     below = np.array(cards) - 1
     path = np.clip(np.hstack([trace.values for trace in traces]) - below, 0, 1)
     across, up = (
-        f"{shortened(d.label, 14)}: P({shortened(d.domain.actions[0], 14)} on {card})"
+        f"{d.label}: P({d.domain.actions[0]} on {card})"
         for d, card in zip(decisions, cards, strict=True)
     )
     figure, axes = style.panel(across, up, height=4.6)

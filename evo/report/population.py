@@ -10,7 +10,6 @@ from evo.report import style
 from evo.report.chart import Chart
 from evo.report.saved import Saved
 from evo.report.timeline import Timeline, band_note
-from evo.strategies.errors import shortened
 
 _MOST_ROLES = 4
 _BANDS = (("nearly all", 0.0, "#cfe5f3"), ("middle half", 0.25, "#86bbdc"))
@@ -77,7 +76,7 @@ def _population(saved: Saved, index: int) -> Chart:
     role, trace = saved.roles[index], saved.populations[index]
     decision, timeline = role.decisions[0], Timeline(saved.run.stages, trace)
     action = decision.domain.actions[0]
-    measure = decision.measure.replace("probability", f"probability of “{shortened(action, 14)}”")
+    measure = decision.measure.replace("probability", f"probability of “{action}”")
     figure, axes = timeline.panel(measure, "generation")
     for places, members in timeline.stretches(trace):
         for _, tail, colour in _BANDS:

@@ -22,6 +22,7 @@ class Decision:
     domain: Domain
     learned: Curve
     known: Curve | None
+    unreached: tuple[tuple[float, float], ...] = ()
 
     @property
     def measure(self) -> str:
@@ -132,6 +133,7 @@ def _decisions(
             domain,
             shapes.as_played(ours.row(d), domain),
             None if theirs is None else shapes.as_played(theirs.row(d), domain),
+            learned.unreached[d] if learned.unreached else (),
         )
         for d, (info, domain) in enumerate(zip(infos, layout.domains, strict=True))
     )

@@ -2,10 +2,15 @@
 
 import io
 import warnings
+from contextlib import suppress
+from functools import cache
 from pathlib import Path
 from typing import Any
 
+import matplotlib
 from matplotlib.figure import Figure
+from matplotlib.font_manager import fontManager, get_font
+from matplotlib.text import Text
 
 from evo.formats.atomic import write_atomically
 
@@ -14,6 +19,7 @@ _DOTS_PER_INCH = 240
 
 def save_figure(figure: Figure, stem: Path) -> bytes:
     """Write `stem`.png and `stem`.svg, and return the SVG. An `OSError` passes through."""
+    _add_fonts(figure)
     png = _image(figure, format="png", dpi=_DOTS_PER_INCH)
     figure.set_layout_engine(None)  # laying it out again would cost as much as drawing it
     svg = to_svg(figure)
@@ -23,13 +29,34 @@ def save_figure(figure: Figure, stem: Path) -> bytes:
 
 
 def to_svg(figure: Figure) -> bytes:
-    return _image(figure, format="svg", metadata={"Date": None})
+    """Text is drawn as shapes, unless no font here has them: then the browser draws it."""
+    with matplotlib.rc_context({"svg.fonttype": "none"} if _add_fonts(figure) else {}):
+        return _image(figure, format="svg", metadata={"Date": None})
+
+
+def _add_fonts(figure: Figure) -> bool:
+    """Give each text the installed fonts that its scripts need. Returns whether any is lacking."""
+    lacking = False
+    for text in figure.findobj(Text):
+        needed = [_font_with(letter) for letter in text.get_text() if not letter.isascii()]
+        text.set_fontfamily([*dict.fromkeys([*text.get_fontfamily(), *filter(None, needed)])])
+        lacking |= None in needed
+    return lacking
+
+
+@cache
+def _font_with(letter: str) -> str | None:
+    for font in sorted(fontManager.ttflist, key=lambda font: font.name != "DejaVu Sans"):
+        with suppress(OSError, RuntimeError):
+            real = not any(word in font.name for word in ("Last Resort", "Emoji"))
+            if real and get_font(font.fname).get_char_index(ord(letter)):
+                return font.name
+    return None
 
 
 def _image(figure: Figure, **options: Any) -> bytes:
     image = io.BytesIO()
     with warnings.catch_warnings():
-        # A name in a script that the font lacks is drawn as boxes, which a user cannot help.
         warnings.filterwarnings("ignore", "Glyph .* missing from|Matplotlib currently does not")
         figure.savefig(image, **options)
     return image.getvalue()

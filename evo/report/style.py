@@ -1,5 +1,6 @@
 """The look that all figures share. It is set on each one, as matplotlib's settings are global."""
 
+import textwrap
 from collections.abc import Sequence
 from typing import Any
 
@@ -38,10 +39,14 @@ def marker(index: int) -> str:
     return MARKERS[index % len(MARKERS)]
 
 
-def literal(text: str, most: int = 44) -> str:
-    """A user's text as a label: one short line, which matplotlib will not read as mathematics."""
-    line = "".join(c if c.isprintable() else " " for c in shortened(printable(text), most))
-    return line.replace("$", r"\$")
+def literal(text: str, width: int = 44, lines: int = 3) -> str:
+    """A user's text as a label, which matplotlib will not read as mathematics.
+
+    It is wrapped, and cut only if it would need more `lines`.
+    """
+    plain = "".join(c if c.isprintable() else " " for c in printable(text))
+    parts = textwrap.wrap(plain, width, max_lines=lines, placeholder="…") if lines > 1 else []
+    return ("\n".join(parts) or shortened(plain, width)).replace("$", r"\$")
 
 
 def blank(width: float = WIDTH, height: float = HEIGHT) -> Figure:
@@ -56,7 +61,7 @@ def panel(across: str, up: str, height: float = HEIGHT) -> tuple[Figure, Axes]:
 
 def dressed(axes: Axes, across: str, up: str) -> Axes:
     axes.set_xlabel(literal(across), fontsize=LARGE)
-    axes.set_ylabel(literal(up), fontsize=LARGE)
+    axes.set_ylabel(literal(up, 32), fontsize=LARGE)
     axes.tick_params(labelsize=SMALL, color=MUTED)
     axes.spines[["top", "right"]].set_visible(False)
     axes.spines[["left", "bottom"]].set_color(MUTED)
@@ -71,7 +76,7 @@ def key(label: str, **look: Any) -> Key:
 
 def legend(figure: Figure, keys: Sequence[Key]) -> None:
     """Below the axes, where it hides no data. The figure grows to make room."""
-    labels = [shortened(label, 44) for _, label in keys]
+    labels = [label for _, label in keys]
     room = _CHARACTERS_PER_INCH * figure.get_figwidth()
     columns = max(n for n in range(1, len(keys) + 1) if n == 1 or _width(labels, n) <= room)
     figure.set_figheight(figure.get_figheight() + 0.25 * ((len(keys) - 1) // columns))
@@ -91,5 +96,5 @@ def legend(figure: Figure, keys: Sequence[Key]) -> None:
 
 def _width(labels: list[str], columns: int) -> int:
     """A legend's width in characters, of which a key's sample and spacing take about six."""
-    lengths = np.array_split([len(label) for label in labels], columns)
+    lengths = np.array_split([min(len(label), 44) for label in labels], columns)
     return sum(int(column.max()) + 6 for column in lengths)

@@ -20,14 +20,14 @@ from evo.devices.choice import announce
 from evo.formats.atomic import write_atomically
 from evo.formats.spreadsheet import write_rows
 from evo.inputs.describing import game_info
-from evo.inputs.loading import Loaded, digest
+from evo.inputs.loading import Loaded, digest, split_address
 from evo.inputs.table_games import as_nfg
 from evo.listeners import Listener
 from evo.results import Run, Tournament, amended, attach
 from evo.runs import judging, round_robins, stages
 from evo.runs.dynamics import dynamics
 from evo.runs.job import Job
-from evo.storage import checkpoint, history, parameters, paths, store
+from evo.storage import carrying, checkpoint, history, parameters, paths, store
 from evo.storage.checkpoint import Progress
 from evo.strategies.arrays import Array
 from evo.strategies.errors import InputError, quoted
@@ -114,6 +114,8 @@ def _found(job: Job, folder: Path) -> None:
             if matrix.exists() and digest(matrix) != manifest.game_digest:
                 raise InputError(f"{quoted(matrix, 200)} is another game: choose another --out")
             write_atomically(matrix, as_nfg(job.loaded.game))
+        family, _ = split_address(str(job.plan.settings.family))
+        carrying.carry(folder, [x for x in (job.loaded.file, family) if x and x.is_absolute()])
         write_atomically(folder / store.CONFIG, config)
         store.write_record(folder / store.MANIFEST, manifest)
         if any(isinstance(strategy, Parametric) for start in job.starts for strategy in start):

@@ -20,6 +20,7 @@ from evo.strategies.domain import Domain
 from evo.strategies.text import to_text
 from evo.strategies.words import Wording
 
+_NEVER = 1e-7
 _POINTS = 101
 _RARE = {"exact": 1e-7, "restricted": 1e-7, "estimated": 1e-4}
 
@@ -95,9 +96,23 @@ def certified_seats(
         result = seat_result(game, seat, profile[seat], value=value, text=texts[seat], words=said)
         rate = Chains(game, cooperation=True).payoff(profile, seat) if game.is_repeated else None
         result = replace(result, value_stderr=found.value_stderr, cooperation=rate)
+        if certificate.kind == "exact" and game.is_linear:
+            result = replace(result, unreached=_unreached(found.assessment.visits))
         return with_forms(me, result, forms) if forms else result
 
     return tuple(map(one, range(len(profile))))
+
+
+def _unreached(visits: Curve) -> tuple[tuple[tuple[float, float], ...], ...] | None:
+    def stretches(edges: Array, areas: Array) -> tuple[tuple[float, float], ...]:
+        wide = np.diff(edges) > 1e-9 * np.ptp(edges)
+        never = (areas <= _NEVER * areas.sum() * np.diff(edges) / np.ptp(edges))[wide]
+        turns = np.flatnonzero(np.diff(never, prepend=False, append=False))
+        ends = np.append(edges[:-1][wide], edges[-1])[turns].reshape(-1, 2)
+        return () if never.all() else tuple(map(tuple, ends.tolist()))
+
+    found = tuple(map(stretches, visits.edges, np.abs(visits.areas(visits.edges)[..., 0])))
+    return found if any(found) else None
 
 
 def with_forms(me: Seat, result: results.Seat, forms: Forms) -> results.Seat:

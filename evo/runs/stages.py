@@ -3,7 +3,7 @@
 import time
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
-from functools import cached_property, lru_cache
+from functools import cached_property, lru_cache, partial
 from itertools import chain, starmap
 from typing import Any
 
@@ -11,6 +11,7 @@ import jax
 import numpy as np
 
 from evo import results
+from evo.devices import peers
 from evo.learners.driver import drive
 from evo.learners.members import Entrants
 from evo.learners.protocol import Learner, Start, Strategies, Task
@@ -68,7 +69,8 @@ def _stage(plan: Plan, index: int, progress: Progress, listen: Listener) -> Iter
         stop = _Stop(plan, stage, task, learner, step, states)
         progress.stalled = stop.is_still(_STILL, unmeasured=False)
         done = step == learner.steps or progress.stalled or stop.has_settled()
-        done = done or stop.is_futile(progress)
+        # Unlike machines round differently, and all must stop together.
+        done = peers.from_first(partial(bool, done or stop.is_futile(progress)))
         log.record(stop, time.perf_counter() - began, last=done)
         listen(learner.name, step / learner.steps, log.remark)
         if done:

@@ -48,9 +48,13 @@ def batch_size(games: int) -> int:
 
 
 def play(
-    kernel: Kernel, shape: tuple[int, int], key: Array, games: int, advance: Callable[[float], None]
+    kernel: Kernel, real: Sequence[Array], key: Array, games: int, advance: Callable[[float], None]
 ) -> Sampled:
-    """Play `games` deals, calling `advance` with each share of the work as it is done."""
+    """Play `games` deals, calling `advance` with each share of the work as it is done.
+
+    `real` tells the kernel's rows, and its columns, from those that only fill up its shape.
+    """
+    shape = len(real[0]), len(real[1])
     devices = devices_in_use()
     mesh = mesh_of(devices, "batch")
     batches = min(BATCHES, games)
@@ -62,13 +66,14 @@ def play(
     sums, margins = _zeros(mesh, shape), []
     for call in range(calls):
         sums, margin = _add_batches(
-            mesh, kernel, key, bounds[call * at_once :][: at_once + 1], sums
+            mesh, kernel, real, key, bounds[call * at_once :][: at_once + 1], sums
         )
         margins.append(jax.device_get(margin))
         advance(1 / calls)
     means, stderr = jax.device_get(_summary(mesh, sums, games, batches))
     by_row, by_column = (np.concatenate(side)[:batches] for side in zip(*margins, strict=True))
-    return Sampled(means, stderr, by_row, by_column)
+    cells = np.ix_(*real)
+    return Sampled(means[cells], stderr[cells], by_row[:, real[0]], by_column[:, real[1]])
 
 
 @compiled("mesh", "shape")
@@ -80,14 +85,21 @@ def _zeros(mesh: Mesh, shape: tuple[int, int]) -> tuple[Array, Array]:
 
 @compiled("mesh", donate="sums")
 def _add_batches(
-    mesh: Mesh, kernel: Kernel, key: Array, bounds: Array, sums: tuple[Array, Array]
+    mesh: Mesh,
+    kernel: Kernel,
+    real: Sequence[Array],
+    key: Array,
+    bounds: Array,
+    sums: tuple[Array, Array],
 ) -> tuple[tuple[Array, Array], tuple[Array, Array]]:
     """Share out the batches between `bounds`. Each device adds its own to its own `sums`."""
 
-    def on_device(kernel: Kernel, key: Array, firsts: Array, sizes: Array, sums: Array) -> Array:
+    def on_device(given: Array, firsts: Array, sizes: Array, sums: Array) -> Array:
+        kernel, (rows, columns), key = given
+
         def add(sums: Array, batch: tuple[Array, Array]) -> tuple[Array, Array]:
             total, share = apart(kernel.total(key, *batch)), 1 / jnp.maximum(batch[1], 1)
-            margins = (total.sum(axis=1) * share, total.sum(axis=0) * share)
+            margins = ((total * columns).sum(axis=1) * share, (total.T * rows).sum(axis=1) * share)
             return (sums[0] + total, sums[1] + total**2 * share), margins
 
         sums, margins = jax.lax.scan(add, sums, (firsts, sizes))
@@ -97,11 +109,11 @@ def _add_batches(
     spread = jax.shard_map(
         on_device,
         mesh=mesh,
-        in_specs=(whole, whole, split, split, split),
+        in_specs=(whole, split, split, split),
         out_specs=(split, whole),
         check_vma=False,
     )
-    return spread(kernel, key, bounds[:-1], jnp.diff(bounds), sums)  # type: ignore[no-any-return]
+    return spread((kernel, real, key), bounds[:-1], jnp.diff(bounds), sums)  # type: ignore[no-any-return]
 
 
 @compiled("mesh")

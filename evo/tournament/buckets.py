@@ -10,6 +10,7 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
+from evo.payoffs import compiling
 from evo.payoffs.compiling import apart, power_of_two, sum_deals
 from evo.payoffs.dealing import draw_deals
 from evo.payoffs.product import Opponents, gains
@@ -115,7 +116,9 @@ class Buckets:
             sides.append(Side.of(me, entrants))
         if max(len(side.edges) for side in sides) > _MOST_EDGES:
             return None
-        return Buckets(game, seat, sides[0], sides[1], power_of_two(min(deals, _BLOCK)))
+        return Buckets(
+            game, seat, sides[0], sides[1], power_of_two(min(deals, _BLOCK * compiling.width()))
+        )
 
     def beats_product(self, deals: int) -> bool:
         """By rough costs in nanoseconds, for a batch of `deals`."""

@@ -8,7 +8,7 @@ import jax
 import jax.numpy as jnp
 
 from evo.payoffs.best_response import swapped
-from evo.payoffs.compiling import power_of_two, sum_deals, sum_over
+from evo.payoffs.compiling import power_of_two, sum_deals, sum_over, width
 from evo.payoffs.dealing import draw_deals, fuses
 from evo.payoffs.product import Opponents, columns, product
 from evo.payoffs.simulated import dealt
@@ -55,7 +55,9 @@ class Shared:
     @staticmethod
     def of(game: Game, seat: int, rows: Curve, opponents: Opponents, deals: int) -> "Shared":
         widest = max(count(rows), columns(opponents)) * game.play.size
-        block = power_of_two(min(deals, 2**23 / widest, 2**15 / game.play.size))
+        block = power_of_two(
+            min(deals, 2**23 * width() ** 0.5 / widest, 2**15 * width() / game.play.size)
+        )
         return Shared(game, seat, rows, opponents, block)
 
     def total(self, key: Array, first: Array, deals: Array) -> Array:
@@ -81,7 +83,9 @@ class Independent:
     def of(
         game: Game, seat: int, rows: Curve, opponents: Opponents, deals: int, streams: Array
     ) -> "Independent":
-        block = power_of_two(min(deals, max(16, 2**18 / game.play.size / columns(opponents))))
+        block = power_of_two(
+            min(deals, max(16, 2**18 * width() / game.play.size / columns(opponents)))
+        )
         return Independent(game, seat, rows, opponents, streams, block)
 
     def total(self, key: Array, first: Array, deals: Array) -> Array:
@@ -120,7 +124,9 @@ class Walked:
     def of(
         game: Game, seat: int, rows: Curve, opponents: Opponents, deals: int, streams: Array | None
     ) -> "Walked":
-        block = power_of_two(min(deals, max(16, 2**17 / game.play.size / columns(opponents))))
+        block = power_of_two(
+            min(deals, max(16, 2**17 * width() / game.play.size / columns(opponents)))
+        )
         return Walked(game, seat, rows, opponents, streams, block)
 
     def total(self, key: Array, first: Array, deals: Array) -> Array:

@@ -6,7 +6,7 @@ import numpy as np
 
 from evo.payoffs import bits
 from evo.payoffs.chains import Chains
-from evo.payoffs.compiling import power_of_two
+from evo.payoffs.compiling import power_of_two, width
 from evo.payoffs.product import Opponents
 from evo.rules.protocol import Game
 from evo.strategies import machines
@@ -39,7 +39,7 @@ class Matches:
             return machines.stacked(each, domain)
 
         columns = side(opponents[1 - seat], 1 - seat)
-        block = power_of_two(min(deals, max(16, 2**13 / count(columns))))
+        block = power_of_two(min(deals, max(16, 2**13 * width() / count(columns))))
         return Matches(game, seat, side(rows, seat), columns, streams, block)
 
     def total(self, key: Array, first: Array, deals: Array) -> Array:

@@ -39,21 +39,23 @@ class Sampling(NamedTuple):
     key: Array
 
 
-def default_games(game: Game, sizes: Sequence[int], deals: Dealing, most: int = 2**20) -> int:
-    """Games per pairing: `most`, or as many as take a few seconds."""
+def default_games(
+    game: Game, sizes: Sequence[int], deals: Dealing, most: int = 2**20, speed: int = 1
+) -> int:
+    """Games per pairing: `most`, or as many as take a few seconds at this `speed`."""
     seats, size = len(game.seats), game.play.size
     pairings = sizes[0] * max(sizes[1:] or sizes)
     if game.is_repeated:
-        return min(most, max(64, power_of_two(5e7 / (size * pairings))))
+        return min(most, max(64, power_of_two(5e7 * speed / (size * pairings))))
     if game.has_amounts:
-        return min(most, max(256, power_of_two(4e8 / (size * pairings))))
+        return min(most, max(256, power_of_two(4e8 * speed / (size * pairings))))
     # Only small trees of one or two seats are fused into plain loops.
     fused = size <= MOST_SEPARATE and seats <= 2
     size *= 1 if size <= MOST_SEPARATE else 8
     strategies = sum(sizes) / 2 if seats <= 2 else 2 * seats * max(sizes)
     nanoseconds = size * (pairings if deals == "independent" else pairings / 400 + strategies)
     fewest = 2**13 if deals == "shared" and fused else 256
-    return min(most, max(fewest, power_of_two(2e9 / nanoseconds)))
+    return min(most, max(fewest, power_of_two(2e9 * speed / nanoseconds)))
 
 
 def play(
@@ -147,6 +149,9 @@ def _play_tile(
             means, np.zeros_like(means), means.sum(axis=1)[None], means.sum(axis=0)[None]
         )
 
+    real = [np.arange(_filled(game, how, len(own))) < len(own) for own in (rows, columns)]
+    rows, columns = np.resize(rows, len(real[0])), np.resize(columns, len(real[1]))
+
     def kernel(seat: int) -> Kernel:
         deals = batches.batch_size(how.games)
         if how.deals == "shared":
@@ -159,7 +164,17 @@ def _play_tile(
     both_ways = game.symmetric and len(game.seats) == 2 and not diagonal
     kernels = [kernel(s) for s in ((0, 1) if both_ways else (seat,))]
     seatings = Seatings(kernels, game.centred_sum if diagonal else None)
-    return batches.play(seatings, (len(rows), len(columns)), how.key, how.games, advance)
+    return batches.play(seatings, real, how.key, how.games, advance)
+
+
+def _filled(game: Game, how: Sampling, entrants: int) -> int:
+    """A small field that plays for less time than it would compile is filled up to a usual size."""
+    cheap = game.is_linear and how.deals == "shared" and how.games * game.play.size <= 2**24
+    return (
+        max(8, power_of_two(entrants))
+        if cheap and len(game.seats) > 1 and entrants < 32
+        else entrants
+    )
 
 
 def _exact_table(

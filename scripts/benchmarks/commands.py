@@ -6,6 +6,7 @@ import statistics
 import subprocess
 import sys
 import tempfile
+import time
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -60,12 +61,24 @@ def median(line: str | list[str], cache: str | None = None) -> Usage:
     return Usage(statistics.median(seconds), statistics.median(gibibytes), outputs[0])
 
 
+def _bare_jax() -> float:
+    began = time.perf_counter()
+    subprocess.run([sys.executable, "-c", "import jax.numpy as jnp; jnp.zeros(1)"], check=True)
+    return time.perf_counter() - began
+
+
 def start_up() -> Iterator[Row]:
-    line = "run draw-or-stand"
-    yield Row(f"evo {line}, cold", "s", median(line).seconds, "limit", 8, 1)
     with tempfile.TemporaryDirectory() as cache:
-        command(line, cache)
-        yield Row(f"evo {line}, warm", "s", median(line, cache).seconds, "limit", 4, 1)
+        (table := Path(cache) / "table.csv").write_text(",a,b,c\na,0,-1,2\nb,1,0,-1\nc,-2,1,0\n")
+        command("run draw-or-stand", cache)
+        for work, line, kept, most in (
+            ("evo run draw-or-stand, warm", "run draw-or-stand", cache, 1.5),
+            ("evo run draw-or-stand, cold", "run draw-or-stand", None, 3),
+            ("evo run on a 3 × 3 table, cold", ["run", str(table)], None, 1.2),
+        ):
+            pairs = [(command(line, kept).seconds, _bare_jax()) for _ in range(5)]
+            ours, bare = map(statistics.median, zip(*pairs, strict=True))
+            yield Row(work, "s", ours, "importing JAX to make one array", bare, 1 / most)
     for game in ("le-her", "higher-lower"):
         yield Row(f"evo run {game}, cold", "s", median(f"run {game}").seconds, "limit", 15, 1)
     for game in ("draw-or-stand", "le-her"):

@@ -35,7 +35,9 @@ def shared_deals(scale: int = 1) -> Iterator[Row]:
     games = 2**20 * scale
     kernel = Shared.of(game, 0, entrants[0], [None, entrants[1]], batches.batch_size(games))
     both = Seatings([kernel], game.constant_sum)
-    product = timed(lambda: batches.play(both, (ENTRANTS,) * 2, KEY, games, lambda _: None), 3)
+    product = timed(
+        lambda: batches.play(both, [np.ones(ENTRANTS, bool)] * 2, KEY, games, lambda _: None), 3
+    )
     _check(game, entrants, product.result)
     rate = ENTRANTS**2 * games / product.seconds
 

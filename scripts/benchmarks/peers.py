@@ -16,11 +16,12 @@ import evo
 from benchmarks.kernels import INDEPENDENT, KEY, grid, hash_rate, independent_rate
 from benchmarks.timing import Row, Timing, require, timed
 from evo.inputs.loading import load
-from evo.learners.driver import advance, mesh_for
+from evo.learners.driver import advance
 from evo.learners.fictitious_play import FictitiousPlay
 from evo.learners.moran import Moran
 from evo.learners.protocol import Learner, Task
 from evo.payoffs import bits, sources
+from evo.payoffs.compiling import mesh_for
 from evo.storage import history
 from evo.strategies.arrays import pick, stack_trees
 from evo.strategies.families import Threshold

@@ -1,10 +1,16 @@
 """Several devices and several processes, all on 127.0.0.1."""
 
+import re
 import socket
 from pathlib import Path
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
+
+import evo
+from evo.devices import peers
+from evo.payoffs import compiling
 
 TOURNAMENT = "tournament higher-lower 0.3 0.5 mixed:0..1 --games 1001 --json"
 RUN = "higher-lower --method regret --steps 20 --population 5 --games 64"
@@ -88,3 +94,48 @@ def test_a_port_in_use_is_refused(cli):
     with socket.create_server(("127.0.0.1", 0)) as taken:
         flags = f"--coordinator 127.0.0.1:{taken.getsockname()[1]} --processes 2 --process-id 0"
         assert "a free port" in cli(f"{TOURNAMENT} {flags}").refusal
+
+
+@pytest.mark.parametrize(
+    "options",
+    ["--seeds 3 --steps 5", pytest.param("--population 512 --steps 2", marks=pytest.mark.slow)],
+)
+def test_seeds_and_a_large_population_are_shared_out(cli, spawn, pair, options):
+    line = f"run higher-lower --method evolution --games 64 {options} --json"
+    first, second = pair(f"{line} --out two")
+    four = spawn(f"{line} --out four", JAX_NUM_CPU_DEVICES="4")
+
+    def thresholds(run):
+        return [x["seats"][0]["thresholds"][0] for x in run.get("repeats", [run])]
+
+    expected = thresholds(cli(line).json)
+    assert second.outcome()[1:] == ("", "")
+    for spread in (first, four):
+        assert thresholds(spread.outcome().json) == pytest.approx(expected, abs=1e-12)
+
+
+@pytest.mark.parametrize(
+    ("processes", "items", "used"),
+    [([0] * 4, 1, None), ([0] * 4, 3, 3), ([0] * 4, 5, 3), ([0] * 4, 16, 4), ([0, 0, 1, 1], 2, 2)],
+)
+def test_work_divides_over_the_devices_of_every_process(monkeypatch, processes, items, used):
+    devices = [SimpleNamespace(process_index=x) for x in processes]
+    monkeypatch.setattr(compiling, "devices_in_use", lambda: devices)
+    monkeypatch.setattr(compiling, "mesh_of", lambda chosen, axis: chosen)
+    chosen = compiling.mesh_for(items)
+    assert (chosen and len(chosen)) == used
+    assert not chosen or {x.process_index for x in chosen} == set(processes)
+
+
+def test_each_process_runs_its_share_of_a_sweep(pair):
+    first, second = pair("sweep table.csv --vary seed=1,2,3 --out grid --json")
+    assert second.outcome() == (0, "", "")
+    done = first.outcome()
+    assert [run["seed"] for run in done.json["runs"]] == [1, 2, 3]
+    assert re.findall(r"Saving in grid/seed=(\d)", done.err) == ["1", "3"]
+
+
+def test_a_jax_without_the_key_value_store_is_named(monkeypatch):
+    monkeypatch.delattr("jax._src.distributed.global_state")
+    with pytest.raises(evo.InputError, match="key-value store"):
+        peers.check_store()

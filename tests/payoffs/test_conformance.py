@@ -239,5 +239,5 @@ def test_every_source_gives_one_value_three_ways(name):
     expected = [payoffs.assess(profile, seat).value for seat in range(len(profile))]
     np.testing.assert_allclose(jax.jit(payoffs.value)(profile), expected, atol=1e-12)
     rows, *others = (batch([strategy]) for strategy in profile)
-    table = sources.table_compiled(payoffs, 0, rows, [None, *others])
+    table = sources.table_of(payoffs, 0, rows, [None, *others])
     assert table.item() == pytest.approx(expected[0], abs=1e-12)

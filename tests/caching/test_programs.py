@@ -1,0 +1,120 @@
+"""The shelf of compiled programs spares the work, and never serves another's code."""
+
+import os
+from dataclasses import replace
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+import pytest
+
+import evo
+from evo.caching import fingerprints, shelf
+from evo.caching.fingerprints import fingerprint
+from evo.inputs.loading import load
+from evo.learners.driver import advance
+from evo.payoffs.compiling import compiled
+from evo.payoffs.sources import table_compiled
+from evo.tournament import batches
+
+
+@pytest.fixture
+def folder(tmp_path, monkeypatch):
+    monkeypatch.setattr(shelf, "folder", tmp_path)
+    # What JAX takes from its own cache cannot be saved again.
+    with jax._src.config.persistent_cache_min_compile_time_secs(1e9):
+        yield tmp_path
+
+
+def betting(stake):
+    @evo.game(seats=["a", "b"], deal=[evo.Die(3), evo.Die(3)])
+    def rules(deal, ask):
+        bets = [ask(seat, "bet", ["yes", "no"], sees=x) for seat, x in zip("ab", deal, strict=True)]
+        won = (stake if bets == ["yes"] * 2 else 1) * (1 if deal[0] > deal[1] else -1)
+        return won, -won
+
+    return rules
+
+
+def test_a_second_start_neither_traces_nor_compiles(folder, monkeypatch):
+    def table():
+        monkeypatch.setattr(table_compiled, "_ready", {})
+        return evo.round_robin(betting(7), population=9, payoffs="exact").payoffs
+
+    first = table()
+    monkeypatch.setattr(table_compiled, "jitted", None)
+    np.testing.assert_array_equal(table(), first)
+
+
+def test_games_of_one_name_differ_by_their_rules():
+    two, again, three = (fingerprint(load(betting(stake)).game) for stake in (2, 2, 3))
+    assert two == again != three
+    assert None not in (two, three)
+    game = load("draw-or-stand").game
+    other = load("draw-or-stand", {"visible": True}).game
+    assert fingerprint(game) != fingerprint(replace(game, closed_form=other.closed_form))
+
+
+def test_an_edit_to_our_source_changes_every_fingerprint(tmp_path, monkeypatch):
+    monkeypatch.setattr(fingerprints, "_ROOTS", (tmp_path,))
+    monkeypatch.setattr(fingerprints, "_installation", fingerprints._installation.__wrapped__)
+    (tmp_path / "a.py").write_text("x = 1")
+    before = fingerprint(0)
+    (tmp_path / "a.py").write_text("x = 2")
+    assert fingerprint(0) != before
+
+
+def test_a_users_code_goes_by_what_it_traces_to(folder):
+    def times(factor):
+        return compiled()(lambda x: x * factor)
+
+    assert fingerprint(times) is None
+    assert [float(times(factor)(np.float32(1))) for factor in (2, 3, 2)] == [2, 3, 2]
+    assert len(list(folder.iterdir())) == 2
+
+
+@pytest.mark.parametrize(
+    "damage", [lambda x: x[: len(x) // 2], lambda x: x[:-1] + b"?", lambda x: b""]
+)
+def test_a_damaged_entry_is_replaced(folder, damage):
+    def sine():
+        return float(compiled()(lambda x: jnp.sin(x))(np.float32(1)))
+
+    expected, (entry,) = sine(), folder.iterdir()
+    entry.write_bytes(damage(entry.read_bytes()))
+    assert shelf.take(entry.name) is None
+    assert sine() == expected
+    assert shelf.take(entry.name)
+
+
+def test_the_entries_used_longest_ago_make_room(folder, monkeypatch):
+    monkeypatch.setattr(shelf, "MOST_BYTES", 2500)
+    for age, key in enumerate("ab"):
+        shelf.put(key, os.urandom(1000))
+        os.utime(folder / key, (age, age))
+    assert shelf.take("a")
+    shelf.put("c", os.urandom(1000))
+    assert {entry.name for entry in folder.iterdir()} == {"a", "c"}
+
+
+@pytest.mark.parametrize(
+    ("method", "option"), [("evolution", "mutation"), ("gradient", "learning_rate")]
+)
+def test_new_numbers_need_no_new_program(method, option):
+    evo.run("higher-lower", method=method, steps=3, **{option: 0.1})
+    programs = advance.jitted._cache_size()
+    evo.run("higher-lower", method=method, steps=4, **{option: 0.2})
+    assert advance.jitted._cache_size() == programs
+
+
+def test_one_more_entrant_needs_no_new_program():
+    evo.round_robin("draw-or-stand", population=5, games=256)
+    programs = batches._add_batches.jitted._cache_size()
+    assert len(evo.round_robin("draw-or-stand", population=6, games=256).standings) == 6
+    assert batches._add_batches.jitted._cache_size() == programs
+
+
+def test_a_table_is_solved_without_compiling(spawn):
+    done = spawn("run table.csv --json", JAX_LOG_COMPILES="1").outcome()
+    assert done.json["status"] == "converged"
+    assert "Compiling" not in done.err
