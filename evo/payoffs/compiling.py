@@ -150,17 +150,14 @@ def sum_over(term: Callable[[Array], T], count: Array) -> T:
 
 def sum_across(mesh: Mesh, term: Callable[..., T], count: Array, *given: Any) -> T:
     """`sum_over` for term(index, *given), with the terms dealt out to the devices in turn."""
-    (axis,) = mesh.axis_names
 
-    def share(count: Array, *given: Any) -> T:
-        first = jax.lax.axis_index(axis)
-        turns = -((first - count) // mesh.size)
-        total = sum_over(lambda turn: term(first + turn * mesh.size, *given), turns)
-        return jax.lax.psum(total, axis)  # type: ignore[no-any-return]
+    def share(first: Array, count: Array, *given: Any) -> T:
+        turns = -((first[0] - count) // mesh.size)
+        total = sum_over(lambda turn: term(first[0] + turn * mesh.size, *given), turns)
+        return jax.tree.map(lambda x: x[None], total)  # type: ignore[no-any-return]
 
-    whole = PartitionSpec()
-    spread = jax.shard_map(share, mesh=mesh, in_specs=whole, out_specs=whole, check_vma=False)
-    return spread(count, *given)
+    totals = shared_out(mesh, share, np.arange(mesh.size), count, *given)
+    return jax.tree.map(lambda x: x.sum(axis=0), totals)  # type: ignore[no-any-return]
 
 
 def power_of_two(at_least: float) -> int:

@@ -71,7 +71,7 @@ class Search:
         for row, own in zip(table, lines, strict=True):
             row[: len(own), : own.shape[1]] = own
         given = (self.payoffs, self.seat, self.units, self.profile, edges, table, self.key)
-        return jax.device_get(_tried(mesh_of(local_devices(), "units"), *given))  # type: ignore[no-any-return]
+        return jax.device_get(_tried(mesh_of(local_devices(), "items"), *given))  # type: ignore[no-any-return]
 
     def value(self, each: Sequence[Lines]) -> float:
         return float(self.sums(each, [own.even(1)[:, :1] for own in each])[0])
