@@ -14,6 +14,7 @@ from evo.strategies.domain import Domain
 BID = Domain(("bid",), 0.0, 1.0, whole=False, amounts=(0.0, 1.0))
 
 
+@pytest.mark.slow
 def test_the_interval_holds_losses_worked_out_by_hand(examples):
     script = runpy.run_path(str(examples.parent / "scripts" / "amounts_check.py"))
     for file, rules, strategy, truth in script["CASES"]:
@@ -21,6 +22,7 @@ def test_the_interval_holds_losses_worked_out_by_hand(examples):
         assert low <= truth <= high < truth + 2e-3, (file, strategy)
 
 
+@pytest.mark.slow
 def test_a_tie_that_goes_by_seat_hides_no_gain():
     @game(seats=["first", "second"], symmetric=True)
     def bertrand(deal, ask):
@@ -62,6 +64,7 @@ def test_what_each_bid_is_worth_on_one_card(auction):
     assert abs(found.actions["bid 0.2"] - 0.6 / 2) < 5 * found.actions_stderr["bid 0.2"] < 0.05
 
 
+@pytest.mark.slow
 def test_the_payoff_function_has_the_gradient_of_a_winning_bid(auction):
     line = evo.Family(init=lambda key: 0.5, apply=lambda slope, value: slope * value)
     payoff = evo.payoff_function(auction, family=line, games=2**16)

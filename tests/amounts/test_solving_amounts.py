@@ -38,18 +38,21 @@ def test_the_report_draws_the_bid_beside_the_known_one(solved_auction):
     assert "threshold rule" not in page
 
 
+@pytest.mark.slow
 def test_a_known_prize_is_bid_for_at_random(examples):
     run = evo.run(examples / "all_pay.py", rules={"private": False})
     assert run.seats[0].curves[0]["quantiles"] == pytest.approx(np.linspace(0, 1, 101), abs=5e-3)
     assert "evenly at random between 0 and" in run.seats[0].words[0]
 
 
+@pytest.mark.slow
 def test_three_firms_each_make_a_quarter(examples):
     run = evo.run(examples / "cournot.py", rules={"firms": 3})
     assert run.status == "converged"
     assert run.seats[0].curves[0]["quantiles"] == pytest.approx([1 / 4] * 101, abs=1e-4)
 
 
+@pytest.mark.slow
 def test_a_follower_answers_amounts_that_the_leader_never_takes():
     @game(seats=["leader", "follower"])
     def stackelberg(deal, ask):
@@ -63,6 +66,7 @@ def test_a_follower_answers_amounts_that_the_leader_never_takes():
     assert follower.words == ("Follower produces about 0.500 − 0.500 × lead.",)
 
 
+@pytest.mark.slow
 def test_an_ordinary_decision_may_see_an_amount():
     @game(seats=["proposer", "responder"])
     def ultimatum(deal, ask):
@@ -76,6 +80,7 @@ def test_an_ordinary_decision_may_see_an_amount():
     assert run.seats[1].words[0].startswith("Responder rejects below 0.3")
 
 
+@pytest.mark.slow
 def test_correlated_signals_and_a_range_that_is_far_too_wide():
     @game(seats=["one", "two"], deal=[Normal(0, 1)] * 3, symmetric=True)
     def beauty(deal, ask):
@@ -91,6 +96,7 @@ def test_correlated_signals_and_a_range_that_is_far_too_wide():
     assert run.payoff_scale < 5
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("method", "steps"), [("gradient", 300), ("evolution", 60)])
 def test_a_family_of_ones_own_is_learned(auction, method, steps):
     line = evo.Family(init=lambda key: {"slope": 0.9}, apply=lambda p, value: p["slope"] * value)

@@ -97,6 +97,7 @@ def test_the_entries_used_longest_ago_make_room(folder, monkeypatch):
     assert {entry.name for entry in folder.iterdir()} == {"a", "c"}
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("method", "option"), [("evolution", "mutation"), ("gradient", "learning_rate")]
 )

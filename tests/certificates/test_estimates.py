@@ -54,6 +54,7 @@ AWKWARD = {
 }
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("route", ["exact", "estimated"])
 @pytest.mark.parametrize("name", AWKWARD)
 def test_an_awkward_game_gets_its_value(estimated, name, route):
@@ -66,6 +67,7 @@ def test_an_awkward_game_gets_its_value(estimated, name, route):
         assert route == "exact"
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("rules", "strategy", "gain"),
     [
@@ -114,6 +116,7 @@ def test_the_interval_holds_the_truth(estimated, rules, strategy, gain):
     assert 0 < high - low < 0.4
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("rules", "value"),
     [
@@ -137,6 +140,7 @@ def test_more_that_a_plain_sample_would_get_wrong(rules, value):
     assert (run.status, run.seats[0].value) == ("converged", pytest.approx(value, abs=1e-4))
 
 
+@pytest.mark.slow
 def test_a_rare_branch_with_a_decision_in_it_is_found():
     @game(seats=["p"], deal=[Uniform(), Uniform()])
     def rules(deal, ask):
@@ -148,6 +152,7 @@ def test_a_rare_branch_with_a_decision_in_it_is_found():
     assert (run.seats[0].value, run.payoff_range) == (pytest.approx(2, abs=1e-3), 4e8)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("rules", "why"),
     [
@@ -164,6 +169,7 @@ def test_what_cannot_be_bounded_is_not_called_converged(rules, why, tmp_path):
     assert evo.compare(tmp_path, tolerance=0.5)[0].status == "cannot-tell"
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("rules", "options", "value"),
     [
@@ -181,6 +187,7 @@ def test_learners_get_their_bins_where_the_cards_are(estimated, rules, options, 
         assert evo.evaluate(rules, given).seats[0].value == pytest.approx(value, abs=2e-4)
 
 
+@pytest.mark.slow
 def test_a_run_over_ranks_resumes(workdir, cli):
     (workdir / "game.py").write_text(
         "import evo\n@evo.game(seats=['p'], deal=[evo.Uniform()])\ndef rules(deal, ask):\n"
@@ -193,6 +200,7 @@ def test_a_run_over_ranks_resumes(workdir, cli):
     assert cli("report run").code == 0
 
 
+@pytest.mark.slow
 def test_what_a_card_is_worth_is_read_from_the_cards_beside_it():
     for card, worth in ((9.9, -1), (10.1, 1), (99, 1), (5e5, -1)):
         assert evo.evaluate(WEALTH, 1, card=card).actions["yes"] == pytest.approx(worth)

@@ -63,6 +63,7 @@ def test_on_the_exact_routes(moves, deal):
     assert_same(evo.run(poker(moves, deal=deal), **options), plain, moves, 3e-6)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("moves", MOVES[::3])
 def test_on_the_estimated_route(estimated, moves):
     rules = [estimated(poker(x)) for x in (MOVES[1], moves)]
@@ -76,6 +77,7 @@ def test_on_the_estimated_route(estimated, moves):
     assert np.mean(gains[1]) == pytest.approx(5 / 48, abs=1e-4)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("moves", MOVES[::2])
 @pytest.mark.parametrize(
     "method", [None, "regret", "gradient", "fictitious-play", "replicator", "moran", "evolution"]
@@ -106,6 +108,7 @@ def test_a_shift_comes_back_in_every_figure():
     assert Fraction(evo.run(shifted).seats[0].exact_value) == 10**7 + Fraction(1, 9)
 
 
+@pytest.mark.slow
 def test_a_shift_leaves_gradients_alone_in_float32():
     def slope(rules):
         payoff = evo.payoff_function(rules, family="threshold", games=2**14)

@@ -34,6 +34,7 @@ def assert_same_table(found, expected):
         np.testing.assert_allclose(found[key], expected[key], rtol=1e-11)
 
 
+@pytest.mark.slow
 def test_four_devices_give_the_table_of_one(cli, spawn):
     four = spawn(TOURNAMENT, JAX_NUM_CPU_DEVICES="4").outcome()
     assert_same_table(four.json, cli(TOURNAMENT).json)
@@ -46,6 +47,7 @@ def test_two_processes_give_the_table_of_one_and_only_the_first_speaks(cli, pair
     assert Path("out.csv").exists()
 
 
+@pytest.mark.slow
 def test_a_lost_process_ends_the_other_and_the_run_resumes(cli, pair, numbers):
     first, second = pair(f"run {RUN} --out lost")
     first.wait_for("Saving in lost")
@@ -96,9 +98,10 @@ def test_a_port_in_use_is_refused(cli):
         assert "a free port" in cli(f"{TOURNAMENT} {flags}").refusal
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "options",
-    ["--seeds 3 --steps 5", pytest.param("--population 512 --steps 2", marks=pytest.mark.slow)],
+    ["--seeds 3 --steps 5", "--population 512 --steps 2"],
 )
 def test_seeds_and_a_large_population_are_shared_out(cli, spawn, pair, options):
     line = f"run higher-lower --method evolution --games 64 {options} --json"
@@ -127,6 +130,7 @@ def test_work_divides_over_the_devices_of_every_process(monkeypatch, processes, 
     assert not chosen or {x.process_index for x in chosen} == set(processes)
 
 
+@pytest.mark.slow
 def test_each_process_runs_its_share_of_a_sweep(pair):
     first, second = pair("sweep table.csv --vary seed=1,2,3 --out grid --json")
     assert second.outcome() == (0, "", "")

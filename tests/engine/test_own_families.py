@@ -36,11 +36,13 @@ def test_a_logistic_family_by_adam(learned):
     assert learned.seats[0].params["cut"] == pytest.approx(GOLDEN, abs=0.01)
 
 
+@pytest.mark.slow
 def test_a_logistic_family_by_evolution(logistic):
     run = evo.run("draw-or-stand", family=logistic, method="evolution", steps=150, games=64)
     assert run.exploitability < 1e-4
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("game", "options", "bound"),
     [
@@ -90,6 +92,7 @@ def test_its_report_needs_no_code(learned):
     assert "Closing round robin" in evo.write_report(learned.run_dir).read_text()
 
 
+@pytest.mark.slow
 def test_a_tournament_of_members(logistic):
     members = [{"cut": cut, "slope": 40} for cut in (0.3, 0.6, 0.8)]
     exact = evo.round_robin("draw-or-stand", *members, family=logistic, payoffs="exact")
@@ -105,11 +108,13 @@ def test_a_run_starts_from_another_runs_parameters(learned, logistic):
     assert run.history["exploitability"][0] == pytest.approx(learned.exploitability, rel=0.05)
 
 
+@pytest.mark.slow
 def test_a_family_is_fitted_to_an_earlier_stage(logistic):
     run = evo.run("draw-or-stand", family=logistic, method="regret,gradient", steps=200, **SMALL)
     assert run.history["exploitability"][run.history["stage"] == 2][0] < 3e-3
 
 
+@pytest.mark.slow
 def test_resuming_needs_the_same_objects_again(logistic, workdir, numbers, monkeypatch):
     def copy(task, share, remark):
         if task == "gradient" and share > 0.5 and not Path("stopped").exists():
@@ -144,6 +149,7 @@ def test_a_family_in_a_file_resumes_by_itself(cli):
     assert "did you mean 'ramp'" in cli("run higher-lower --family mine.py:rump").refusal
 
 
+@pytest.mark.slow
 def test_a_hard_threshold_is_learned_by_gradient(hard):
     run = evo.run("higher-lower", family=hard, tolerance=1e-6, **SMALL)
     assert run.seats[0].params == pytest.approx(0.5, abs=1e-3)
@@ -216,6 +222,7 @@ def test_an_optax_rule_moves_as_it_says(tmp_path):
     assert (stage["optimizer"], stage["learning_rate"]) == ("sgd", 0.125)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("selection", "crossover"), [("tournament", "uniform"), ("proportional", "none")]
 )

@@ -43,6 +43,7 @@ def test_exact_gradients_in_float64():
         assert worst_error(payoff) < 1e-12
 
 
+@pytest.mark.slow
 def test_estimated_gradients_on_a_users_game():
     payoff = evo.payoff_function(EXAMPLES / "draw_or_stand.py", family="threshold")
     assert payoff(0.6, 0.5).dtype == "float32"
@@ -50,6 +51,7 @@ def test_estimated_gradients_on_a_users_game():
     assert worst_error(payoff) < 2e-3
 
 
+@pytest.mark.slow
 def test_sampled_gradients():
     payoff = evo.payoff_function("draw-or-stand", payoffs="sampled", games=2**18)
     assert worst_error(payoff, key=KEY) < 2e-2
@@ -57,11 +59,13 @@ def test_sampled_gradients():
     assert first == again != other
 
 
+@pytest.mark.slow
 def test_a_family_with_a_hard_threshold_has_the_true_gradient(hard):
     with jax.enable_x64(True):
         assert worst_error(evo.payoff_function("draw-or-stand", family=hard)) < 1e-9
 
 
+@pytest.mark.slow
 def test_a_smooth_family_agrees_with_quadrature(logistic):
     cards = (np.arange(10**5) + 0.5) / 10**5
 
@@ -80,6 +84,7 @@ def test_a_smooth_family_agrees_with_quadrature(logistic):
     assert float(gradient["cut"]) == pytest.approx(rise / 2e-5, abs=1e-8)
 
 
+@pytest.mark.slow
 def test_rivals_with_equal_thresholds_each_get_their_own_gradient():
     payoff = evo.payoff_function("draw-or-stand", rules={"players": 3})
     found = jax.jacobian(lambda cuts: payoff(*cuts))(jnp.full(3, 0.5))
@@ -95,6 +100,7 @@ def test_jit_vmap_and_scan():
     assert jax.lax.scan(climb, 0.1, length=60)[0] == pytest.approx((5**0.5 - 1) / 2, abs=1e-5)
 
 
+@pytest.mark.slow
 def test_tables_of_le_her():
     exact = evo.payoff_function("le-her", family="table")
     sampled = evo.payoff_function("le-her", family="table", payoffs="sampled", games=2**18)
@@ -124,6 +130,7 @@ def test_a_pair_of_matrices():
     np.testing.assert_allclose(jax.grad(lambda x: payoff(x, y)[0])(x), ours @ y, rtol=1e-6)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("family", ["threshold", "mixed", "table", "intervals", "neural"])
 def test_random_parameters_of_every_family_are_what_evaluate_plays(family):
     game = EXAMPLES / "kuhn_poker.py"
@@ -133,6 +140,7 @@ def test_random_parameters_of_every_family_are_what_evaluate_plays(family):
     np.testing.assert_allclose(payoff(*params), expected, atol=1e-5)
 
 
+@pytest.mark.slow
 def test_a_familys_own_arrays_serve_in_both_precisions():
     centres = np.linspace(0, 1, 3)
     bumps = evo.Family(
@@ -176,6 +184,7 @@ def test_illegal_values_that_cannot_raise_give_nan():
     assert np.isnan(payoff(jnp.array([0.5, 1.5]), 0.5)).all()
 
 
+@pytest.mark.slow
 def test_every_jump_moves_however_close_or_many():
     """In higher-lower, a boundary at t gains ±(1 − 2t)."""
     zigzag = evo.Family(lambda key: jnp.zeros(20), lambda cuts, card: (card > cuts).sum() % 2 == 0)
@@ -188,6 +197,7 @@ def test_every_jump_moves_however_close_or_many():
     assert float(value) == pytest.approx(0.5 + signs @ (cuts - cuts**2), abs=1e-12)
 
 
+@pytest.mark.slow
 def test_too_many_jumps_give_nan_and_not_a_part_of_the_gradient():
     comb = evo.Family(lambda key: 0.1, lambda shift, card: jnp.sin(99 * card + shift) > 0)
     payoff = evo.payoff_function("higher-lower", family=comb)

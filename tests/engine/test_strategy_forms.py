@@ -43,6 +43,7 @@ def test_one_threshold_in_every_form(strategy):
     assert value(found.strategy, 0.5) == pytest.approx(0.505, abs=1e-14)
 
 
+@pytest.mark.slow
 def test_a_function_is_judged_itself_and_not_by_its_bins():
     window = evo.evaluate("higher-lower", lambda card: (card < 0.5) ^ (abs(card - 0.1) < 2e-5))
     assert window.exploitability == pytest.approx(4e-5 * 0.8, rel=1e-6)

@@ -29,6 +29,7 @@ def tree(workdir, text):
     return "game.efg"
 
 
+@pytest.mark.slow
 def test_every_command_works_on_a_tree(cli, workdir):
     run = cli(f"run {tree(workdir, BLUFF)} --out run --json").json
     assert [seat["exact_value"] for seat in run["seats"]] == ["1/3", "-1/3"]
@@ -63,6 +64,7 @@ def test_a_very_deep_tree_is_refused(cli, workdir):
     assert "over 256 moves deep" in cli(f"run {name}").refusal
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("game", "rules"),
     [(EXAMPLES / "kuhn_poker.py", {}), ("le-her", {"ranks": 4}), ("draw-or-stand", {"faces": 3})],

@@ -145,6 +145,7 @@ def test_the_template_is_a_sound_game(tmp_path):
     assert complaint(tmp_path).startswith("unknown strategy 'nothing'")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("part", "code", "fix"), [(part, *case) for part, cases in MISTAKES.items() for case in cases]
 )

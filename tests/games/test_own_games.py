@@ -170,6 +170,7 @@ def assert_holds(found, value, exploitability):
     assert abs(found.seats[0].value - value) <= 5 * found.seats[0].value_stderr + 1e-7
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("strategy", [(5**0.5 - 1) / 2, 0.61, 0.05])
 def test_the_interval_holds_for_draw_or_stand_from_its_rules(estimated, strategy):
     exact = evo.evaluate("draw-or-stand", strategy)
@@ -177,6 +178,7 @@ def test_the_interval_holds_for_draw_or_stand_from_its_rules(estimated, strategy
     assert_holds(found, 0.5, exact.exploitability)
 
 
+@pytest.mark.slow
 def test_an_estimate_of_what_a_card_is_worth(estimated):
     found = evo.evaluate(EXAMPLES / "draw_or_stand.py", 0.5, card=0.56)
     assert found.actions == pytest.approx({"redraw": 0.375, "stand": 0.34}, abs=1e-15)
@@ -185,6 +187,7 @@ def test_an_estimate_of_what_a_card_is_worth(estimated):
         assert abs(found.actions[action] - worth) < 5 * found.actions_stderr[action] < 0.01
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("bluff", "strong", "calls"), [(1 / 9, 7 / 9, 5 / 9), (0.3, 0.6, 0.4)])
 def test_the_interval_holds_for_von_neumann_poker(estimated, bluff, strong, calls):
     """The opener bets 2 below `bluff` and above `strong`. The caller calls above `calls`."""

@@ -12,6 +12,7 @@ from evo.strategies import shapes
 EXAMPLES = Path(__file__).parents[2] / "examples"
 
 
+@pytest.mark.slow
 def test_draw_or_stand(estimated):
     run = evo.run(estimated(EXAMPLES / "draw_or_stand.py"))
     assert run.seats[0].thresholds[0] == pytest.approx((5**0.5 - 1) / 2, abs=5e-4)
@@ -20,6 +21,7 @@ def test_draw_or_stand(estimated):
     assert run.exploitability_interval[0] <= exact <= run.exploitability_interval[1]
 
 
+@pytest.mark.slow
 def test_von_neumann_poker_is_found_to_have_two_betting_regions(estimated):
     opener = evo.run(estimated(EXAMPLES / "von_neumann_poker.py")).seats[0]
     assert opener.value == pytest.approx(1 / 9, abs=1e-4)
@@ -27,12 +29,14 @@ def test_von_neumann_poker_is_found_to_have_two_betting_regions(estimated):
     assert opener.thresholds == (None,)
 
 
+@pytest.mark.slow
 def test_showdown_keeps_its_boundary_on_the_cliff_at_a_lead_of_zero():
     first, second = evo.run(EXAMPLES / "showdown.py", steps=40).seats
     assert first.thresholds[0] == pytest.approx(0.5321, abs=2e-3)
     assert second.thresholds[0] == pytest.approx(0, abs=5e-5)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("game", "rules", "seat", "value"),
     [
@@ -48,6 +52,7 @@ def test_finite_games_are_solved_exactly(game, rules, seat, value):
     assert run.certificate == "exact"
 
 
+@pytest.mark.slow
 def test_higher_lower_without_its_closed_form():
     run = evo.run(higher_lower.higher_lower, steps=40)
     assert (run.payoffs, run.certificate) == ("estimated", "exact")
@@ -86,6 +91,7 @@ def test_a_general_sum_game_that_cycles_is_not_called_converged(tmp_path):
     assert run.analytic is None
 
 
+@pytest.mark.slow
 def test_a_table_is_kept_if_its_intervals_miss_the_tolerance(tmp_path, monkeypatch):
     def halves(game, strategies, seed):
         return tuple(shapes.threshold(role.layout, np.array([[0.5]])) for role in game.roles)

@@ -35,6 +35,7 @@ def test_le_her_learns_waldegraves_solution_on_all_26_cards():
     )
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("game", "start", "answer"),
     [("draw-or-stand", 0.05, GOLDEN), ("draw-or-stand", 0.95, GOLDEN), ("higher-lower", 0.05, 0.5)],
@@ -44,6 +45,7 @@ def test_gradient_alone_crosses_the_whole_axis(game, start, answer):
     assert run.seats[0].thresholds[0] == pytest.approx(answer, abs=1e-9)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("family", ["mixed", "table"])
 def test_the_other_families(family):
     run = evo.run("draw-or-stand", family=family)
@@ -89,17 +91,20 @@ def test_a_second_run_compiles_nothing():
     assert advance.jitted._cache_size() == programs
 
 
+@pytest.mark.slow
 def test_sampled_payoffs_find_the_threshold_within_their_error_bar():
     seat = evo.run("draw-or-stand", payoffs="sampled").seats[0]
     assert 5e-5 < seat.thresholds_stderr[0] < 3.3e-4
     assert abs(seat.thresholds[0] - GOLDEN) < min(1e-3, 4 * seat.thresholds_stderr[0])
 
 
+@pytest.mark.slow
 def test_sampled_le_her():
     run = evo.run("le-her", payoffs="sampled", steps=150)
     assert run.exploitability < 2e-4
 
 
+@pytest.mark.slow
 def test_exact_payoffs_neither_steer_nor_stop_a_sampled_run(monkeypatch):
     """Make them call every strategy perfect. Only the verdict may change."""
     options = {"payoffs": "sampled", "steps": 20, "games": 4096, "population": 9}
@@ -120,6 +125,7 @@ def test_exact_payoffs_neither_steer_nor_stop_a_sampled_run(monkeypatch):
     assert [stage.steps for stage in fooled.stages] == [20, 20]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("game", "rules"),
     [

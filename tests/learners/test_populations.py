@@ -21,6 +21,7 @@ from evo.strategies.families import Table
 GOLDEN = (5**0.5 - 1) / 2
 
 
+@pytest.mark.slow
 def test_evolution_finds_the_golden_threshold_in_independent_repeats():
     run = evo.run("draw-or-stand", method="evolution", seeds=3)
     cuts = [repeat.seats[0].thresholds[0] for repeat in run.repeats]
@@ -31,6 +32,7 @@ def test_evolution_finds_the_golden_threshold_in_independent_repeats():
     )
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("family", ["threshold", "table"])
 def test_evolution_does_not_circle_on_le_her(family):
     run = evo.run("le-her", method="evolution", family=family)
@@ -38,6 +40,7 @@ def test_evolution_does_not_circle_on_le_her(family):
     assert [seat.thresholds[0] for seat in run.seats] == pytest.approx([6.375, 7.625], abs=1e-3)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("game", ["draw-or-stand", "le-her"])
 @pytest.mark.parametrize(("method", "bound"), [("replicator", 1e-4), ("double-oracle", 1e-10)])
 def test_exploitability_of_a_default_run(game, method, bound):
@@ -46,6 +49,7 @@ def test_exploitability_of_a_default_run(game, method, bound):
     assert run.status == "converged"
 
 
+@pytest.mark.slow
 def test_the_moran_process_hovers_by_the_golden_threshold():
     run = evo.run("draw-or-stand", method="moran", steps=1000)
     assert run.seats[0].thresholds[0] == pytest.approx(GOLDEN, abs=0.02)

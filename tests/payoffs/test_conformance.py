@@ -137,6 +137,7 @@ def test_direct_play_agrees_with_the_rules_on_the_same_deals(name):
         assert_alike(found, expected, me.layout.cells(BINS), 1e-12)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "name",
     [
@@ -199,6 +200,7 @@ def test_action_values_are_the_gradient_in_a_first_decisions_probabilities(name)
     assert (found.actions.areas(edges) * direction).sum() == pytest.approx(expected, abs=1e-8)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("name", "kind"),
     [

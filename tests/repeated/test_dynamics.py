@@ -93,6 +93,7 @@ def test_gradient_steps_reach_an_equilibrium_of_an_endless_game():
     assert evo.evaluate(GAME, run.seats[0].strategy, rules=rules).exploitability < 1e-8
 
 
+@pytest.mark.slow
 def test_evolution_reports_what_became_of_cooperation(cli):
     rules = "--rule discount=0.99 --rule noise=0.01"
     said = cli(f"run {GAME} {rules} --method evolution --steps 20 --seeds 2 --report page.html").out

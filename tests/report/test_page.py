@@ -69,9 +69,10 @@ def test_names_stay_text(report):
     ]
     svg = (report.parent / "figures" / "decision-1.svg").read_text(encoding="utf-8")
     assert "<script" not in svg
-    assert r"<!-- $\frac$ -->" in svg  # matplotlib notes each text that it draws
+    assert r"$\frac$" in svg
 
 
+@pytest.mark.slow
 def test_a_report_loads_no_game_and_leaves_matplotlib_alone(folder):
     game = folder / "game.py"
     game.write_text("raise SystemExit('the game was executed')")

@@ -78,7 +78,8 @@ def test_a_roster_becomes_one_page_in_which_names_stay_text(tmp_path):
     scores, payoffs = re.findall('(?:src|href)="(.*?)"', html)
     for link in (scores, payoffs):
         svg = base64.b64decode(link.removeprefix("data:image/svg+xml;base64,")).decode()
-        assert r"<!-- $\frac$ 剪 -->" in svg  # matplotlib notes each text that it draws
+        assert r"$\frac$ 剪" in svg
+        assert "LastResort" not in svg  # the font of boxes
         assert "<script" not in svg
     assert set(tmp_path.iterdir()) == {roster, page}
 

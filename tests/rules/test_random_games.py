@@ -143,6 +143,7 @@ def test_dice_against_every_pure_strategy(seed):
         assert value + best.gain == pytest.approx(most, abs=1e-12)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("seed", range(12))
 def test_uniform_cards_against_simulation(seed):
     hidden = Die(2) if seed % 3 == 0 else Uniform(-1, 1)

@@ -24,6 +24,7 @@ def run(tmp_path_factory):
     return evo.run("draw-or-stand", method="evolution", seeds=3, games=64, out=out)
 
 
+@pytest.mark.slow
 def test_every_generation_of_every_seed_is_kept(run):
     assert len({len(column) for column in run.history.values()}) == 1
     for seed, repeat in enumerate(run.repeats):
@@ -66,6 +67,7 @@ def test_the_configuration_has_the_defaults_that_were_used(run):
     ]
 
 
+@pytest.mark.slow
 def test_resuming_keeps_to_them_whatever_the_defaults_have_become(workdir, monkeypatch):
     whole = evo.run("table.csv", method="replicator", out="run")
     for name in ("result.json", "checkpoint.npz"):
@@ -94,6 +96,7 @@ def test_a_short_repr_and_a_notebook_view(run, workdir):
     assert ("&lt;b&gt;" in html, "<i>" in html, "chooses <b>" in html) == (True, False, False)
 
 
+@pytest.mark.slow
 def test_a_sweep_varies_options(cli):
     line = "sweep table.csv --method evolution --steps 5 --vary mutation=0.05,1/5 --out grid"
     runs = cli(f"{line} --vary selection=tournament --json").json["runs"]

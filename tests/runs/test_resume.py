@@ -31,6 +31,7 @@ def _save_at_every_stop(monkeypatch):
     monkeypatch.setattr(os, "fsync", lambda descriptor: None)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("case", CASES)
 def test_from_any_point(workdir, numbers, case):
     copies, told = [], []
@@ -45,6 +46,7 @@ def test_from_any_point(workdir, numbers, case):
     assert told.count(copies[-1]) <= 3 < told.count(copies[0]), "it did not use the checkpoint"
 
 
+@pytest.mark.slow
 def test_after_a_full_disk_at_any_write(cli, numbers, monkeypatch):
     writes = itertools.count()
 

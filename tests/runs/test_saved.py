@@ -27,6 +27,7 @@ def test_a_finished_run_opens_whole(case):
     assert to_plain(run) == written | {"run_dir": run.run_dir}
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("case", CASES)
 def test_an_interrupted_run_resumes_to_the_finished_one(saved, case):
     (whole,) = evo.compare(saved / case / "finished")
@@ -53,6 +54,7 @@ def test_a_stage_carries_on_from_its_checkpoint(saved):
     assert min(filter(None, shares)) > 0.15
 
 
+@pytest.mark.slow
 def test_runs_of_several_seeds_have_reports(saved):
     evo.resume(saved / "format-1/seeds/interrupted")
     for run in ("evolution/finished", "seeds/interrupted"):

@@ -244,6 +244,7 @@ def test_a_threat_is_named_as_one_only_if_it_deters():
     assert trust(-0.5) == ("Seller never has to decide “reply”, but would cheat.",)
 
 
+@pytest.mark.slow
 def test_a_learner_is_compared_with_the_solved_equilibrium():
     run = evo.run(plain, method="evolution", steps=60, tolerance=1e-3)
     assert (run.payoffs, run.certificate, run.analytic.solved) == ("estimated", "exact", True)

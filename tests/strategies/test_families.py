@@ -31,6 +31,7 @@ def test_a_projection_keeps_how_often_each_action_is_taken(name, layout, rng):
     np.testing.assert_allclose(member.total(), strategy.total(), atol=1e-12)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", FAMILIES)
 @seeded
 @given(layouts, rngs)

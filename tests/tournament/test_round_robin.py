@@ -61,6 +61,7 @@ def test_an_exact_table_holds_the_evaluated_payoffs(case):
     assert (table.games, table.deals, table.stderr.any()) == (0, "exact", False)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("case", "deals"),
     [
@@ -113,6 +114,7 @@ def test_exactly_the_games_asked_for_are_played(games):
     assert wins.sum() == pytest.approx(games)  # one of the two is right on every deal
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("spec", "entrants", "options"),
     [
