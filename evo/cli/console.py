@@ -5,7 +5,7 @@ import logging
 import sys
 import time
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from typing import TYPE_CHECKING
 
 from rich import box
@@ -84,13 +84,9 @@ def progress_bar() -> Iterator["Listener"]:
         TextColumn(text, markup=False) for text in ("{task.description}", "{task.fields[remark]}")
     )
     columns = (name, BarColumn(20), TimeElapsedColumn(), remarks)
-    with Progress(
-        *columns,
-        console=console,
-        transient=True,
-        redirect_stdout=False,
-        disable=not (console.is_terminal and log.isEnabledFor(logging.INFO)),
-    ) as bar:
+    live = console.is_terminal and log.isEnabledFor(logging.INFO)
+    bar = Progress(*columns, console=console, transient=True, redirect_stdout=False)
+    with bar if live else nullcontext():
         line, said = bar.add_task("starting", total=1, remark=""), 0.0
 
         def listen(task: str, share: float, remark: str) -> None:

@@ -9,7 +9,8 @@ import pytest
 from evo.inputs.loading import load
 from evo.learners import learner_class
 from evo.learners.protocol import Task, Tick
-from evo.payoffs import bits, sources
+from evo.payoffs import bits, compiling, sources
+from evo.strategies.arrays import in_fixed_point
 from evo.strategies.curve import batch
 from evo.strategies.families import Table, Threshold
 from evo.strategies.functions import Neural
@@ -85,3 +86,20 @@ def test_steps_of_a_network(method):
     learner = learner_class(method).create(task)
     step = lambda learner, state, at: learner.step(state, Tick(0, KEY, at))  # noqa: E731
     assert "stablehlo.tanh" in lowered(step, learner, learner.init(None, KEY), np.int64(0))
+
+
+@pytest.mark.parametrize(("first", "until"), [(0, 0), (3, 9), (5, 101), (0, 64)])
+def test_a_gpus_loop_takes_every_step_once_and_in_order(monkeypatch, first, until):
+    monkeypatch.setitem(compiling.WIDTHS, "cpu", compiling.WIDTHS["gpu"])
+    expected = 1
+    for step in range(first, until):
+        expected = (3 * expected + step) % 9973
+    assert compiling.looped(first, until, lambda i, x: (3 * x + i) % 9973, 1) == expected
+
+
+@pytest.mark.parametrize("size", [1e-20, 1.0, 1e25])
+def test_a_gpus_sums_by_card_keep_float32s_digits(size):
+    values, index = size * np.random.default_rng(0).random(999, "float32"), np.arange(999) % 3
+    with jax.enable_x64(True):
+        found = in_fixed_point(lambda x, i: jax.ops.segment_sum(x, i, 3))(values, index)
+    np.testing.assert_allclose(found, np.bincount(index, values), rtol=2e-7)
