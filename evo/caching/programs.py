@@ -10,7 +10,7 @@ import re
 from collections.abc import Callable
 from contextlib import suppress
 from functools import update_wrapper
-from itertools import compress
+from itertools import chain, compress, repeat
 from typing import Any
 
 import jax
@@ -43,7 +43,11 @@ class Program:
         if shelf.folder is None:
             return self.jitted(*given)
         fixed = tuple(compress(given, self.fixed))
-        inputs = tuple(x for x, static in zip(given, self.fixed, strict=False) if not static)
+        inputs = tuple(
+            x
+            for x, static in zip(given, chain(self.fixed, repeat(False)), strict=False)
+            if not static
+        )
         leaves, tree = jax.tree.flatten(inputs)
         call = (fixed, tree, tuple(map(_kind, leaves)), _settings())
         if call not in self._ready:

@@ -63,7 +63,7 @@ def destinations(tables: Sequence[Array], rests: Sequence[Rest], starts: Array) 
     return np.where(gaps.min(axis=0) < _ARRIVED, np.take(stable, gaps.argmin(axis=0)), -1)
 
 
-def orbits(tables: Sequence[Array], starts: Array) -> Iterator[Array]:
+def orbits(tables: Sequence[Array], starts: Array, step: float = _DT) -> Iterator[Array]:
     """The (n, P) states, by midpoint steps that are longer where the payoffs are closer."""
     game, parts = _joined(tables)
 
@@ -75,7 +75,7 @@ def orbits(tables: Sequence[Array], starts: Array) -> Iterator[Array]:
         yield (now := shares(logs))
         fitness = now @ game.T
         spread = np.max([np.ptp(fitness[:, part], axis=1) for part in parts], axis=0)[:, None]
-        dt = _DT / np.maximum(spread, 0.25)
+        dt = step / np.maximum(spread, 0.25)
         logs = logs + dt * shares(logs + dt / 2 * fitness) @ game.T
 
 

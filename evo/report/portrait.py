@@ -1,7 +1,7 @@
 """The phase line, triangle or square of a few strategies: flow, rest points, basins and orbit."""
 
 from collections.abc import Iterator, Sequence
-from itertools import islice, product
+from itertools import product
 
 import numpy as np
 from matplotlib.axes import Axes
@@ -20,7 +20,7 @@ _LINE, _TRIANGLE = np.array([[1.0, 0], [0, 0]]), np.array([[0.5, 0.75**0.5], [0,
 _SQUARE = np.array([[1.0, 0], [0, 0], [0, 1], [0, 0]])
 """Where each strategy's whole share puts a state."""
 _FILLS = {"stable": "full", "unstable": "none", "saddle": "left", "neutral": "none"}
-_RING = 150
+_FINE = 0.08
 _TINTS = ("#cfe5f3", "#f9dcc4", "#c9eadf", "#f1dbe8")
 
 
@@ -77,7 +77,7 @@ def _whole(found: Dynamics, sizes: list[int], orbit: Array, starts: Sequence[Arr
     _frame(axes, found, corners)
     for centre in (x.state for x in rests if x.stability == "neutral" and x.state.min() > 0):
         outward = centre + np.outer([0.3, 0.55, 0.8], rests[0].state - centre)
-        rings = np.array(list(islice(portrait.orbits(tables, outward), _RING))) @ corners
+        rings = np.array(list(portrait.orbits(tables, outward, _FINE))) @ corners
         axes.plot(rings[..., 0], rings[..., 1], color="#bbbbbb", linewidth=0.8, zorder=0)
         keys.append(style.key("other orbits", color="#bbbbbb"))
     keys += _path(axes, orbit @ corners + [0, 0.13 * (corners is _LINE)])

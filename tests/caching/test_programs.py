@@ -66,10 +66,10 @@ def test_an_edit_to_our_source_changes_every_fingerprint(tmp_path, monkeypatch):
 
 def test_a_users_code_goes_by_what_it_traces_to(folder):
     def times(factor):
-        return compiled()(lambda x: x * factor)
+        return compiled()(lambda x, *more: x * factor + sum(more))
 
     assert fingerprint(times) is None
-    assert [float(times(factor)(np.float32(1))) for factor in (2, 3, 2)] == [2, 3, 2]
+    assert [float(times(factor)(np.float32(1), 1, -1)) for factor in (2, 3, 2)] == [2, 3, 2]
     assert len(list(folder.iterdir())) == 2
 
 
