@@ -1,7 +1,7 @@
 """Frozen dataclasses that can be passed to compiled functions."""
 
 from dataclasses import dataclass, fields
-from typing import Annotated, Any, TypeAlias, TypeVar, dataclass_transform, get_type_hints
+from typing import Annotated, Any, TypeAlias, TypeVar, dataclass_transform
 
 import jax
 import numpy as np
@@ -15,10 +15,15 @@ Static: TypeAlias = Annotated[T, "static"]
 @dataclass_transform(frozen_default=True)
 def pytree(cls: type[T]) -> type[T]:
     cls = dataclass(frozen=True)(cls)
-    hints, names = get_type_hints(cls, include_extras=True), [f.name for f in fields(cls)]  # type: ignore[arg-type]
-    static = [name for name in names if "static" in getattr(hints[name], "__metadata__", ())]
-    inputs = [name for name in names if name not in static]
-    return jax.tree_util.register_dataclass(cls, inputs, static)
+    kinds = {field.name: field.type for field in fields(cls)}  # type: ignore[arg-type]
+    static = [name for name, kind in kinds.items() if _is_static(kind)]
+    return jax.tree_util.register_dataclass(cls, [x for x in kinds if x not in static], static)
+
+
+def _is_static(kind: Any) -> bool:
+    if isinstance(kind, str):  # evaluating it would import whatever it names
+        return kind.startswith("Static[")
+    return "static" in getattr(kind, "__metadata__", ())
 
 
 def partition(tree: Any) -> tuple[Any, Any]:

@@ -12,9 +12,9 @@ from typing import Any, ClassVar, NamedTuple, Self
 import jax
 import jax.numpy as jnp
 import numpy as np
-import optax
 
 from evo.learners import optimizers, protocol
+from evo.learners.deferred import optax
 from evo.learners.optimizers import Dynamics, Extragradient, Optimizer, Point, Transformation
 from evo.learners.protocol import Learner, Start, Strategies, Task, Tick, affordable
 from evo.payoffs import smoothing

@@ -1,13 +1,15 @@
 """How the gradient method turns gradients into moves: by extragradient, or by any optax rule."""
 
+from __future__ import annotations
+
 from collections.abc import Callable
 from typing import Any, NamedTuple, Protocol, TypeAlias
 
 import jax
 import jax.numpy as jnp
 import numpy as np
-import optax
 
+from evo.learners.deferred import optax
 from evo.strategies.arrays import Array, ratio
 from evo.strategies.chances import blaming
 from evo.strategies.parametric import Params
@@ -18,16 +20,16 @@ Point: TypeAlias = tuple[Params, ...]
 
 NAMED: dict[str, tuple[Callable[[Any], optax.GradientTransformation], float]] = {
     "adagrad": (lambda rate: optax.adagrad(rate, initial_accumulator_value=0, eps=1e-20), 0.5),
-    "adam": (optax.adam, 0.05),
-    "adamw": (optax.adamw, 0.05),
-    "lion": (optax.lion, 0.01),
+    "adam": (lambda rate: optax.adam(rate), 0.05),
+    "adamw": (lambda rate: optax.adamw(rate), 0.05),
+    "lion": (lambda rate: optax.lion(rate), 0.01),
     "momentum": (lambda rate: optax.sgd(rate, momentum=0.9), 0.1),
     "optimistic-adam": (lambda rate: optax.optimistic_adam_v2(rate, b1=0, eps=1e-12), 0.03),
     "rmsprop": (
         lambda rate: optax.rmsprop(rate, decay=0.999, eps=1e-24, bias_correction=True),
         0.03,
     ),
-    "sgd": (optax.sgd, 1.0),
+    "sgd": (lambda rate: optax.sgd(rate), 1.0),
 }
 """Each with its default learning rate."""
 
