@@ -121,7 +121,7 @@ class Reader:
         if name == "cond":
             return self._cond(self._terms(arrays[0]).item(), params["branches"], arrays[1:])
         if name == "scan" and params["length"] <= _MOST_CHOICES and float in map(_kind, wanted):
-            return self._scan(arrays, params) if "num_carry" in params else None
+            return self._scan(arrays, params)
         if name in _MOVES:
             return _MOVES[name](*map(self._terms, arrays), **params)
         if (each := self._elementwise(name, kind, params)) is not None:
@@ -151,7 +151,12 @@ class Reader:
 
     def _scan(self, arrays: Sequence[Any], params: dict[str, Any]) -> list[Any] | None:
         """A short loop, written out."""
-        fixed, carried = params["num_consts"], params["num_carry"]
+        if "num_carry" in params:
+            fixed, carried = params["num_consts"], params["num_carry"]
+        elif hasattr(params.get("ft_in"), "unpack"):  # as later versions of JAX have it
+            fixed, carried, _ = map(len, params["ft_in"].unpack())
+        else:
+            return None
         carry, made = arrays[fixed : fixed + carried], {}
         for step in range(params["length"])[:: -1 if params["reverse"] else 1]:
             rows = (np.asarray(x)[step, ...] for x in arrays[fixed + carried :])
