@@ -1,10 +1,11 @@
 """A folder of entries, of limited size. Whatever goes wrong with it only costs a compilation."""
 
 import hashlib
-import os
 import zlib
 from contextlib import suppress
 from pathlib import Path
+
+from evo.formats.atomic import write_atomically
 
 MOST_BYTES = 2**28
 _CHECK = hashlib.sha256().digest_size
@@ -29,8 +30,7 @@ def put(key: str, data: bytes) -> None:
     assert folder is not None
     packed = zlib.compress(data, 1)
     with suppress(OSError):
-        (draft := folder / f"{key}.{os.getpid()}").write_bytes(_check(key, packed) + packed)
-        draft.replace(folder / key)
+        write_atomically(folder / key, _check(key, packed) + packed)
     with suppress(OSError):
         room, entries = MOST_BYTES, [(x.stat(), x) for x in folder.iterdir() if x.is_file()]
         for found, entry in sorted(entries, key=lambda pair: -pair[0].st_mtime_ns):

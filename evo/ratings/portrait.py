@@ -90,6 +90,12 @@ def even_states(strategies: int, cells: int) -> Array:
     return np.column_stack([middles, 1 - middles.sum(axis=1)])
 
 
+def even_starts(sizes: Sequence[int], cells: int) -> Array:
+    """(n, P): every combination of `even_states`, for populations of these `sizes`."""
+    each = (even_states(size, cells) for size in sizes)
+    return np.array(list(map(np.concatenate, product(*each))))
+
+
 def velocities(tables: Sequence[Array], states: Array) -> Array:
     """(n, P): ẋᵢ = xᵢ·(fᵢ − f̄)."""
     game, parts = _joined(tables)

@@ -1,7 +1,7 @@
 """The phase line, triangle or square of a few strategies: flow, rest points, basins and orbit."""
 
 from collections.abc import Iterator, Sequence
-from itertools import product
+from functools import partial
 
 import numpy as np
 from matplotlib.axes import Axes
@@ -55,10 +55,7 @@ def _whole(found: Dynamics, sizes: list[int], orbit: Array, starts: Sequence[Arr
     tables, points = [np.array(own.fitness) for own in found.populations], found.rest_points or ()
     rests = [portrait.Rest(np.concatenate(x.shares), x.stability) for x in points]
 
-    def grid(cells: int) -> Array:
-        each = (portrait.even_states(size, cells) for size in sizes)
-        return np.array(list(map(np.concatenate, product(*each))))
-
+    grid = partial(portrait.even_starts, sizes)
     figure = style.blank(height=2.4 if corners is _LINE else 5.0)
     axes = figure.add_subplot()
     keys = _basins(axes, tables, rests, grid(1000 if corners is _LINE else 80), corners)

@@ -19,18 +19,22 @@ _DOTS_PER_INCH = 240
 
 def save_figure(figure: Figure, stem: Path) -> bytes:
     """Write `stem`.png and `stem`.svg, and return the SVG. An `OSError` passes through."""
-    _add_fonts(figure)
+    lacking = _add_fonts(figure)
     png = _image(figure, format="png", dpi=_DOTS_PER_INCH)
     figure.set_layout_engine(None)  # laying it out again would cost as much as drawing it
-    svg = to_svg(figure)
+    svg = _svg(figure, lacking)
     write_atomically(stem.with_name(f"{stem.name}.png"), png)
     write_atomically(stem.with_name(f"{stem.name}.svg"), svg)
     return svg
 
 
 def to_svg(figure: Figure) -> bytes:
-    """Text is drawn as shapes, unless no font here has them: then the browser draws it."""
-    with matplotlib.rc_context({"svg.fonttype": "none"} if _add_fonts(figure) else {}):
+    return _svg(figure, _add_fonts(figure))
+
+
+def _svg(figure: Figure, lacking: bool) -> bytes:
+    """Text is drawn as shapes, unless a font is `lacking` here: then the browser draws it."""
+    with matplotlib.rc_context({"svg.fonttype": "none"} if lacking else {}):
         return _image(figure, format="svg", metadata={"Date": None})
 
 

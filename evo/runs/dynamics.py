@@ -2,7 +2,6 @@
 
 from collections import Counter
 from collections.abc import Sequence
-from itertools import product
 
 import numpy as np
 
@@ -140,8 +139,7 @@ def _rest_points(
     tables: Sequence[Array], lists: Sequence[Entrants]
 ) -> tuple[results.RestPoint, ...]:
     rests, ways = portrait.rest_points(tables), sum(own.size - 1 for own in lists)
-    grids = (portrait.even_states(own.size, round(1000 ** (1 / ways))) for own in lists)
-    starts = np.array(list(map(np.concatenate, product(*grids))))
+    starts = portrait.even_starts([own.size for own in lists], round(1000 ** (1 / ways)))
     ends = portrait.destinations(tables, rests, starts)
     return tuple(
         results.RestPoint(
