@@ -9,19 +9,18 @@ order. No other block is run.
 """
 
 import argparse
-import multiprocessing
 import os
 import re
 import shlex
 import shutil
 import sys
 import tempfile
-import time
 import traceback
 from collections.abc import Iterator
 from concurrent.futures import ProcessPoolExecutor
 from contextlib import chdir, redirect_stderr, redirect_stdout
 from io import StringIO
+from itertools import zip_longest
 from pathlib import Path
 from textwrap import dedent
 from typing import Any
@@ -41,20 +40,13 @@ def main() -> int:
     options, failed = parser.parse_args(), False
     with tempfile.TemporaryDirectory() as cache:
         os.environ["XDG_CACHE_HOME"] = cache
-        for page in options.pages:
-            began, faults = time.monotonic(), list(broken_links(page))
-            if not options.links:
-                # A process per page, so that no page relies on another.
-                with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as fresh:
-                    faults += fresh.submit(failed_snippets, page).result()
-            verdict = "FAILED" if faults else "ok"
-            print(
-                f"{page.name}: {verdict} ({time.monotonic() - began:.0f} s)",
-                *faults,
-                sep="\n",
-                flush=True,
-            )
-            failed |= bool(faults)
+        # Two pages at a time, each in a process of its own, so that no page relies on another.
+        with ProcessPoolExecutor(2, max_tasks_per_child=1) as fresh:
+            runs = [] if options.links else fresh.map(failed_snippets, options.pages)
+            for page, snippets in zip_longest(options.pages, runs, fillvalue=[]):
+                faults = [*broken_links(page), *snippets]
+                print(f"{page.name}: {'FAILED' if faults else 'ok'}", *faults, sep="\n", flush=True)
+                failed |= bool(faults)
     return failed
 
 

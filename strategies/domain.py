@@ -148,6 +148,11 @@ class Layout:
     def blind(self) -> bool:
         return all(domain.blind for domain in self.domains)
 
+    @property
+    def is_one_choice(self) -> bool:
+        """Whether the seat's listed actions are all its pure strategies, as in a payoff table."""
+        return self.blind and len(self.domains) == 1 and not self.domains[0].amounts
+
     def without_padding(self, action_values: Array) -> Array:
         """Returns (D, C, A) action values in which each padding action copies the first action."""
         return np.where(self.legal, action_values, action_values[..., :1])

@@ -5,6 +5,7 @@ from dataclasses import replace
 
 from evo.core.best_response import swapped
 from evo.core.certificate import certify
+from evo.core.engine import require
 from evo.core.game import RuleValue, Seat
 from evo.devices.choice import announce, running_on
 from evo.engines.card_values import CardValues
@@ -49,8 +50,8 @@ def evaluate(
         played = loaded.game
         entries = read_profile(loaded, strategies, named_families(loaded.game, family))
         check_exact(played, payoffs)
-        if card is not None and played.is_repeated:
-            raise InputError(f"{played.name} is repeated, and has no cards: leave out --card")
+        if card is not None:
+            require(played, "card")
         asked = None if card is None else _read_card(loaded, str(card))
         sampled = is_sampled(played, payoffs)
         announce(device)
@@ -93,7 +94,7 @@ def evaluate(
         exploitability=certificate.exploitability,
         certificate=certificate.kind,
         exploitability_interval=certificate.interval,
-        estimated_because=certificate.inexact,
+        estimated_because=certificate.estimated_because,
         could_miss=certificate.could_miss,
         unbounded_because=certificate.unbounded,
         payoff_scale=certificate.scale,

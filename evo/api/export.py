@@ -8,6 +8,7 @@ from pathlib import Path
 import numpy as np
 
 from evo.core import chance
+from evo.core.engine import engine_of, require
 from evo.core.game import Game, RuleValue
 from evo.core.host_payoffs import HostPayoffs
 from evo.devices.choice import running_on
@@ -64,16 +65,8 @@ def export(
     with running_on(device):
         loaded = load(game, checked("rules", rules))
         played = loaded.game
-        if whole_tree and played.has_amounts:
-            raise InputError(
-                f"{played.name} has a continuous action, which a .efg cannot hold: offer a list "
-                "of amounts, or export some strategies' table to .nfg"
-            )
-        if whole_tree and played.is_repeated:
-            raise InputError(
-                f"{played.name} is repeated, and its tree is too large: "
-                "export some strategies' table to .nfg"
-            )
+        if whole_tree:
+            require(played, "tree")
         paths.check_target(path, inputs=[loaded.file, roster])
         seats, caveat = [seat.name for seat in played.seats], None
         if whole_tree:
@@ -94,7 +87,7 @@ def export(
                 played, entries, exact or round_robin.Sampling("shared", games or _GAMES, key)
             )
             title = played.name
-            if strategies or population or roster or not _is_one_choice(played):
+            if strategies or population or roster or not played.is_normal_form:
                 title += ": a table of some entrants, not the whole game"
                 caveat = _caveat(played, table, path)
             text = format_nfg(table, title, labels=labels)
@@ -105,14 +98,9 @@ def export(
     return path
 
 
-def _is_one_choice(game: Game) -> bool:
-    """Whether each seat has one decision and sees nothing, so its actions are its strategies."""
-    return game.is_linear and all(len(x.decisions) == 1 and x.layout.blind for x in game.seats)
-
-
 def _caveat(game: Game, table: PayoffTable, path: Path) -> str:
     size = " × ".join(f"{len(own):,}" for own in table.actions)
-    finite = game.is_linear and all(map(chance.is_finite, game.chance))
+    finite = "tree" not in engine_of(game).refused and all(map(chance.is_finite, game.chance))
     advice = " To write the whole game, export it to .efg." if finite else ""
     return (
         f"{path.name} holds the payoffs of {size} entrants, and is not the whole of {game.name}: "

@@ -20,7 +20,7 @@ from evo.jax_utils import bits
 from evo.jax_utils.bits import Draw
 from evo.jax_utils.compiling import power_of_two
 from evo.runs.options import check_exact, is_sampled
-from evo.strategies import chances, populations, spelling
+from evo.strategies import chances, spelling
 from evo.strategies.arrays import Array, fresh
 from evo.strategies.curve import Curve
 from evo.strategies.domain import Layout
@@ -28,6 +28,7 @@ from evo.strategies.errors import InputError, quoted
 from evo.strategies.families import Family
 from evo.strategies.functions import Functions
 from evo.strategies.parametric import Strategy
+from evo.strategies.spaces import space_of
 
 _RANDOM_GAMES, _SOBOL_NUMBERS = 2**14, 2**22
 _MOST_GAMES = 2**30
@@ -210,5 +211,5 @@ def _explain(layout: Layout, family: Family | None, params: Any) -> None:
 def _drawn(layout: Layout, family: Family | None, key: Array) -> Any:
     if isinstance(family, Functions):
         return family.show(family.draw(key))
-    name = family.name if family else "threshold" if populations.has_thresholds(layout) else "table"
+    name = family.name if family else "threshold" if space_of(layout).has_thresholds else "table"
     return spelling.random_arrays(key, layout, name)

@@ -35,7 +35,7 @@ class Certificate:
     kind: str
     """One of "exact", "estimated", or "restricted" if a seat has imperfect recall."""
     seats: tuple[BestResponse, ...]
-    inexact: str | None = None
+    estimated_because: str | None = None
     """Why the gains had to be estimated. None if they are exact, or if sampling was asked for."""
 
     @property

@@ -245,19 +245,6 @@ def count_deals(sources: Sequence[Source]) -> float:
     return math.prod(float(_count(source)) for source in sources)
 
 
-def list_deals(sources: Sequence[Source]) -> tuple[list[Array], Array]:
-    """Returns every deal of finite sources, as an array (S,) per number, and its probability."""
-    deals, chances = np.zeros((1, 0), int), np.ones(1)
-    for source in sources:
-        first = deals.shape[1]
-        assert isinstance(source, Die | Deck)
-        for _ in ranges([source]):
-            rows, faces = np.nonzero(next_odds := odds(source, deals[:, first:]))
-            deals = np.column_stack([deals[rows], faces + 1])
-            chances = chances[rows] * next_odds[rows, faces]
-    return list(deals.T), chances
-
-
 def _count(source: Source) -> float:
     match source:
         case Die():

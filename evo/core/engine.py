@@ -6,10 +6,10 @@ a `BoundaryFinder` needs a choice among listed actions on a card.
 """
 
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
-from typing import ClassVar, NamedTuple, Protocol
+from typing import ClassVar, Literal, NamedTuple, Protocol, TypeAlias
 
 from evo.core.best_response import BestResponse
 from evo.core.game import Game, Profile
@@ -18,7 +18,14 @@ from evo.core.kernel import Kernel, Opponents
 from evo.core.payoffs import ExactPayoffs, Payoffs
 from evo.strategies.arrays import Array
 from evo.strategies.curve import Curve
+from evo.strategies.errors import InputError
 from evo.strategies.parametric import Strategy
+
+Request: TypeAlias = Literal[
+    "card", "tree", "table family", "threshold family", "sampled round robin", "sampled profile"
+]
+"""What a user may ask of most games and not of all: the action values on one card, the whole tree
+as a file, a family of tables or of cut-offs, and simulated play."""
 
 
 class Solution(NamedTuple):
@@ -129,6 +136,11 @@ class Engine(ABC):
     def refusal(self, method: str, *, has_roster: bool) -> str | None:
         """Returns why a `--method` cannot play this game, and which can; or None if it can."""
 
+    @property
+    def refused(self) -> Mapping[Request, str]:
+        """For each request that this game cannot meet, a message with the reason and the fix."""
+        return {}
+
     def exact_payoffs(self, *, imperfect_recall: bool = False) -> ExactPayoffs | None:
         """Returns exact payoffs that compiled code can use, or None if the game has none.
 
@@ -185,3 +197,9 @@ def engine_of(game: Game) -> Engine:
 
 def has_imperfect_recall(game: Game) -> bool:
     return any(engine_of(game).forgetful)
+
+
+def require(game: Game, request: Request, about: str = "") -> None:
+    """Raises `InputError` if the game cannot meet the `request`, with `about` at its start."""
+    if why := engine_of(game).refused.get(request):
+        raise InputError(f"{about} {why}".strip())

@@ -225,7 +225,12 @@ class Game:
     @property
     def is_linear(self) -> bool:
         """Whether payoffs are linear in each seat's realisation plan."""
-        return not (self.has_amounts or self.is_repeated)
+        return all(seat.layout.is_linear for seat in self.seats)
+
+    @property
+    def is_normal_form(self) -> bool:
+        """Whether each seat makes one choice from a list, and sees nothing before it."""
+        return all(seat.layout.is_one_choice for seat in self.seats)
 
     @property
     def duel(self) -> bool:

@@ -7,10 +7,11 @@ import numpy as np
 from evo.core.engine import engine_of
 from evo.core.game import Game
 from evo.core.host_payoffs import HostCounterfactuals
-from evo.strategies import populations, shapes
+from evo.strategies import shapes
 from evo.strategies.arrays import Array
 from evo.strategies.curve import Curve
 from evo.strategies.domain import Layout
+from evo.strategies.spaces import space_of
 
 _RANDOM_PROFILES, _STEPS = 4, 8
 _SLACK = {"exact": 1e-9, "estimated": 1e-3}
@@ -26,7 +27,7 @@ def is_monotone(game: Game, seed: int) -> bool:
     for choosing a method, and no certificate rests on it.
     """
     layouts = [role.layout for role in game.roles]
-    if not all(map(populations.has_thresholds, layouts)):
+    if not all(space_of(layout).has_thresholds for layout in layouts):
         return False
     payoffs, rng = engine_of(game).rough_payoffs(seed), np.random.default_rng(0)
     if not isinstance(payoffs, HostCounterfactuals):

@@ -27,7 +27,7 @@ from evo.tracing.mistakes import Mistake
 from evo.tracing.observed_ranges import RangeRecorder
 from evo.tracing.realism import read_faithfully
 from evo.tracing.replay import Script
-from evo.tracing.samples import Sample
+from evo.tracing.samples import Sample, list_deals
 
 T = TypeVar("T")
 
@@ -119,13 +119,13 @@ class _Builder:
 
         def walk(recorder: RangeRecorder) -> None:
             if self.is_listable():
-                self._record_deals(*chance.list_deals(self.terms.sources), recorder)
+                self._record_deals(*list_deals(self.terms), recorder)
 
         recorder, _ = self._until_still(walk)
         if not self.is_listable():
             return None
         game = self._game(Observations(recorder.ranges_seen, {}, finite=True), recorder, recorder)
-        deals, weights = chance.list_deals(self.terms.sources)
+        deals, weights = list_deals(self.terms)
 
         @cache
         def graph() -> Graph | None:

@@ -1,6 +1,6 @@
 """A user's file as text, whichever program saved it."""
 
-import codecs
+import json
 import re
 import stat
 from collections.abc import Iterator
@@ -12,10 +12,7 @@ from evo.strategies.errors import InputError, quoted
 MEBIBYTE = 2**20
 
 _WORKBOOKS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")  # .xlsx and .ods; .xls
-_BYTE_ORDER_MARKS = {
-    "utf-32": (codecs.BOM_UTF32_LE, codecs.BOM_UTF32_BE),  # first, as it begins like UTF-16's
-    "utf-16": (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE),
-}
+_EXCEL_ENCODINGS = ("cp1252", "mac-roman")  # what its plain "CSV" is, on Windows and on a Mac
 _COLOUR_CODES = re.compile(r"\x1b\[[\d;]*m")
 _CONTROLS = re.compile("[\x00-\x1f\x7f-\x9f\u2028\u2029]+")
 # Zero-width characters and direction overrides. The joiners stay: scripts and emoji need them.
@@ -37,11 +34,16 @@ def read_text(path: Path, most_bytes: int) -> str:
 
 
 def as_text(data: bytes) -> str:
+    """Returns a file's bytes as text, in the first encoding that fits: Unicode's, or Excel's."""
+    from bs4 import UnicodeDammit  # slow to import
+
     if data.startswith(_WORKBOOKS):
         raise InputError(
             "this is a workbook or an archive, not text: save the sheet as CSV or .xlsx"
         )
-    text = _decode(data)
+    # Libraries that guess from the statistics of a text misread short lists of names.
+    encodings = [json.detect_encoding(data), *_EXCEL_ENCODINGS]
+    text = UnicodeDammit(data, user_encodings=encodings).unicode_markup
     if text is None or "\0" in text:
         raise InputError("this is not a text file, or it is damaged: save it again as UTF-8 text")
     # DOS tools end a file with Ctrl-Z, and files joined together keep their byte order marks.
@@ -72,25 +74,3 @@ def read_bytes(path: Path, most_bytes: int) -> bytes:
         raise InputError(
             f"cannot read it ({error.strerror}): check the path and its permissions"
         ) from None
-
-
-def _decode(data: bytes) -> str | None:
-    for encoding in _likely_encodings(data):
-        try:
-            return data.decode(encoding)
-        except UnicodeDecodeError:
-            continue
-    return None
-
-
-def _likely_encodings(data: bytes) -> list[str]:
-    for encoding, marks in _BYTE_ORDER_MARKS.items():
-        if data.startswith(marks):
-            return [encoding]
-    # UTF-16 without its mark shows in the zero that pads every digit and separator.
-    even, odd = data[0:4096:2], data[1:4096:2]
-    if odd.count(0) > len(odd) / 4:
-        return ["utf-16-le"]
-    if even.count(0) > len(even) / 4:
-        return ["utf-16-be"]
-    return ["utf-8", "cp1252", "mac-roman"]  # the last two are Excel's plain "CSV"

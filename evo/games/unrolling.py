@@ -13,7 +13,7 @@ from evo.formats.efg import Chance, End, Move, Node
 from evo.formats.table import PayoffTable
 from evo.strategies.errors import InputError
 from evo.tracing.game_tree import GameNode
-from evo.tracing.samples import Sample
+from evo.tracing.samples import Sample, list_deals
 
 MOST_LEAVES = 2**21
 
@@ -58,7 +58,7 @@ def _exactly(chances: Sequence[float]) -> list[Fraction]:
 
 def _tree_nodes(tree: Tree) -> Iterator[Node]:
     """Returns the nodes of a tree in which chance deals each number in turn before any play."""
-    deals, weights = chance.list_deals(tree.terms.sources)
+    deals, weights = list_deals(tree.terms)
     value = Sample.of(tree.terms, deals, weights).values
 
     def play(deal: int, game_node: GameNode, memory: tuple[str, ...]) -> Iterator[Node]:

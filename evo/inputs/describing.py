@@ -3,13 +3,12 @@
 from evo.inputs.entries import names
 from evo.inputs.loading import Loaded
 from evo.results import DecisionInfo, GameInfo
-from evo.strategies.text.machine_text import named
+from evo.strategies.spaces import space_of
 
 
 def game_info(loaded: Loaded) -> GameInfo:
     game = loaded.game
     plain = (bool, int, float, str, type(None))
-    classics = named(game.seats[0].layout.domains[0]).values() if game.is_repeated else ()
     return GameInfo(
         name=game.name,
         summary=loaded.summary,
@@ -34,7 +33,7 @@ def game_info(loaded: Loaded) -> GameInfo:
         rules={key: v if isinstance(v, plain) else repr(v) for key, v in game.rules.items()},
         limits=dict(loaded.limits),
         strategies=(
-            *classics,
+            *space_of(game.seats[0].layout).classics,
             *(n for n in names(loaded) if n != "equilibrium" or loaded.has_answer),
         ),
     )

@@ -11,11 +11,11 @@ from evo.formats.roster import read_roster
 from evo.formats.text import printable
 from evo.inputs.entries import StrategySpec, member_entry, read_entry, split_seat
 from evo.inputs.loading import Loaded, noting
-from evo.strategies import populations
 from evo.strategies.chances import blaming
 from evo.strategies.domain import Layout
 from evo.strategies.errors import InputError, quoted
 from evo.strategies.families import Family
+from evo.strategies.spaces import space_of
 from evo.strategies.text.write import to_text
 from evo.tournament.entry import Entry, check_size
 
@@ -65,7 +65,7 @@ def gather(
         if families and families[index].name != "threshold" and (population or not role):
             role += _random_entries(families[index], population or DEFAULT_POPULATION, rng)
         elif population or not role:
-            size = population or populations.natural_size(seat.layout, DEFAULT_POPULATION)
+            size = population or space_of(seat.layout).natural_size(DEFAULT_POPULATION)
             role += grid_entries(seat.layout, size)
     return entries
 
@@ -83,9 +83,7 @@ def members(loaded: Loaded, roster: Roster | Sequence[Any]) -> list[list[Entry]]
 def grid_entries(layout: Layout, size: int) -> list[Entry]:
     """Returns an even grid of `size` thresholds, or other simple strategies if there are none."""
     check_size(size, layout.legal.size * 2)
-    return [
-        Entry(to_text(member, layout), member) for member in populations.population(layout, size)
-    ]
+    return [Entry(to_text(member, layout), member) for member in space_of(layout).population(size)]
 
 
 def _random_entries(family: Family, size: int, rng: np.random.Generator) -> list[Entry]:

@@ -1,7 +1,6 @@
 """Read the strategies that a user gives: text, names, numbers, arrays, functions and results."""
 
 import os
-import re
 from collections.abc import Sequence
 from contextlib import suppress
 from numbers import Number
@@ -23,6 +22,7 @@ from evo.strategies.families import Family
 from evo.strategies.functions import Functions
 from evo.strategies.machines import Machine
 from evo.strategies.parametric import sketched
+from evo.strategies.spaces import space_of
 from evo.strategies.spelling import from_python
 from evo.strategies.text.parse import MOST_ENTRIES, action_name, parse
 from evo.strategies.text.write import to_text
@@ -141,7 +141,8 @@ def read_profile(
 
 def _from_text(loaded: Loaded, text: str, seat: int) -> Entry:
     text, layout, named = text.strip(), loaded.game.seats[seat].layout, names(loaded)
-    actions = layout.domains[0].actions if layout.blind and not layout.has_amounts else ()
+    space = space_of(layout)
+    actions = space.named_actions
     if text in actions:
         text = f"choose:{action_name(layout.domains[0], actions.index(text))}"
     if text.lower() in named:
@@ -153,11 +154,9 @@ def _from_text(loaded: Loaded, text: str, seat: int) -> Entry:
         return Entry(spelt, parse(spelt, layout), text.lower())
     if text.lower().endswith((".csv", ".tsv", ".xlsx")):
         raise InputError(f"{quoted(text)} is a file: enter a list of strategies with --roster")
-    word = text[:1].isalpha() and ":" not in text and text.lower() not in ("nan", "inf", "infinity")
-    if word and not layout.is_repeated and (not layout.has_amounts or _is_name(text, layout)):
-        example = "x/2" if layout.has_amounts else "threshold:0.5"
+    if space.is_name(text):
         raise InputError(
-            f"{unknown('strategy', text, [*named, *actions])}, or write one like {example}, "
+            f"{unknown('strategy', text, [*named, *actions])}, or write one like {space.example}, "
             "or give a saved run's folder"
         )
     return _written(loaded, text, layout)
@@ -168,12 +167,6 @@ def _written(loaded: Loaded, text: str, layout: Layout) -> Entry:
     if isinstance(strategy, Machine) and len(strategy.ends) > 1 and not loaded.game.rules["rounds"]:
         raise InputError(f"{quoted(text)} needs a game with an end: use --rule rounds=N")
     return Entry(text, strategy)
-
-
-def _is_name(text: str, layout: Layout) -> bool:
-    """Whether `text` is a strategy's name, and not a formula such as the lone variable `x`."""
-    seen = {"x", "v", "card", "value", *(domain.seen for domain in layout.domains)}
-    return bool(re.fullmatch(r"[^\W\d]\w*(-[^\W\d]\w*)*", text)) and text not in seen
 
 
 def _is_run(text: str) -> bool:

@@ -7,6 +7,7 @@ from typing import TypeAlias
 import jax
 import numpy as np
 
+from evo.core.engine import require
 from evo.core.game import Game, Seat
 from evo.inputs.python_files import defined_in, split_address
 from evo.inputs.settings import PYTHON, checked
@@ -23,16 +24,8 @@ _FUNCTIONS = {family.name: family for family in (Neural, Polyline)}
 
 def families_of(game: Game, spec: FamilySpec) -> tuple[Family, ...]:
     """Returns the family fitted to each role, for a `spec` that `settings.checked` has passed."""
-    if game.has_amounts and spec in FAMILIES:
-        raise InputError(
-            f"family {spec} needs a list of actions, and {game.name} has a continuous one: "
-            "use curve, neural or your own"
-        )
-    if game.is_repeated and spec in FAMILIES and spec != "table":
-        raise InputError(
-            f"family {spec} needs cards that have an order, and {game.name} has histories: "
-            "use table, neural or your own"
-        )
+    if spec in FAMILIES:
+        require(game, "table family" if spec == "table" else "threshold family", f"family {spec}")
     name = "of your own"
     if isinstance(spec, str) and spec not in (*FAMILIES, *_FUNCTIONS):
         file, wanted = split_address(spec)

@@ -17,11 +17,12 @@ from evo.core.payoffs import Payoffs, assess_compiled
 from evo.jax_utils.bits import Draw
 from evo.jax_utils.compiling import power_of_two
 from evo.learners.protocol import Learner, Options, Population, Start, Task, Tick, counterfactual
-from evo.strategies import populations, shapes
+from evo.strategies import shapes
 from evo.strategies.arrays import Array, pick
 from evo.strategies.curve import Curve, batch
 from evo.strategies.errors import InputError
 from evo.strategies.families import Intervals, Table
+from evo.strategies.spaces import space_of
 
 
 class State(NamedTuple):
@@ -60,7 +61,7 @@ class DoubleOracle(Learner):
         pools = []
         for role, (layout, first) in enumerate(zip(layouts, start, strict=True)):
             # A payoff table has few enough pure strategies to enter them all at once.
-            pure = populations.population(layout, layout.legal.size) if layout.blind else []
+            pure = space_of(layout).population(layout.legal.size) if layout.blind else []
             pools.append(batch([self._stored(role, member) for member in [first, *pure]]))
         weights = tuple(np.eye(len(pool.edges))[0] for pool in pools)
         return State(tuple(pools), weights, start, np.True_)

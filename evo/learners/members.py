@@ -11,12 +11,13 @@ import jax
 import numpy as np
 
 from evo.learners.protocol import Population, Roster, Task
-from evo.strategies import machines, populations, shapes
+from evo.strategies import machines, shapes
 from evo.strategies.arrays import Array, namespace, ratio
 from evo.strategies.curve import Curve, padded
 from evo.strategies.domain import Layout
 from evo.strategies.errors import InputError, quoted
 from evo.strategies.families import Table
+from evo.strategies.spaces import grid, space_of
 from evo.strategies.text.numbers import number
 from evo.strategies.text.write import to_text
 
@@ -34,18 +35,18 @@ class Thresholds:
 
     def strategy(self, shares: Array) -> Curve:
         above = namespace(shares).cumsum(shares[:, :0:-1], axis=1)[:, ::-1]
-        return Curve.steps(populations.grid(self.layout, self.size), shapes.two_way(above))
+        return Curve.steps(grid(self.layout, self.size), shapes.two_way(above))
 
     def shares(self, strategy: Curve) -> Array:
-        first = strategy.means(populations.grid(self.layout, self.size))[..., 0].round(12)
+        first = strategy.means(grid(self.layout, self.size))[..., 0].round(12)
         return -np.diff(-np.sort(-first.clip(0, 1)), prepend=1, append=0)
 
     def fitness(self, actions: Curve, arrivals: Curve) -> Array:
-        below = actions.integral().at(populations.grid(self.layout, self.size))
+        below = actions.integral().at(grid(self.layout, self.size))
         return below[..., 0] - below[..., 1]
 
     def population(self, shares: Array) -> Population | None:
-        return Population(populations.grid(self.layout, self.size)[0], shares[0])
+        return Population(grid(self.layout, self.size)[0], shares[0])
 
 
 @dataclass(frozen=True)
@@ -142,7 +143,7 @@ def entrants_of(task: Task, population: int, default: int) -> tuple[Entrants, ..
     layouts = [family.layout for family in task.families]
     if task.rosters:
         return tuple(map(_entered, layouts, task.rosters))
-    return tuple(_grid(x, population or populations.natural_size(x, default)) for x in layouts)
+    return tuple(_grid(x, population or space_of(x).natural_size(default)) for x in layouts)
 
 
 def members_of(task: Task, population: int, default: int) -> Members:
@@ -150,8 +151,8 @@ def members_of(task: Task, population: int, default: int) -> Members:
     if task.rosters or task.game.is_repeated:
         return entrants_of(task, population, default)
     return tuple(
-        Thresholds(layout, population or populations.natural_size(layout, default))
-        if populations.has_thresholds(layout := family.layout)
+        Thresholds(layout, population or space_of(layout).natural_size(default))
+        if space_of(layout := family.layout).has_thresholds
         and (task.monotone or family.name in ("threshold", "mixed"))
         else Actions(layout)
         for family in task.families
@@ -212,7 +213,7 @@ def normalised(weights: Array) -> Array:
 
 @lru_cache(maxsize=8)
 def _grid(layout: Layout, size: int) -> Entrants:
-    return Entrants(layout, tuple(populations.population(layout, size)))
+    return Entrants(layout, tuple(space_of(layout).population(size)))
 
 
 @lru_cache(maxsize=8)

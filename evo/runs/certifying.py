@@ -77,7 +77,7 @@ def result(job: Job, progress: Progress, table: results.Tournament) -> results.R
         exploitability=first.certificate.exploitability,
         certificate=first.certificate.kind,
         exploitability_interval=first.certificate.interval,
-        estimated_because=first.certificate.inexact,
+        estimated_because=first.certificate.estimated_because,
         could_miss=first.certificate.could_miss,
         unbounded_because=first.certificate.unbounded,
         payoff_scale=first.certificate.scale,

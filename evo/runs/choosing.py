@@ -115,7 +115,6 @@ def _learning_methods(
         return ("gradient",)
     if monotone:
         return ("fictitious-play", "gradient")
-    is_table = all(len(seat.decisions) == 1 and seat.layout.blind for seat in game.seats)
-    if game.units.opposed and is_table and settings.temperature is None:
+    if game.units.opposed and game.is_normal_form and settings.temperature is None:
         return ("double-oracle",)
     return ("regret", "gradient")

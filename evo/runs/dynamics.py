@@ -15,7 +15,7 @@ from evo.runs import orbits
 from evo.runs.job import Job
 from evo.runs.learning import starts_of
 from evo.runs.observing import Observer
-from evo.runs.orbits import Fate, Orbit
+from evo.runs.orbits import LongRun, Orbit
 from evo.runs.plan import LearningStage
 from evo.storage import history
 from evo.storage.checkpoint import Progress
@@ -59,17 +59,18 @@ def dynamics(
     rates = np.repeat(speeds(plan.game), [own.size for own in lists])
     repels = len(tables) == 1 and not mutation and portrait.has_attracting_boundary(rests)
 
-    def fate(orbit: Orbit) -> Fate:
+    def long_run(orbit: Orbit) -> LongRun:
         if individuals:
-            return orbits.finite_fate(orbit, individuals)
-        return orbits.replicator_fate(orbit, rates, repels=repels)
+            return orbits.of_finite_population(orbit, individuals)
+        return orbits.of_replicator(orbit, rates, repels=repels)
 
-    def endings(fates: Sequence[Fate]) -> tuple[results.Ending, ...] | None:
-        groups = orbits.groups(fates)
-        return tuple(_ending([fates[i] for i in x], lists) for x in groups) if fates[1:] else None
+    def endings(long_runs: Sequence[LongRun]) -> tuple[results.Ending, ...] | None:
+        if len(long_runs) == 1:
+            return None
+        return tuple(_ending([long_runs[i] for i in x], lists) for x in orbits.groups(long_runs))
 
-    fates = list(map(fate, chains))
-    typical = orbits.typical(chains, fates, average)
+    long_runs = list(map(long_run, chains))
+    typical = orbits.typical(chains, long_runs, average)
     shown = [chains[typical], *others]
     parts = (_apart(x, lists) for x in (shown[0].shares[0], shown[0].shares[-1], average))
     populations = tuple(
@@ -87,13 +88,13 @@ def dynamics(
     )
     found = results.Dynamics(
         method=learner.name,
-        fate=fates[typical].name,
+        fate=long_runs[typical].name,
         steps=learner.steps,
         populations=populations,
         rest_points=_rest_points(tables, rests, lists) if tables else None,
-        endings=endings([fates[typical], *map(fate, others)]),
-        spirals_out=fates[typical].spirals_out or None,
-        chains=endings(fates),
+        endings=endings([long_runs[typical], *map(long_run, others)]),
+        spirals_out=long_runs[typical].spirals_out or None,
+        chains=endings(long_runs),
         mutation=mutation or None,
     )
     return found, _rows(populations, shown)
@@ -108,14 +109,14 @@ def _observed_again(learner: Learner, task: Task, starts: list[Start | None]) ->
     return observer
 
 
-def _ending(fates: Sequence[Fate], lists: Sequence[Entrants]) -> results.Ending:
+def _ending(long_runs: Sequence[LongRun], lists: Sequence[Entrants]) -> results.Ending:
     """Returns the summary of a group of populations that ended alike."""
-    places = [x.place for x in fates if x.place is not None]
+    places = [x.place for x in long_runs if x.place is not None]
     return results.Ending(
-        fate=fates[0].name,
-        seeds=len(fates),
+        fate=long_runs[0].name,
+        seeds=len(long_runs),
         shares=_apart(np.mean(places, axis=0), lists) if places else None,
-        spirals_out=fates[0].spirals_out or None,
+        spirals_out=long_runs[0].spirals_out or None,
     )
 
 

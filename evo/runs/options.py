@@ -2,7 +2,7 @@
 
 from dataclasses import fields
 
-from evo.core.engine import engine_of
+from evo.core.engine import engine_of, require
 from evo.core.game import Game
 from evo.core.host_payoffs import HostPayoffs
 from evo.inputs.settings import METHODS, Settings, checked
@@ -16,20 +16,12 @@ OF_SOME_METHODS = (
     *("temperature", "optimizer", "learning_rate"),
     *("mutation", "selection", "crossover", "individuals", "intensity", "shares"),
 )
-_LONGEST_MATCH = 2**15
 
 
 def is_sampled(game: Game, payoffs: str | None) -> bool:
     """Whether games are to be simulated. A game without chance has nothing to simulate."""
-    if (
-        game.is_repeated
-        and checked("payoffs", payoffs) == "sampled"
-        and game.play.size > _LONGEST_MATCH
-    ):
-        raise InputError(
-            f"discount={game.rules['discount']} makes a match too long to play out: use "
-            "--payoffs exact, or a discount of 0.999 at most"
-        )
+    if checked("payoffs", payoffs) == "sampled":
+        require(game, "sampled round robin")
     if checked("payoffs", payoffs) == "exact" and game.inexact:
         raise InputError(
             f"{game.name} has no exact payoffs, since {game.inexact}: leave out --payoffs"
@@ -38,12 +30,9 @@ def is_sampled(game: Game, payoffs: str | None) -> bool:
 
 
 def check_exact(game: Game, payoffs: str | None) -> None:
-    """Refuses sampled payoffs in a repeated game, which only a round robin can simulate."""
-    if game.is_repeated and is_sampled(game, payoffs):
-        raise InputError(
-            f"{game.name} is repeated, and only tournament, invade and export simulate that: "
-            "leave out --payoffs"
-        )
+    """Refuses sampled payoffs for a profile, in a game that only round robins can simulate."""
+    if checked("payoffs", payoffs) == "sampled":
+        require(game, "sampled profile")
 
 
 def exact_payoffs(game: Game, payoffs: str | None) -> HostPayoffs | None:

@@ -34,7 +34,7 @@ class Orbit(NamedTuple):
         return np.average(values[late], axis=0, weights=np.gradient(self.steps)[late])
 
 
-class Fate(NamedTuple):
+class LongRun(NamedTuple):
     name: str
     """"settled", "circles" or "drifts"."""
     place: Array | None = None
@@ -55,7 +55,7 @@ def observed_steps(steps: int, most: int) -> Array:
     return np.unique(np.concatenate(ends + between).round().astype(int))
 
 
-def replicator_fate(orbit: Orbit, speeds: Array, *, repels: bool) -> Fate:
+def of_replicator(orbit: Orbit, speeds: Array, *, repels: bool) -> LongRun:
     """Classifies an orbit of the replicator dynamics as settled, circling or drifting.
 
     It has settled if its last quarter is constant and no rare strategy is rising. It circles if it
@@ -68,48 +68,48 @@ def replicator_fate(orbit: Orbit, speeds: Array, *, repels: bool) -> Fate:
     growth = np.diff(orbit.logs[late][[0, -1]].clip(min=-1e300), axis=0)[0]
     moves = np.ptp(orbit.shares[late], axis=0)
     if (moves <= _STILL * speeds).all() and (growth <= _GROWING * speeds).all():
-        return Fate("settled", orbit.shares[-1], _NEAR)
+        return LongRun("settled", orbit.shares[-1], _NEAR)
     if (repels and logs.shape == orbit.logs.shape) or _spirals_out(orbit, logs):
-        return Fate("circles", spirals_out=True)
+        return LongRun("circles", spirals_out=True)
     crossings = _crossings(orbit.shares[len(orbit.steps) // 8 :])
-    return Fate("circles" if crossings[-1] >= 2 * _TURNS else "drifts")
+    return LongRun("circles" if crossings[-1] >= 2 * _TURNS else "drifts")
 
 
-def finite_fate(orbit: Orbit, individuals: int) -> Fate:
+def of_finite_population(orbit: Orbit, individuals: int) -> LongRun:
     """Classifies an orbit of a finite population. It has settled if its last quarter varies only by
     the noise among so many `individuals`, and it circles if it came round three times."""
     place = orbit.mean(orbit.shares, since=0.75)
     deviations = np.sqrt(orbit.mean((orbit.shares - place) ** 2, since=0.75))
     if deviations.max() <= min(0.75 / np.sqrt(individuals), 0.1):
-        return Fate("settled", place, _NEAR_IF_FINITE)
+        return LongRun("settled", place, _NEAR_IF_FINITE)
     # Slow turns show in the whole of the later steps, and quick ones only where none is skipped.
     later = orbit.shares[orbit.since(0.25)]
     turns = max(_windings(later), _windings(later[-_MOST:]))
-    return Fate("circles" if turns >= _TURNS else "drifts")
+    return LongRun("circles" if turns >= _TURNS else "drifts")
 
 
-def groups(fates: Sequence[Fate]) -> list[list[int]]:
+def groups(long_runs: Sequence[LongRun]) -> list[list[int]]:
     """Returns groups of the indices of orbits that ended alike, with the largest group first."""
 
-    def alike(one: Fate, other: Fate) -> bool:
+    def alike(one: LongRun, other: LongRun) -> bool:
         if one.place is None or other.place is None:
             return (one.name, one.spirals_out) == (other.name, other.spirals_out)
         return bool(np.abs(one.place - other.place).max() <= one.within)
 
     found: list[list[int]] = []
-    for index, fate in enumerate(fates):
-        if same := next((x for x in found if alike(fates[x[0]], fate)), None):
+    for index, long_run in enumerate(long_runs):
+        if same := next((x for x in found if alike(long_runs[x[0]], long_run)), None):
             same.append(index)
         else:
             found.append([index])
     return sorted(found, key=len, reverse=True)
 
 
-def typical(chains: Sequence[Orbit], fates: Sequence[Fate], average: Array) -> int:
+def typical(chains: Sequence[Orbit], long_runs: Sequence[LongRun], average: Array) -> int:
     """Returns the index of the chain whose mean is nearest the (P,) `average`, within the largest
     group that has the commonest kind of ending."""
-    ((commonest, _),) = Counter(x.name for x in fates).most_common(1)
-    group = next(x for x in groups(fates) if fates[x[0]].name == commonest)
+    ((commonest, _),) = Counter(x.name for x in long_runs).most_common(1)
+    group = next(x for x in groups(long_runs) if long_runs[x[0]].name == commonest)
     means = np.array([chains[i].mean(chains[i].shares, since=0.25) for i in group])
     return group[int(np.abs(means - average).sum(axis=1).argmin())]
 

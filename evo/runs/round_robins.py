@@ -18,9 +18,9 @@ from evo.learners.protocol import Learner
 from evo.listeners import Listener, advancing
 from evo.runs.plan import LearningStage, Plan
 from evo.storage.checkpoint import Progress
-from evo.strategies import populations
 from evo.strategies.errors import InputError
 from evo.strategies.parametric import sketched
+from evo.strategies.spaces import space_of
 from evo.strategies.text.write import to_text
 from evo.tournament import contest, round_robin
 from evo.tournament.entry import Entry
@@ -37,7 +37,7 @@ def opening_size(plan: Plan) -> tuple[list[int], int]:
     """Returns the opening round robin's entrants per role, and games per pairing (0 if exact)."""
     game, settings, first = plan.game, plan.settings, plan.stages[0]
     usual = (first.method if isinstance(first, LearningStage) else Learner).population_size
-    sizes = [settings.population or populations.natural_size(s.layout, usual) for s in game.roles]
+    sizes = [settings.population or space_of(s.layout).natural_size(usual) for s in game.roles]
     if plan.methods[0] == "solver" and not (settings.games or settings.population):
         # Nothing else is compiled in such a run. A seat that acts twice costs a pass a pairing.
         most = usual if all(me.longest == 1 for me in game.seats) else _FEW_ENTRANTS

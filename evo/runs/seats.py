@@ -48,7 +48,7 @@ def seat_result(
     words: tuple[str, ...] = (),
 ) -> results.Seat:
     me = game.seats[seat]
-    one_choice = me.layout.blind and len(me.decisions) == 1 and not me.layout.has_amounts
+    one_choice = me.layout.is_one_choice
     each = enumerate(me.layout.domains)
     return results.Seat(
         name=me.name,

@@ -11,18 +11,10 @@ import numpy as np
 
 from evo.core import chance
 from evo.strategies.arrays import Array
+from evo.tracing.elementary import MONOTONE
 from evo.tracing.terms import Term, apply, in_order
 
 _ALL = (-np.inf, np.inf)
-_MONOTONE = {
-    **dict.fromkeys(("exp", "exp2", "expm1", "expit", "cbrt", "rint", "erf", "erfc"), _ALL),
-    **dict.fromkeys(("sinh", "tanh", "arctan", "arcsinh"), _ALL),
-    **dict.fromkeys(("sqrt", "log", "log2", "log10"), (0, np.inf)),
-    **dict.fromkeys(("arcsin", "arccos", "arctanh", "erfinv"), (-1, 1)),
-    "log1p": (-1, np.inf),
-    "arccosh": (1, np.inf),
-}
-"""The monotone functions, each with its domain."""
 
 
 class Span(NamedTuple):
@@ -167,8 +159,8 @@ def _function(term: Term, args: Sequence[Span]) -> tuple[Any, Any]:
         return apply(term, values)
 
     name, a = term.data, args[0]
-    if name in _MONOTONE:
-        return _hull(at(np.clip(x, *_MONOTONE[name])) for x in a)
+    if name in MONOTONE:
+        return _hull(at(np.clip(x, *MONOTONE[name])) for x in a)
     if name in ("cosh", "hypot"):
         return _hull(map(at, *map(_size, args)))
     if name in ("sin", "cos"):

@@ -19,16 +19,10 @@ from jax.extend.core import Literal, Primitive
 
 from evo.strategies.arrays import Array
 from evo.strategies.errors import InputError
+from evo.tracing.elementary import FROM_JAX
 from evo.tracing.terms import Term, Terms
 
 _CALLS = ("jit", "pjit", "closed_call", "custom_jvp_call", "custom_vjp_call")
-_FUNCTIONS = {
-    **{name: name for name in ("exp", "exp2", "expm1", "log", "log1p", "sqrt", "cbrt", "erf")},
-    **{name: name for name in ("sin", "cos", "tan", "sinh", "cosh", "tanh", "erfc")},
-    **{"asin": "arcsin", "acos": "arccos", "atan": "arctan", "logistic": "expit"},
-    **{"asinh": "arcsinh", "acosh": "arccosh", "atanh": "arctanh", "atan2": "arctan2"},
-    "erf_inv": "erfinv",
-}
 _MOST_CHOICES = 64
 """A look-up among more entries than this is left to JAX."""
 
@@ -189,8 +183,8 @@ class Reader:
             return partial(t.arithmetic, name)
         if name in ("lt", "le", "eq"):
             return partial(t.compare, name)
-        if name in _FUNCTIONS:
-            return partial(t.function, _FUNCTIONS[name])
+        if name in FROM_JAX:
+            return partial(t.function, FROM_JAX[name])
         logic = {"and": t.both, "or": t.either, "not": t.negation} if kind is bool else {}
         known: dict[str, Any] = {
             **logic,

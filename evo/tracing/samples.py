@@ -93,3 +93,11 @@ class Sample:
         else:
             column = chance.quantile(source, shares)
         return Sample(self.terms, self.columns | {place: column}, self.weights, complete=False)
+
+
+def list_deals(terms: Terms) -> tuple[list[Array], Array]:
+    """Returns every deal of finite chance, as an array (S,) per number, and its probability."""
+    sample = Sample.blank(terms)
+    for place in range(len(terms.owners)):
+        sample, _, _ = sample.listing(place)
+    return [column.astype(int) for column in sample.columns.values()], sample.weights

@@ -17,6 +17,7 @@ import numpy as np
 from evo.core import chance
 from evo.strategies.arrays import Array, ranks
 from evo.strategies.errors import InputError
+from evo.tracing.elementary import MONOTONE
 
 MOST_TERMS = 2**19
 _LARGEST_INTEGER = 2**31 - 1
@@ -24,7 +25,6 @@ _LARGEST_INTEGER = 2**31 - 1
 
 _ARITHMETIC = {"add": operator.add, "sub": operator.sub, "mul": operator.mul}
 _COMPARISONS = {"lt": operator.lt, "le": operator.le, "eq": operator.eq}
-_RISING = ("exp", "expm1", "log", "log1p", "sqrt", "cbrt", "tanh", "sinh", "arctan", "erf")
 
 
 class Term:
@@ -173,7 +173,7 @@ class Terms:
     def function(self, name: str, *args: Term) -> Term:
         """Applies the function of floats that has this `name` in NumPy or `scipy.special`."""
         ends = [-1.0, 1.0] if name in ("sin", "cos") else []
-        if name in _RISING:
+        if name in MONOTONE:
             with np.errstate(all="ignore"):
                 ends = _library(np, name)(np.array([args[0].low, args[0].high], float)).tolist()
         return self._term("function", args, float, name, *_hull(ends))

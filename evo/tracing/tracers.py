@@ -23,6 +23,7 @@ from jax.extend.core import Primitive, set_current_trace
 from evo.strategies.errors import InputError
 from evo.tracing import primitives
 from evo.tracing.constructs import Author, Construct, Realism
+from evo.tracing.elementary import FROM_MATH
 from evo.tracing.terms import Term, Terms
 
 UNPRINTABLE = "‹a continuous number›"
@@ -37,13 +38,6 @@ _ON_THE_LEFT = {"add": "add", "subtract": "sub", "multiply": "mul", "floor_divid
 _DIVISIONS = ("truediv", "floordiv", "mod")
 _ROUNDED = "exact arithmetic with a `Fraction`, a huge number or a remainder"
 _PLAIN = tuple(map(np.dtype, (bool, int, float)))
-_MATH = {
-    **{name: name for name in ("sqrt", "cbrt", "exp", "exp2", "expm1", "log1p", "log2", "log10")},
-    **{
-        name: name for name in ("sin", "cos", "tan", "sinh", "cosh", "tanh", "hypot", "erf", "erfc")
-    },
-    **{f"a{name}": f"arc{name}" for name in ("sin", "cos", "tan", "tan2", "sinh", "cosh", "tanh")},
-}
 
 
 class CardTrace(jax.core.Trace):  # type: ignore[misc,type-arg,unused-ignore]
@@ -102,9 +96,7 @@ class CardTrace(jax.core.Trace):  # type: ignore[misc,type-arg,unused-ignore]
     @contextmanager
     def in_use(self, names: Sequence[dict[str, Any]]) -> Iterator[None]:
         """Makes JAX and `math` accept cards, as well as `math` imports in the globals `names`."""
-        lifted = {
-            getattr(math, name): self._lifted(name) for name in (*_MATH, "log", "pow", "fabs")
-        }
+        lifted = {getattr(math, name): self._lifted(name) for name in (*FROM_MATH, "pow", "fabs")}
         swaps = [
             (space, name, value)
             for space in (vars(math), *names)
@@ -137,7 +129,7 @@ class CardTrace(jax.core.Trace):  # type: ignore[misc,type-arg,unused-ignore]
             elif name in ("pow", "fabs"):
                 result = terms.power(*found) if name == "pow" else terms.absolute(*found)
             else:
-                result = terms.function(_MATH[name], *found)
+                result = terms.function(FROM_MATH[name], *found)
             if not math.isfinite(result.high - result.low) and self.author.may_catch():
                 finite = terms.compare("lt", terms.absolute(result), terms.constant(math.inf))
                 self.raise_if(

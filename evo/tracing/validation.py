@@ -22,7 +22,7 @@ from evo.strategies.errors import InputError
 from evo.tracing.constructs import Construct, Realism
 from evo.tracing.questions import Between, Question, read_options, read_payoffs, read_question
 from evo.tracing.replay import Abandoned, Deal, Node, Script
-from evo.tracing.samples import Sample
+from evo.tracing.samples import Sample, list_deals
 from evo.tracing.terms import Term, Terms
 from evo.tracing.tracers import CardTrace, CardTracer
 
@@ -100,7 +100,7 @@ class Validation:
         """Yields further deals, each with the terminal nodes it can reach, or a random few."""
         terms, root = self.script.terms, self.script.root
         if chance.count_deals(terms.sources) <= _FURTHER_PLAYS:
-            sample = Sample.of(terms, *chance.list_deals(terms.sources))
+            sample = Sample.of(terms, *list_deals(terms))
             share = _FURTHER_PLAYS // len(sample)
         else:
             deals = chance.probe(terms.sources, _RANDOM_DEALS)

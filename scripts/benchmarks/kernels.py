@@ -16,7 +16,7 @@ from evo.jax_utils import bits
 from evo.strategies.arrays import pick, stack_trees
 from evo.strategies.curve import Curve, batch
 from evo.strategies.functions import Neural
-from evo.strategies.populations import population
+from evo.strategies.spaces import space_of
 from evo.tournament import batches, round_robin
 from evo.tournament.batches import Sampled, Seatings
 from evo.tournament.round_robin import Sampling
@@ -27,7 +27,7 @@ KEY = bits.keys(1)[0]
 
 
 def grid(game: Game, size: int) -> tuple[Curve, ...]:
-    return game.seated([batch(population(seat.layout, size)) for seat in game.roles])
+    return game.seated([batch(space_of(seat.layout).population(size)) for seat in game.roles])
 
 
 def shared_deals(scale: int = 1) -> Iterator[Row]:

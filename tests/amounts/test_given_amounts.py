@@ -60,6 +60,7 @@ def test_a_round_robin_takes_text_and_functions(auction):
     assert (np.abs(table.payoffs - truth) <= 5 * table.stderr + 1e-6).all()
 
 
+@pytest.mark.slow
 def test_what_each_bid_is_worth_on_one_card(auction):
     found = evo.evaluate(auction, "0.4x", card=0.8)
     assert abs(found.actions["bid 0.2"] - 0.6 / 2) < 5 * found.actions_stderr["bid 0.2"] < 0.05

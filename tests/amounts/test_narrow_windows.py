@@ -22,6 +22,7 @@ def ultimatum(shown):
     return rules
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("shown", "accepted", "lowest"),
     [
@@ -34,6 +35,7 @@ def test_the_boundaries_of_a_later_seats_strategy_are_tried(shown, accepted, low
     assert holds(evo.evaluate(ultimatum(shown), "6", f"intervals:{accepted}"), 6 - lowest, 0.01)
 
 
+@pytest.mark.slow
 def test_the_boundaries_of_a_later_seats_amounts_are_tried():
     @game(seats=["worker", "firm"])
     def bonus(deal, ask):
@@ -44,6 +46,7 @@ def test_the_boundaries_of_a_later_seats_amounts_are_tried():
     assert holds(evo.evaluate(bonus, "0", pay), 0.9 - 0.3141, 0.01)
 
 
+@pytest.mark.slow
 def test_a_window_that_moves_with_the_card_is_tried():
     @game(seats=["seller", "buyer"], deal=[Uniform()])
     def markup(deal, ask):
@@ -54,6 +57,7 @@ def test_a_window_that_moves_with_the_card_is_tried():
     assert holds(evo.evaluate(markup, "0", "intervals:1.7..1.70001"), 1.70001 - 0.5, 0.02)
 
 
+@pytest.mark.slow
 def test_a_window_in_the_rules_is_tried():
     @game(seats=["only"])
     def target(deal, ask):

@@ -71,6 +71,7 @@ def test_a_nan_on_a_few_cards_is_found():
         evo.evaluate(ratio, "curve:1@0,1@0.4,0@0.4,0@0.400001,1@0.400001,1@1")
 
 
+@pytest.mark.slow
 def test_a_nan_that_play_avoids_gets_a_warning(caplog):
     found = evo.evaluate(contest(lambda x, y: x / (x + y)), "0.25")
     assert found.seats[0].value == pytest.approx(0.25)
@@ -78,6 +79,7 @@ def test_a_nan_that_play_avoids_gets_a_warning(caplog):
     assert NAMED in caplog.text
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "share",
     [

@@ -175,6 +175,7 @@ def test_one_more_entrant_needs_no_new_program():
     assert batches._add_batches.jitted._cache_size() == programs
 
 
+@pytest.mark.slow
 def test_a_table_is_solved_without_compiling(spawn):
     done = spawn("run table.csv --json", JAX_LOG_COMPILES="1").outcome()
     assert done.json["status"] == "converged"

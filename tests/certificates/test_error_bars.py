@@ -9,6 +9,7 @@ from evo.inputs.loading import load
 from evo.strategies.text.parse import parse
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("cards", "bias"), [("exponential", -0.008), ("normal", 0.02)])
 def test_the_distance_to_indifference_measures_a_bias(cards, bias):
     source, truth = error_bars_check.CARDS[cards]

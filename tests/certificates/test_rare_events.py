@@ -121,6 +121,7 @@ def table():
             yield pytest.param(kind, event, stake, marks=marks)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("kind", "event", "stake"), list(table()))
 def test_a_rare_event_counts_in_the_value_and_the_interval(kind, event, stake):
     lead, added, staked, gain = STAKES[stake]

@@ -40,6 +40,7 @@ def test_four_devices_give_the_table_of_one(cli, spawn):
     assert_same_table(four.json, cli(TOURNAMENT).json)
 
 
+@pytest.mark.slow
 def test_two_processes_give_the_table_of_one_and_only_the_first_speaks(cli, pair):
     first, second = pair(f"{TOURNAMENT} --csv out.csv")
     assert second.outcome() == (0, "", "")
@@ -63,6 +64,7 @@ def test_a_lost_process_ends_the_other_and_the_run_resumes(cli, pair, numbers):
     assert numbers(first.outcome().json["stages"]) == numbers(unbroken.json["stages"])
 
 
+@pytest.mark.slow
 def test_all_processes_refuse_what_the_first_refuses(pair):
     Path("taken").mkdir()
     Path("taken/run.json").touch()
@@ -71,6 +73,7 @@ def test_all_processes_refuse_what_the_first_refuses(pair):
     assert not Path("elsewhere").exists()
 
 
+@pytest.mark.slow
 def test_processes_with_different_options_are_refused(pair):
     for process in pair(TOURNAMENT, "--seed 7"):
         assert "seed" in process.outcome().refusal

@@ -20,6 +20,7 @@ def test_help_does_not_import_jax(spawn):
     assert "jax" not in imported
 
 
+@pytest.mark.slow
 def test_the_library_leaves_jax_and_the_environment_alone():
     script = """
 import os, jax
@@ -35,11 +36,13 @@ assert state()[0] == before[0]
     subprocess.run([sys.executable, "-c", script], check=True)
 
 
+@pytest.mark.slow
 def test_a_forced_cuda_platform_falls_back_without_a_traceback(spawn):
     outcome = spawn("devices --json", JAX_PLATFORMS="cuda", CUDA_VISIBLE_DEVICES="").outcome()
     assert (outcome.code, outcome.json["device"], outcome.err) == (0, "cpu", "")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM], ids=["Ctrl-C", "SIGTERM"])
 def test_a_live_run_is_locked_and_a_signal_ends_it(cli, spawn, number):
     live = spawn("run table.csv --method moran --steps 1e10 --tolerance 0 --out 'my run'")

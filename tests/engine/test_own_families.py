@@ -179,6 +179,7 @@ def test_a_faulty_family_gets_one_clear_error(apply, said, tmp_path):
     assert not list(tmp_path.iterdir())
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("method", ["gradient", "evolution"])
 def test_a_family_that_goes_wrong_on_the_way_is_named(method):
     line = evo.Family(lambda key: 0.1, lambda tilt, card: 0.5 + tilt * (0.5 - card))

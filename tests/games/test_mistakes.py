@@ -158,6 +158,7 @@ def test_a_mistake_names_its_line_and_the_fix(tmp_path, monkeypatch, part, code,
     assert len(message) < 200
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("part", "code"),
     [

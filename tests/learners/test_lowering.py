@@ -17,7 +17,7 @@ from evo.strategies.arrays import in_fixed_point
 from evo.strategies.curve import batch
 from evo.strategies.families import Table, Threshold
 from evo.strategies.functions import Neural
-from evo.strategies.populations import population
+from evo.strategies.spaces import space_of
 
 KEY = bits.keys(0)[0]
 FLOAT_HISTOGRAM = re.compile(
@@ -48,7 +48,7 @@ def test_the_checks_catch_what_they_look_for(fault):
 @pytest.mark.parametrize("kind", [Shared, Buckets, Independent])
 def test_round_robin_kernels(name, kind):
     game = load(name).game
-    rows, columns = (batch(population(seat.layout, 8)) for seat in game.seats)
+    rows, columns = (batch(space_of(seat.layout).population(8)) for seat in game.seats)
     streams = [np.zeros((8, 8), "uint32")] * (kind is Independent)
     kernel = kind.of(game, 0, rows, [None, columns], 1024, *streams)
     text = lowered(lambda k, deals: k.total(KEY, np.int64(0), deals), kernel, np.int64(1024))
@@ -80,6 +80,7 @@ def test_learners_steps(method, sampled):
     assert "func.func public @main" in lowered(step, learner, learner.init(None, KEY), np.int64(0))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("method", ["gradient", "evolution"])
 def test_steps_of_a_network(method):
     game = load("le-her").game

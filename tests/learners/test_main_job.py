@@ -21,6 +21,7 @@ def test_draw_or_stand_learns_the_golden_threshold(seed):
     assert (run.status, run.agrees, run.certificate) == ("converged", True, "exact")
 
 
+@pytest.mark.slow
 def test_le_her_learns_waldegraves_solution_on_all_26_cards():
     run = evo.run("le-her", seed=3)
     paul, pierre = (
@@ -61,6 +62,7 @@ def test_fictitious_play_alone(game):
     assert evo.run(game, method="fictitious-play").exploitability < 1e-5
 
 
+@pytest.mark.slow
 def test_a_fixed_temperature_is_biased_and_recorded(tmp_path):
     run = evo.run("draw-or-stand", method="gradient", temperature=0.05, out=tmp_path)
     assert run.status == "biased"

@@ -56,6 +56,7 @@ def test_the_moran_process_hovers_by_the_golden_threshold():
     assert run.seats[0].thresholds[0] == pytest.approx(GOLDEN, abs=0.02)
 
 
+@pytest.mark.slow
 def test_any_method_can_follow_any_other(workdir):
     methods = "moran,regret,evolution,fictitious-play,gradient,replicator,double-oracle"
     run = evo.run("table.csv", method=methods, steps=20)

@@ -11,6 +11,7 @@ SKEWED = np.array([[0, -1, 2], [1, 0, -1], [-2, 1, 0.0]])
 DILEMMA = np.array([[3, 0], [5, 1.0]])
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("ours", "theirs", "options"),
     [
@@ -30,6 +31,7 @@ def test_a_table_ends_biased_at_its_logit_equilibrium(ours, theirs, options):
     )
 
 
+@pytest.mark.slow
 def test_a_seat_with_cards_gives_the_logit_response_where_it_sees_none():
     @game(seats=["a"], deal=[Die(6)])
     def gamble(deal, ask):

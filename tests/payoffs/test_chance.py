@@ -10,6 +10,8 @@ from scipy import stats
 from evo import Deck, Die, Uniform
 from evo.core import chance
 from evo.jax_utils import bits
+from evo.tracing.samples import list_deals
+from evo.tracing.terms import Terms
 
 KEY = bits.keys(0)[0]
 
@@ -58,7 +60,10 @@ def test_seeds_and_purposes_have_keys_of_their_own():
 def test_deals_come_as_often_as_the_list_of_deals_says(sources):
     count = 50_000
     seen = Counter(zip(*(card.tolist() for card in chance.probe(sources, count)), strict=True))
-    cards, chances = chance.list_deals(sources)
+    terms = Terms(lambda: 0)
+    for source in sources:
+        terms.deal(source)
+    cards, chances = list_deals(terms)
     observed = [seen[deal] for deal in zip(*cards, strict=True)]
     assert sum(observed) == count
     assert stats.chisquare(observed, count * chances).pvalue > 1e-3

@@ -236,6 +236,7 @@ def test_gradients_match_finite_differences_of_smoothed_payoffs(name, kind):
         assert (np.asarray(found) * direction).sum() == pytest.approx(expected, abs=1e-7)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "name", ["visible", "dice, three players, two redraws", "kuhn_poker", "showdown", "table"]
 )

@@ -23,6 +23,7 @@ def shares_of(run):
     return np.column_stack([x for name, x in run.shares.items() if name not in ("seed", "time")])
 
 
+@pytest.mark.slow
 def test_rock_paper_scissors_circles_and_keeps_its_invariant(cli):
     Path("rps.csv").write_text(",rock,paper,scissors\nrock,0,-1,1\npaper,1,0,-1\nscissors,-1,1,0\n")
     said = cli("run rps.csv --rule symmetric=true --shares 6,3,1 --out run --report page.html").out
@@ -106,6 +107,7 @@ def basin_of_opera(speed):
     return 1 - quad(edge, 0, 1, points=[1 / 3], epsabs=1e-5)[0]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("speed", "first"), [(10, 0), (1, 1), (0.1, 1), (1000, 0)])
 def test_two_populations_move_on_one_scale(speed, first):
     run = evo.run(sexes(speed, 2 * speed), shares="1,1;4,1", steps=None if speed > 100 else 2**13)
@@ -163,6 +165,7 @@ def with_a_loser(payoffs):
     return table(np.pad(np.pad(payoffs, [(0, 0), (0, 1)]), [(0, 1), (0, 0)], constant_values=-3))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("payoffs", "options", "spirals_out"),
     [
@@ -180,6 +183,7 @@ def test_only_an_orbit_that_nears_the_boundary_spirals_out(payoffs, options, spi
     assert (found.fate, found.spirals_out) == ("circles", spirals_out)
 
 
+@pytest.mark.slow
 def test_a_moran_run_gives_one_account_of_five_strategies(cli):
     entrants = (
         "tit-for-tat win-stay-lose-shift memory:6/7,1/2,5/14,0,0 always-cooperate always-defect"

@@ -136,6 +136,7 @@ def test_a_folder_that_cannot_take_the_figures_is_bad_input(folder):
         write_report(folder)
 
 
+@pytest.mark.slow
 def test_a_solved_answer_is_not_shown_beside_a_copy_of_itself(cli):
     game = Path(__file__).parents[2] / "examples" / "classics" / "leduc_poker.py"
     run = cli(f"run {game} --out solved --json").json

@@ -85,6 +85,7 @@ def payoff(rules, deal, choices):
     return float(rules(deal, lambda seat, name, actions, **_: actions[next(picks)]))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("seed", range(40))
 def test_random_dice_games_agree_with_plain_enumeration(seed):
     rng = random.Random(seed)
@@ -104,6 +105,7 @@ def test_random_dice_games_agree_with_plain_enumeration(seed):
     assert found.seats[0].best_reply.value == pytest.approx(worth.max(axis=1).sum(), abs=1e-11)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("statement", STATEMENTS)
 def test_a_construct_on_a_rare_deal_is_read_rightly(statement):
     """There are too many deals to try them all, so only the construct itself can give it away."""
@@ -131,6 +133,7 @@ def strength(card):
 HELPERS = {"holds": functools.partial(lambda wanted, condition: condition is wanted, True)}
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("function", "mean"),
     [
@@ -213,6 +216,7 @@ def test_errors_on_continuous_cards_can_be_caught():
     assert seat.value == pytest.approx(2, abs=5 * (seat.value_stderr or 0) + 1e-9)
 
 
+@pytest.mark.slow
 def test_a_contest_in_which_nobody_tries_is_shared():
     @game(seats=["a", "b"])
     def contest(deal, ask):
@@ -361,6 +365,7 @@ def run_of_heads(deal):
     return heads
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("gamble", "mean"),
     [

@@ -85,6 +85,7 @@ ON_DICE = [
 ]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("function", ON_DICE)
 def test_dice_behave_like_whole_numbers(function):
     every = [float(function(a, b)) for a, b in product(range(1, 5), repeat=2)]

@@ -19,6 +19,7 @@ def test_rules_are_merged_one_by_one():
     assert found.rules == {"ranks": 5, "suits": "3"}
 
 
+@pytest.mark.slow
 def test_a_saved_configuration_reproduces_its_run(cli, numbers):
     options = "--method evolution --seeds 2 --population 5 --games 64 --steps 12 --tolerance 0"
     cli(f"run higher-lower {options} --seed {2**40} --mutation 1/30 --init 1/3 --out first")

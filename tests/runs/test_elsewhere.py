@@ -41,6 +41,7 @@ def test_a_moved_project_resumes_with_its_modules(workdir):
     assert evo.resume("moved/runs/one").seats == run.seats
 
 
+@pytest.mark.slow
 def test_a_users_own_strategies_module_stays_theirs(spawn):
     Path("strategies.py").write_text("PRIZE = 3.5")
     Path("keep.py").write_text(GAME.format("from strategies import PRIZE"))

@@ -39,6 +39,7 @@ def test_every_generation_of_every_seed_is_kept(run):
         np.testing.assert_allclose(own["first.diversity"], own["first.spread"], atol=1e-12)
 
 
+@pytest.mark.slow
 def test_past_the_stated_number_generations_thin_out(monkeypatch):
     monkeypatch.setattr(history, "_MOST_GENERATIONS", 100)
     steps = evo.run("draw-or-stand", method="evolution", seeds=3, games=64).history["step"][::3]

@@ -43,6 +43,7 @@ def in_jax(deal, ask, *, players=2):
     return finals == finals.max()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("players", [2, 3, 4])
 @pytest.mark.parametrize("rules", [plain, in_jax])
 def test_draw_or_stand_in_both_styles(rules, players):
@@ -85,6 +86,7 @@ def test_von_neumann_poker(bet):
         )
 
 
+@pytest.mark.slow
 def test_showdown_keeps_the_keys_that_estimates_have(cli):
     run = cli(f"run {EXAMPLES / 'showdown.py'} --json").json
     first, second = run["seats"]
@@ -189,6 +191,7 @@ def test_liars_dice_against_open_spiel():
     assert abs(run.seats[0].value - value) <= pyspiel.nash_conv(theirs, policy) < 1e-4
 
 
+@pytest.mark.slow
 def test_the_wheel_against_backward_induction():
     @cache
     def worth(scores):

@@ -84,6 +84,7 @@ def backward_induction(tree, seats, choices):
     return best
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("seed", range(60))
 def test_with_nothing_hidden_every_decision_is_backward_inductions(seed):
     """Small payoffs make ties, which go to the first action. Some dice are uniform numbers."""
@@ -116,6 +117,7 @@ def value_and_regret(tree, seats, chances):
     return expected(mixes), max([*gains, *(regret for _, regret in later.values())])
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("seed", range(30))
 def test_with_simultaneous_moves_every_stage_is_in_equilibrium(seed):
     rng, seats = random.Random(seed), ["a", "b", "c"][: 2 + seed % 2]

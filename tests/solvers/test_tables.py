@@ -44,6 +44,7 @@ def test_a_symmetric_table_gets_a_symmetric_equilibrium():
     assert len(run.equilibria) == 3
 
 
+@pytest.mark.slow
 def test_a_value_is_confirmed_in_fractions_whatever_their_length():
     rng = np.random.default_rng(0)
     ours = rng.integers(0, 1000, (12, 12))

@@ -38,6 +38,7 @@ def read_back(curve, domain, family=None):
     return parse(to_text(curve, layout, family), layout)
 
 
+@pytest.mark.slow
 @settings(max_examples=400)
 @cases
 def test_a_continuous_action_is_read_back(cards, rounding, seed, data):
@@ -74,6 +75,7 @@ def test_a_choice_beside_a_continuous_action_is_read_back():
     assert to_text(join([bid, choice]), layout) == "0..0..0.5..1..1;threshold:0.25"
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "domain",
     [

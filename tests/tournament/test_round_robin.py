@@ -85,6 +85,7 @@ def test_a_sampled_table_is_within_its_errors_of_the_exact_one(case, deals):
         assert (np.diag(table.stderr) == 0).all()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("independent", [False, True])
 def test_95_percent_intervals_cover_95_percent_of_the_time(independent):
     spec, _, entrants = CASES["one seat"]

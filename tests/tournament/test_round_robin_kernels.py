@@ -18,6 +18,7 @@ from evo.strategies.text.parse import parse
 FIRST, DEALS = 2**32 - 400, 1009
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("name", "seat", "blocks", "texts"),
     [

@@ -1,13 +1,13 @@
 """The engine of a game in which some action is a number from a range."""
 
 import time
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import ClassVar
 
 from evo.core.best_response import BestResponse, for_each_seat
-from evo.core.engine import Engine, Estimator, Solution, engine_of
+from evo.core.engine import Engine, Estimator, Request, Solution, engine_of
 from evo.core.game import Game, Profile
 from evo.core.kernel import Kernel, Opponents
 from evo.core.payoffs import Payoffs
@@ -46,6 +46,19 @@ class ContinuousEngine(Engine):
             f"needs a list of actions, and {self.game.name} has a continuous one: "
             f"use {', '.join(fitting)} or evolution"
         )
+
+    @property
+    def refused(self) -> Mapping[Request, str]:
+        name = self.game.name
+        no_list = (
+            f"needs a list of actions, and {name} has a continuous one: "
+            "use curve, neural or your own"
+        )
+        no_tree = (
+            f"{name} has a continuous action, which a .efg cannot hold: offer a list of amounts, "
+            "or export some strategies' table to .nfg"
+        )
+        return {"tree": no_tree, "table family": no_list, "threshold family": no_list}
 
     def payoff_scales(self, profile: Profile) -> tuple[float, ...]:
         return payoff_scales(self.game, profile)

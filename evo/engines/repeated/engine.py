@@ -1,13 +1,13 @@
 """The engine of a repeated game."""
 
 import time
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from functools import cached_property
 
 import numpy as np
 
 from evo.core.certificate import is_exact_equilibrium
-from evo.core.engine import Engine, Solution
+from evo.core.engine import Engine, Request, Solution
 from evo.core.game import Profile
 from evo.core.kernel import Kernel, Opponents
 from evo.engines.normal_form import lemke_howson
@@ -18,6 +18,7 @@ from evo.strategies.arrays import Array
 from evo.strategies.curve import Curve
 
 _METHODS = ("solver", "replicator", "moran", "gradient", "evolution")
+_LONGEST_MATCH = 2**15
 
 
 class RepeatedEngine(Engine):
@@ -36,6 +37,25 @@ class RepeatedEngine(Engine):
             return None
         fitting = f"{', '.join(_METHODS[:-1])} or {_METHODS[-1]}"
         return f"cannot play {self.game.name}, which is repeated: use {fitting}"
+
+    @property
+    def refused(self) -> Mapping[Request, str]:
+        name, discount = self.game.name, self.game.rules.get("discount")
+        found: dict[Request, str] = {
+            "card": f"{name} is repeated, and has no cards: leave out --card",
+            "tree": f"{name} is repeated, and its tree is too large: "
+            "export some strategies' table to .nfg",
+            "threshold family": f"needs cards that have an order, and {name} has histories: "
+            "use table, neural or your own",
+            "sampled profile": f"{name} is repeated, and only tournament, invade and export "
+            "simulate that: leave out --payoffs",
+        }
+        if self.game.play.size > _LONGEST_MATCH:
+            found["sampled round robin"] = (
+                f"discount={discount} makes a match too long to play out: use --payoffs exact, "
+                "or a discount of 0.999 at most"
+            )
+        return found
 
     def exact_payoffs(self, *, imperfect_recall: bool = False) -> Chains:
         return Chains(self.game)
