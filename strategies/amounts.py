@@ -83,7 +83,10 @@ def through(cards: Array, terms: Array) -> Curve:
 
 
 def on_cards(row: Curve, domain: Domain) -> Curve:
-    """Returns one decision's curve, made constant on each card if the cards are whole numbers."""
+    """Returns one decision's curve, with its value at each whole card k held over (k − 1, k].
+
+    If the cards are continuous, the curve is returned unchanged.
+    """
     if not domain.whole:
         return row
     cells = domain.cells()[None]

@@ -60,7 +60,12 @@ class Space:
         return otherwise
 
     def population(self, size: int) -> list[Curve]:
-        """Returns a grid of `size` thresholds, or else constant actions and then random play."""
+        """Returns `size` strategies, which are a grid of thresholds if the space has those.
+
+        Otherwise the first ones each play a single action, and the rest are drawn with a fixed
+        seed. Each of those switches between two actions at a random card, or is a random mixture of
+        the actions if the seat sees no card.
+        """
         layout = self.layout
         if self.has_thresholds:
             return [shapes.threshold(layout, cuts[:, None]) for cuts in grid(layout, size).T]

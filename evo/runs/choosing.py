@@ -88,7 +88,13 @@ def _is_simple(game: Game, settings: Settings) -> bool:
 
 
 def _solving_methods(game: Game, settings: Settings) -> tuple[str, ...]:
-    """Tries the solvers. Returns the one that serves and any learners to follow it, or else ()."""
+    """Returns default methods that begin with a solver, or () to leave the game to the learners.
+
+    The exact solver is run first, and is chosen if it succeeds. Failing that, a game with
+    continuous actions gets refinement. Any other gets () if it has exact payoffs, if they were
+    asked for, or if it is too large. The rest are refined now, and learners follow if that falls
+    short.
+    """
     if solve(game, "solver", settings.seed, 0) is not None:
         return ("solver",)
     if not game.is_linear:

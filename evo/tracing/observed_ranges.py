@@ -15,7 +15,10 @@ LARGEST_PAYOFF = 1e30
 
 @dataclass
 class ObservedRange:
-    """The cards and facts that were observed at one decision node."""
+    """The cards that a seat can see at one decision node, and the values of its facts there.
+
+    A fact is something discrete that the seat knows besides its card, given in `ask(knows=…)`.
+    """
 
     cards: Array = field(default_factory=lambda: np.zeros(0))
     """The distinct cards, or just their extremes if they are `spread` over a continuum."""

@@ -23,7 +23,8 @@ class CardCells(NamedTuple):
 
     @staticmethod
     def of(cards: Array, domain: Domain, count: int) -> "CardCells":
-        """Returns a cell per distinct card if there are few, else `count` of about equal mass."""
+        """Returns a cell for each of the sorted `cards` if they take few values, and otherwise
+        about `count` cells that hold equally many."""
         if domain.whole and domain.span <= _MOST_SINGLE:
             return CardCells(domain.cells(), np.ones(int(domain.span), bool), domain.cells()[1:])
         distinct = np.unique(cards)

@@ -59,7 +59,11 @@ class CellSums(NamedTuple):
     """What the seat would earn if it saw the whole deal and took the best action on each."""
 
     def assessment(self, edges: Array) -> Assessment:
-        """Returns one replicate's sums, or their mean, as densities between (D, C + 1) `edges`."""
+        """Returns these sums as an `Assessment`, each divided by the width of its cell.
+
+        The caller must first remove the axis of replicates, by picking one or by averaging them.
+        `edges` (D, C + 1) are the ends of the cells.
+        """
         widths = np.diff(edges)[..., None]
         return Assessment(self.value, *(Curve.steps(edges, ratio(x, widths)) for x in self[1:5]))
 
