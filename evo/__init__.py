@@ -23,6 +23,7 @@ if TYPE_CHECKING:
     from evo.results import Evaluation, Invasion, Run, Seat, Tournament
     from evo.strategies.errors import InputError
     from evo.strategies.functions import Family
+    from evo.strategies.network import Network
     from evo.tracing.questions import Between
 
 __all__ = [
@@ -36,6 +37,7 @@ __all__ = [
     "InputError",
     "Invasion",
     "Known",
+    "Network",
     "Normal",
     "Run",
     "Seat",
@@ -72,6 +74,7 @@ _HOMES = {
     "evo.tracing.questions": ["Between"],
     "evo.engines.rulebook": ["game"],
     "evo.results": ["Evaluation", "Invasion", "Run", "Seat", "Tournament"],
+    "evo.strategies.network": ["Network"],
     "evo.strategies.errors": ["InputError"],
     "evo.strategies.functions": ["Family"],
 }

@@ -28,6 +28,13 @@ class Family:
     moves_edges: ClassVar[bool] = False
     free_form: ClassVar[bool] = False
     """Whether the parameters are arbitrary, so that averaging two members' is meaningless."""
+    is_network: ClassVar[bool] = False
+    """Whether one set of weights serves all of the seat's decisions."""
+
+    @property
+    def cost(self) -> float:
+        """The approximate nanoseconds to turn a member's parameters into its strategy."""
+        return 2.5e4 * len(self.layout.domains) if self.free_form else 0.0
 
     @property
     def form(self) -> str:

@@ -132,7 +132,7 @@ class Functions(families.Family):
             raise InputError(
                 f"this seat has {len(domains)} decisions: give a list with parameters for each"
             )
-        return self._together(list(map(_like, self._apart(given), models)))
+        return self._together(list(map(parameters_like, self._apart(given), models)))
 
     def show(self, params: Params) -> Any:
         """Returns the parameters in the user's own form, with any fixed leaves put back."""
@@ -270,9 +270,7 @@ class Own(Functions):
 
     def _init(self, key: Array, domain: Domain) -> Params:
         with chances.blaming(f"family {self.name}, in init", self.source.init):
-            params = _numbers(self.source.init(key))
-            if not 0 < (size := sum(map(np.size, jax.tree.leaves(params)))) <= MOST_PARAMETERS:
-                raise InputError(f"it returned {size:,} floats: return 1 to {MOST_PARAMETERS:,}")
+            params, _ = learned_and_fixed(self.source.init(key))
         return self._constrained(params)
 
     def _apply(self, params: Params, domain: Domain, card: Array) -> Array:
@@ -304,13 +302,21 @@ class Own(Functions):
         if self.source.constrain is None:
             return params
         with chances.blaming(f"family {self.name}, in constrain", self.source.constrain):
-            return _like(self.source.constrain(combine(params, self._fixed)), params)
+            return parameters_like(self.source.constrain(combine(params, self._fixed)), params)
 
     @cached_property
     def _fixed(self) -> Any:
         """The leaves of the user's parameters that are not learned."""
         with jax.ensure_compile_time_eval():
-            return partition(jax.tree.map(_as_float, self.source.init(jax.random.key(0))))[1]
+            return learned_and_fixed(self.source.init(jax.random.key(0)))[1]
+
+
+def learned_and_fixed(given: Any) -> tuple[Params, Any]:
+    """Splits what a user's `init` returned into its floats and its other leaves."""
+    params, fixed = partition(jax.tree.map(_as_float, given))
+    if not 0 < (size := sum(map(np.size, jax.tree.leaves(params)))) <= MOST_PARAMETERS:
+        raise InputError(f"it returned {size:,} floats: return 1 to {MOST_PARAMETERS:,}")
+    return params, fixed
 
 
 def _as_float(leaf: Any) -> Any:
@@ -322,7 +328,7 @@ def _numbers(tree: Any) -> Params:
     return partition(jax.tree.map(_as_float, tree))[0]
 
 
-def _like(given: Any, model: Params) -> Params:
+def parameters_like(given: Any, model: Params) -> Params:
     """Returns the floats of `given` in the `model`'s structure. A list may stand for an array."""
 
     def form(tree: Params) -> str:

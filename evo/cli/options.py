@@ -105,7 +105,7 @@ Family = Annotated[
     _option(
         "--family",
         "NAME",
-        "threshold, mixed, table, intervals, curve, neural, or FILE.py:NAME.",
+        "threshold, mixed, table, intervals, curve, neural, network, or FILE.py:NAME.",
         _LEARNING,
     ),
 ]

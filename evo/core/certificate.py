@@ -9,9 +9,9 @@ from functools import cached_property, lru_cache
 import jax
 import numpy as np
 
-from evo.core.best_response import BestResponse, for_each_seat, greedy, swapped
+from evo.core.best_response import BestResponse, for_each_seat, swapped
 from evo.core.engine import engine_of, has_imperfect_recall
-from evo.core.game import Game, Inexact, Profile, Seat
+from evo.core.game import Game, Inexact, Profile
 from evo.core.host_payoffs import HostCounterfactuals, HostPayoffs
 from evo.strategies.arrays import Array
 from evo.strategies.curve import common_edges
@@ -175,22 +175,10 @@ def rough_certificate(game: Game, profile: Profile, seed: int) -> Certificate:
 
 
 def rough_gains(game: Game, profile: Profile, seed: int) -> Array:
-    """Returns each seat's gain in `rough_certificate`, in one pass for a seat that acts once."""
-    payoffs = engine_of(game).rough_payoffs(seed)
-    if not isinstance(payoffs, HostCounterfactuals):
+    """Returns each seat's gain in `rough_certificate`, as quickly as its payoffs allow."""
+    if (payoffs := engine_of(game).rough_payoffs(seed)) is None:
         return np.array([seat.gain for seat in rough_certificate(game, profile, seed).seats])
-
-    def gain(seat: int, me: Seat) -> float:
-        if me.longest > 1:
-            return payoffs.best_response(profile, seat).gain
-        values = payoffs.action_values(profile, seat)
-        if values.terms.shape[-1] == 1:  # level on each piece, so the best is there to read off
-            best = np.where(me.layout.legal, values.heights, -np.inf).max(axis=-1) * values.widths
-        else:
-            best = greedy(values, me, me.sweeps[0], profile[seat]).score(values)
-        return max(0.0, float(best.sum() - profile[seat].score(values).sum()))
-
-    return np.array(game.seated([gain(seat, me) for seat, me in enumerate(game.roles)]))
+    return np.array(game.seated([payoffs.gain(profile, role) for role in range(len(game.roles))]))
 
 
 def _responses(payoffs: HostPayoffs, profile: Profile) -> tuple[BestResponse, ...]:

@@ -12,6 +12,7 @@ from functools import lru_cache
 from typing import ClassVar, Literal, NamedTuple, Protocol, TypeAlias
 
 from evo.core.best_response import BestResponse
+from evo.core.finite import FinitePayoffs
 from evo.core.game import Game, Profile
 from evo.core.host_payoffs import HostPayoffs
 from evo.core.kernel import Kernel, Opponents
@@ -22,10 +23,16 @@ from evo.strategies.errors import InputError
 from evo.strategies.parametric import Strategy
 
 Request: TypeAlias = Literal[
-    "card", "tree", "table family", "threshold family", "sampled round robin", "sampled profile"
+    "card",
+    "tree",
+    "table family",
+    "threshold family",
+    "network family",
+    "sampled round robin",
+    "sampled profile",
 ]
 """What a user may ask of most games and not of all: the action values on one card, the whole tree
-as a file, a family of tables or of cut-offs, and simulated play."""
+as a file, a family of tables, cut-offs or networks, and simulated play."""
 
 
 class Solution(NamedTuple):
@@ -146,6 +153,16 @@ class Engine(ABC):
 
         With `imperfect_recall`, action values are weighted by the seat's own earlier play.
         """
+        return None
+
+    @property
+    def finite_payoffs(self) -> FinitePayoffs | None:
+        """The game with compiled best responses, or None unless it is finite and nobody forgets."""
+        return None
+
+    @property
+    def abstraction(self) -> FinitePayoffs | None:
+        """A small finite game that approximates one with continuous chance, or None."""
         return None
 
     def host_payoffs(self, *, imperfect_recall: bool = False) -> HostPayoffs | None:

@@ -31,6 +31,10 @@ class HostPayoffs(ABC):
     def best_response(self, profile: Profile, seat: int) -> BestResponse:
         """Returns the seat's best response among all strategies, and its gain."""
 
+    def gain(self, profile: Profile, seat: int) -> float:
+        """Returns what the seat's best response gains, which may be quicker than finding it."""
+        return self.best_response(profile, seat).gain
+
 
 class HostCounterfactuals(HostPayoffs):
     """Host payoffs with counterfactual values, from which a best response follows."""
@@ -59,6 +63,16 @@ class HostCounterfactuals(HostPayoffs):
         gain = self.payoff(swapped(profile, seat, response), seat) - now.value
         is_real = gain > self.game.units.rounding(seat)
         return BestResponse(float(now.value), now, response, float(gain) if is_real else 0.0)
+
+    def gain(self, profile: Profile, seat: int) -> float:
+        if (me := self.game.seats[seat]).longest > 1:
+            return super().gain(profile, seat)
+        values = self.action_values(profile, seat)
+        if values.terms.shape[-1] == 1:  # level on each piece, so the best is there to read off
+            best = np.where(me.layout.legal, values.heights, -np.inf).max(axis=-1) * values.widths
+        else:
+            best = greedy(values, me, me.sweeps[0], profile[seat]).score(values)
+        return max(0.0, float(best.sum() - profile[seat].score(values).sum()))
 
     def _climbed(self, profile: Profile, seat: int) -> Curve:
         """Returns a locally best response for a seat that cannot tell two of its turns apart.

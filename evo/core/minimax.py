@@ -20,20 +20,21 @@ _FEW_CELLS = 36  # So few are solved in long decimals sooner than SciPy's solver
 MOST_PRECISE_CELLS = 128 * 128  # Solving this much again in long decimals takes about a second.
 
 
-def solve_zero_sum(payoffs: ArrayLike) -> tuple[float, Floats, Floats]:
+def solve_zero_sum(payoffs: ArrayLike, *, precise: bool = True) -> tuple[float, Floats, Floats]:
     """Returns the value and optimal strategies (R,) and (C,), for the row's `payoffs` (R, C).
 
     Where there are several equilibria this is one of them. Best responses gain only rounding error,
     unless the table has nearly identical strategies and more than `MOST_PRECISE_CELLS` entries
-    among the contenders: then they may gain about 1e-9 of the payoff range.
+    among the contenders: then they may gain about 1e-9 of the payoff range. Unless it is to be
+    `precise`, they may always gain that much.
     """
     table = np.asarray(payoffs, dtype=np.float64)
     tame = tamed(table)
     if tame is not table:
-        value, rows, columns = _solved(tame)
+        value, rows, columns = _solved(tame, precise)
         if _gap(table, rows, columns) <= 1e-14 * np.ptp(tame):
             return value, rows, columns
-    return _solved(table)
+    return _solved(table, precise)
 
 
 def tamed(payoffs: Floats) -> Floats:
@@ -46,10 +47,12 @@ def tamed(payoffs: Floats) -> Floats:
     return payoffs.clip(middle - most, middle + most) if np.ptp(payoffs) > 2 * most else payoffs
 
 
-def _solved(table: Floats) -> tuple[float, Floats, Floats]:
+def _solved(table: Floats, precise: bool) -> tuple[float, Floats, Floats]:
     low, span = table.min(), np.ptp(table) or 1.0
     scaled = (table - low) / span
     rounding = 4 * np.finfo(np.float64).eps * max(1.0, np.abs(table).max() / span)
+
+    rounding = rounding if precise or table.size <= _FEW_CELLS else 1e-9
 
     def settled(rows: Floats, columns: Floats) -> bool:
         return bool(_gap(scaled, rows, columns) <= rounding * np.sqrt(np.count_nonzero(rows)))

@@ -16,8 +16,12 @@ from evo.strategies.arrays import Array, namespace, ratio
 _FRESH_START = 3
 
 
+def _over_last_axis(values: Array) -> Array:
+    return values.sum(axis=-1, keepdims=True)
+
+
 class Regrets(NamedTuple):
-    """One role's state in regret matching. Each array is (decisions, cards, actions)."""
+    """One role's state in regret matching: tables (D, C, A), or else behaviour vectors (n,)."""
 
     strategy: Array
     regrets: Array
@@ -36,17 +40,19 @@ class Regrets(NamedTuple):
         *,
         power: int,
         predict: bool,
+        over_actions: Callable[[Array], Array] = _over_last_axis,
     ) -> "Regrets":
-        """Returns the next state, from counterfactual `action_values`. Step t weighs t^`power`."""
+        """Returns the next state, from counterfactual `action_values`. Step t weighs t^`power`.
+
+        `over_actions` gives each action the sum over its information set.
+        """
         xp = namespace(self, action_values)
-        regret = (
-            action_values - (self.strategy * action_values).sum(axis=-1, keepdims=True)
-        ) * legal
+        regret = (action_values - over_actions(self.strategy * action_values)) * legal
         kept = step != _FRESH_START  # or the regret for one ruinous action would swamp all others
         regrets = xp.maximum(kept * self.regrets + regret, 0)
         expected = xp.maximum(regrets + regret, 0) if predict else regrets
         return Regrets(
-            ratio(expected, expected.sum(axis=-1, keepdims=True), self.strategy),
+            ratio(expected, over_actions(expected), self.strategy),
             regrets,
             kept * (step / (step + 1.0)) ** power * self.total + reach * self.strategy,
         )

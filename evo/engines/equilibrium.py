@@ -33,7 +33,7 @@ def is_subgame_perfect(game: Game, profile: Profile, tolerance: float) -> bool |
     A seat may gain the `tolerance`, as a share of its usual payoffs.
     """
     layout = exact_form(game) if isinstance(game.play, Tree) else None
-    if (graph := _finite_form(game, layout)) is not None:
+    if (graph := finite_form(game, layout)) is not None:
         recalls = not has_imperfect_recall(game)
         return subgame_perfection.holds(game, graph, profile, tolerance, recalls=recalls)
     if isinstance(layout, Cells) and public_cards.are_all_public(layout):
@@ -43,11 +43,11 @@ def is_subgame_perfect(game: Game, profile: Profile, tolerance: float) -> bool |
 
 def has_subgames(game: Game) -> bool:
     """Whether the game is finite, and some decision lies in a subgame smaller than the whole."""
-    graph = _finite_form(game, exact_form(game))
+    graph = finite_form(game, exact_form(game))
     return graph is not None and has_proper_subgame(game, graph)
 
 
-def _finite_form(game: Game, layout: Graph | Cells | None) -> Graph | None:
+def finite_form(game: Game, layout: Graph | Cells | None) -> Graph | None:
     """Returns the game as a state graph, or None unless seats see only whole numbers or dice."""
     return graph_of(game, layout) if isinstance(layout, Cells) else layout
 
@@ -55,7 +55,7 @@ def _finite_form(game: Game, layout: Graph | Cells | None) -> Graph | None:
 def solve_form(game: Game, layout: Graph | Cells | None) -> Profile | None:
     """Returns a subgame perfect equilibrium if one is found, else any Nash equilibrium or None."""
     found = None
-    if (graph := _finite_form(game, layout)) is not None:
+    if (graph := finite_form(game, layout)) is not None:
         found = subgame_perfection.solve(game, graph)
     elif isinstance(layout, Cells) and public_cards.are_all_public(layout):
         found = public_cards.solve(game)

@@ -15,6 +15,7 @@ from evo.strategies import functions
 from evo.strategies.errors import InputError, quoted
 from evo.strategies.families import FAMILIES, Family
 from evo.strategies.functions import MOST_DECISIONS, Functions, Neural, Own, Polyline
+from evo.strategies.network import PERCEPTRON, Network, SharedNetwork
 from evo.strategies.parametric import sketched
 
 FamilySpec: TypeAlias = str | PathLike[str] | functions.Family
@@ -27,11 +28,15 @@ def families_of(game: Game, spec: FamilySpec) -> tuple[Family, ...]:
     if spec in FAMILIES:
         require(game, "table family" if spec == "table" else "threshold family", f"family {spec}")
     name = "of your own"
+    if spec == SharedNetwork.name:
+        name, spec = SharedNetwork.name, PERCEPTRON
     if isinstance(spec, str) and spec not in (*FAMILIES, *_FUNCTIONS):
         file, wanted = split_address(spec)
         name = f"{file.name}:{wanted}" if wanted else file.name
         spec = defined_in(file, wanted, functions.Family, "family", "set one to evo.Family(…)")
     assert not isinstance(spec, PathLike)
+    if isinstance(spec, Network):
+        require(game, "network family", f"family {name}")
     return tuple(_fitted(seat, spec, name) for seat in game.roles)
 
 
@@ -64,13 +69,19 @@ def _fitted(seat: Seat, spec: FamilySpec, name: str) -> Family:
         )
     if isinstance(spec, str) and spec in FAMILIES:
         return FAMILIES[spec](seat.layout)
+    if isinstance(spec, Network):
+        histories = tuple((x.name, " ".join(x.after), *x.knows) for x in seat.decisions)
+        return _tried(SharedNetwork(seat.layout, histories=histories, source=spec, name=name))
     if len(seat.decisions) > MOST_DECISIONS:
         raise InputError(
             f"seat {quoted(seat.name)} has {len(seat.decisions):,} decisions, and a family of "
-            f"functions takes {MOST_DECISIONS}: use --family table"
+            f"functions takes {MOST_DECISIONS}: use --family table or network"
         )
     if not isinstance(spec, functions.Family):
         return _FUNCTIONS[str(spec)](seat.layout)
-    family = Own(seat.layout, source=spec, name=name)
+    return _tried(Own(seat.layout, source=spec, name=name))
+
+
+def _tried(family: Functions) -> Functions:
     sketched(family.apply(family.example))  # any mistake shows now, before there is work to lose
     return family

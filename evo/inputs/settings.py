@@ -38,7 +38,7 @@ METHODS = (
     "refinement",
 )
 CHOICES = {
-    "family": ("threshold", "mixed", "table", "intervals", "curve", "neural"),
+    "family": ("threshold", "mixed", "table", "intervals", "curve", "neural", "network"),
     "optimizer": (
         *("extragradient", "adam", "adamw", "adagrad", "lion"),
         *("momentum", "optimistic-adam", "rmsprop", "sgd"),

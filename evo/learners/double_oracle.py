@@ -11,7 +11,7 @@ import jax
 import numpy as np
 
 from evo.core.best_response import best_response, swapped
-from evo.core.game import Assessment, Profile
+from evo.core.game import Assessment, Game, Profile
 from evo.core.minimax import solve_zero_sum
 from evo.core.payoffs import Payoffs, assess_compiled
 from evo.jax_utils.bits import Draw
@@ -44,11 +44,7 @@ class DoubleOracle(Learner):
 
     @classmethod
     def settled(cls, task: Task, options: Options) -> Options:
-        if len(task.game.seats) > 1 and not task.game.units.opposed:
-            raise InputError(
-                "method double-oracle needs two seats, one of which wins what the other loses: "
-                "use regret or gradient"
-            )
+        check_opposed(task.game)
         return Options(options.steps or (24 if task.payoffs.noisy else 200))
 
     @classmethod
@@ -133,3 +129,12 @@ class DoubleOracle(Learner):
 
     def populations(self, state: State) -> tuple[Population, ...]:
         return tuple(map(Population.of, state.pools, state.weights))
+
+
+def check_opposed(game: Game) -> None:
+    """Refuses a game whose populations' table is not zero-sum, and so has no minimax solution."""
+    if len(game.seats) > 1 and not game.units.opposed:
+        raise InputError(
+            "method double-oracle needs two seats, one of which wins what the other loses: "
+            "use regret or gradient"
+        )

@@ -104,9 +104,10 @@ class Gradient(Learner):
     def _default_steps(cls, task: Task, options: Options) -> int:
         payoffs, family = task.payoffs, task.families[0]
         if family.free_form:
-            decisions = sum(len(each.layout.domains) for each in task.families)
             return affordable(
-                4000 if payoffs.noisy else 40_000, 1.5e10, payoffs.cost + 1e5 * decisions
+                4000 if payoffs.noisy else 40_000,
+                1.5e10,
+                payoffs.cost + 4 * sum(x.cost for x in task.families),
             )
         if not payoffs.noisy:
             return affordable(20_000, 2.5e10, 2 * payoffs.cost)
@@ -203,7 +204,7 @@ class Gradient(Learner):
 
     def _dynamics(self, state: State, temperature: Array, tick: Tick) -> StepProblem:
         def objectives(point: Point, hot: bool = False) -> list[Callable[[Params], Array]]:
-            return self._objectives(point, state.fixed, temperature if hot else None, tick.draw)
+            return self._objectives(point, state.fixed, temperature if hot else None, tick)
 
         def gradient(point: Point) -> Point:
             def at(hot: bool) -> Point:
@@ -228,10 +229,10 @@ class Gradient(Learner):
         return StepProblem(objectives, gradient, constrain, damping, late == 0)
 
     def _objectives(
-        self, point: Point, fixed: Point, temperature: Array | None, draw: Draw
+        self, point: Point, fixed: Point, temperature: Array | None, tick: Tick
     ) -> list[Callable[[Params], Array]]:
         """Returns each role's scaled payoff as a function of its own parameters."""
-        payoffs, game = self.payoffs, self.payoffs.game
+        payoffs, game, draw = self.payoffs, self.payoffs.game, tick.draw
         curves = list(map(payoffs.as_curve, self._played(point, fixed)))
         if temperature is not None:
             curves = [self._smoothed(role, x, temperature) for role, x in enumerate(curves)]

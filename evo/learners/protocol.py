@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Container, Sequence
 from dataclasses import dataclass
 from typing import Any, ClassVar, NamedTuple, Self, TypeAlias
 
 import numpy as np
 from jax.sharding import Mesh
 
+from evo.core.finite import FinitePayoffs
 from evo.core.game import Game
 from evo.core.payoffs import CounterfactualPayoffs, Payoffs
 from evo.jax_utils.bits import Draw
@@ -68,6 +69,12 @@ def counterfactual(payoffs: Payoffs) -> CounterfactualPayoffs:
     An engine whose payoffs have no such values refuses the method before a run starts.
     """
     assert isinstance(payoffs, CounterfactualPayoffs)
+    return payoffs
+
+
+def finite(payoffs: Payoffs) -> FinitePayoffs:
+    """Returns the payoffs, for a learner that was chosen because they have best responses."""
+    assert isinstance(payoffs, FinitePayoffs)
     return payoffs
 
 
@@ -140,8 +147,12 @@ class Learner:
     """On sampled payoffs, the deals × paths that a replica plays for one step."""
     uses_family: ClassVar[bool] = False
     """Whether it searches the task's families. If not, its answer is projected onto them."""
+    needs_best_responses: ClassVar[bool] = False
+    """Whether its task has a `FinitePayoffs`, even one that only approximates the game."""
     generational: ClassVar[bool] = False
     """Whether each step plays a generation, which has its place in the history."""
+    most_recorded: ClassVar[int] = 2**30
+    """The most generations that are all recorded, before the history thins out."""
     growth: ClassVar[float] = 0.25
     """The driver returns to the host each time the steps have grown by this share."""
     compiled: ClassVar[bool] = True
@@ -156,6 +167,11 @@ class Learner:
     def create(cls, task: Task, **given: Any) -> Self:
         """Returns the learner with the `given` options, and defaults for the rest."""
         return cls.build(task, cls.settled(task, cls.options_type(**given)))
+
+    @classmethod
+    def suits(cls, task: Task, given: Container[str]) -> bool:
+        """Whether this form of its method fits the task, with the options that are `given`."""
+        return True
 
     @classmethod
     def settled(cls, task: Task, options: Any) -> Any:

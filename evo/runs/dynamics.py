@@ -44,7 +44,7 @@ def dynamics(
         return None, []
     index = max(stages, key=lambda n: (plan.methods[n] == kept, n))
     stage, counts = stages[index], [len(job.starts), *map(plan.copies, range(index))]
-    task = plan.task(index, stage.families)
+    task = plan.task(index, stage.method, stage.families)
     learner = stage.method.build(task, stage.options)
     starts = progress.earlier[sum(counts[:-1]) : sum(counts)] if index else job.starts
     if not learner.lists or len(starts) < counts[-1]:  # an old checkpoint has only one stage's

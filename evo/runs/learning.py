@@ -50,7 +50,7 @@ def learn(
     """Runs the learner of stage `index`, and yields whenever `progress` is fit to be saved."""
     began, stage = time.perf_counter() - progress.seconds, plan.stages[index]
     assert isinstance(stage, LearningStage)
-    task = plan.task(index, stage.families)
+    task = plan.task(index, stage.method, stage.families)
     learner = stage.method.build(task, stage.options)
     states = learner.init_replicas(starts_of(plan, index, task, progress.starts), task.keys)
     if index == 0:
@@ -58,7 +58,8 @@ def learn(
         progress.first = [ranks.unranked(first) if ranks else first]
     if progress.states:
         states = [jax.tree.unflatten(jax.tree.structure(states[0]), s) for s in progress.states]
-    each = history.generations_kept(plan.settings.seeds) if learner.generational else 0
+    each = min(history.generations_kept(plan.settings.seeds), learner.most_recorded)
+    each = each if learner.generational else 0
     if learner.lists and not progress.step:
         observers[index] = Observer(learner, task, states)
         stops = observers[index].drive(usual_stops(learner, 0, each))

@@ -9,13 +9,14 @@ import numpy as np
 
 from evo.core import chance
 from evo.core.engine import CardRanks, Solution, engine_of, has_imperfect_recall
+from evo.core.finite import FinitePayoffs
 from evo.core.game import Game
 from evo.core.payoffs import Payoffs
 from evo.inputs.families import FamilySpec, families_of, fingerprint, saved_as
 from evo.inputs.settings import PYTHON, Settings
 from evo.jax_utils import bits
 from evo.jax_utils.compiling import power_of_two
-from evo.learners import learner_class
+from evo.learners import extensive_form_class, learner_class
 from evo.learners.protocol import REPLICAS, Learner, Options, Roster, Task
 from evo.runs import solvers
 from evo.runs.choosing import Methods
@@ -24,6 +25,7 @@ from evo.runs.solvers import is_solver
 from evo.strategies.errors import InputError
 from evo.strategies.families import FAMILIES, Family
 from evo.strategies.functions import Functions, Own, Polyline
+from evo.strategies.network import SharedNetwork
 from evo.strategies.parametric import Params
 from evo.strategies.pytree import partition
 
@@ -92,24 +94,32 @@ class Plan:
         plain = self.kind == "estimated" and not self.settings.temperature
         return plain and names == ["table", "intervals"]
 
-    def task(self, index: int, families: tuple[Family, ...]) -> Task:
+    def task(self, index: int, method: type[Learner], families: tuple[Family, ...]) -> Task:
         """Returns the task for the learner of stage `index`."""
         # Replicas' answers are averaged, which free-form parameters cannot be. One gets all deals.
         replicas = 1 if families[0].free_form else REPLICAS
-        payoffs = self._payoffs(learner_class(self.methods[index]), families[0], replicas)
+        payoffs = self._payoffs(method, families[0], replicas)
         replicas, seed = replicas if payoffs.noisy else 1, self.settings.seed
         keys = bits.keys(seed, bits.Purpose.LEARNING, index, count=self.settings.seeds * replicas)
         final = index == len(self.methods) - 1
-        rosters = self.rosters * learner_class(self.methods[index]).averages
+        rosters = self.rosters if method.averages else ()
         return Task(
             payoffs, families, keys, replicas, self.monotone, index > 0, final, seed, rosters
         )
 
     def copies(self, index: int) -> int:
         """Returns the number of replicas in stage `index`, over all repeats."""
-        if is_solver(self.methods[index]):
+        if isinstance(stage := self.stages[index], SolvingStage):
             return self.settings.seeds
-        return len(self.task(index, self.stages[index].families).keys)
+        return len(self.task(index, stage.method, stage.families).keys)
+
+    @property
+    def finite_payoffs(self) -> FinitePayoffs | None:
+        """Payoffs with compiled best responses, or None. An abstraction serves for estimates."""
+        if self.kind == "sampled":
+            return None
+        engine = engine_of(self.ranks.game if self.ranks else self.game)
+        return engine.finite_payoffs or (engine.abstraction if self.kind == "estimated" else None)
 
     def solution(self, repeat: int) -> Solution | None:
         """Returns what the first stage's solver finds in this `repeat`, or None if nothing."""
@@ -122,6 +132,8 @@ class Plan:
     def _payoffs(self, method: type[Learner], family: Family, replicas: int) -> Payoffs:
         game = self.ranks.game if self.ranks else self.game
         engine = engine_of(game)
+        if method.needs_best_responses and (finite := self.finite_payoffs):
+            return finite
         if self.kind == "exact":
             exact = engine.exact_payoffs(imperfect_recall=has_imperfect_recall(self.game))
             assert exact is not None
@@ -148,7 +160,7 @@ class Plan:
             return {
                 "method": stage.name,
                 "family": saved_as(self.settings.family)
-                if isinstance(family, Own)
+                if isinstance(family, Own | SharedNetwork)
                 else family.name,
                 "tolerance": stage.tolerance,
                 **options,
@@ -162,7 +174,7 @@ class Plan:
     def _marks(self) -> dict[str, float]:
         """Returns checksums of a user's own family and optimiser, whose code cannot be saved."""
         marks, family = {}, self.stages[-1].families[0]
-        if isinstance(family, Own):
+        if isinstance(family, Own | SharedNetwork):
             marks["family_fingerprint"] = fingerprint(family)
         if not isinstance(rule := self.settings.optimizer, str | None):
             from evo.learners.optimizers import Transformation  # optax is slow to import
@@ -181,11 +193,13 @@ def plan(
 ) -> Plan:
     """Returns a run's plan, keeping choices already `used`. Raises `InputError` for a misfit."""
     methods = choice.methods
-    has_exact = engine_of(game).exact_payoffs() is not None and "refinement" not in methods
     if is_sampled(game, settings.payoffs):
         kind = "sampled"
+    elif methods == ("solver",):
+        kind = "exact"
     else:
-        kind = "exact" if has_exact or methods == ("solver",) else "estimated"
+        has_exact = "refinement" not in methods and engine_of(game).exact_payoffs() is not None
+        kind = "exact" if has_exact else "estimated"
     kind = used.get("payoffs", kind)
     if settings.payoffs == "exact" and kind != "exact":
         raise InputError(
@@ -224,15 +238,15 @@ def _stage(
         families = families_of(game, _family_of_solution(game, name, solution))
         tolerance = _tolerance(made, index, families[0], solvers.TOLERANCES[name], record)
         return SolvingStage(name, families, tolerance, solution)
-    method = learner_class(name)
     families = families_of(game, _family(made, solution, index, record.get("family")))
-    task = made.task(index, families)
     given = {
         option: value
         for source in (record, vars(settings))
         for option in options_of(name)
         if (value := source.get(option)) is not None and value != PYTHON
     }
+    method = _learner(made, index, families, given)
+    task = made.task(index, method, families)
     options = method.settled(task, method.options_type(**given))
     least = method.least_tolerance(task, options)
     if not families[0].moves_edges and _is_continuous(game):
@@ -240,6 +254,20 @@ def _stage(
     return LearningStage(
         method, families, options, _tolerance(made, index, families[0], least, record)
     )
+
+
+def _learner(
+    made: Plan, index: int, families: tuple[Family, ...], given: Mapping[str, Any]
+) -> type[Learner]:
+    """Returns the class for stage `index`: its method's form for game trees, if that suits."""
+    usual, on_trees = learner_class(made.methods[index]), extensive_form_class(made.methods[index])
+    if (
+        on_trees
+        and on_trees.suits(made.task(index, usual, families), given)
+        and made.finite_payoffs
+    ):
+        return on_trees
+    return usual
 
 
 def _tolerance(

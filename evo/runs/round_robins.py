@@ -8,6 +8,7 @@ import numpy as np
 
 from evo import results
 from evo.core.engine import engine_of
+from evo.core.finite import FinitePayoffs
 from evo.core.host_payoffs import HostPayoffs
 from evo.explain import verdict
 from evo.inputs.entrants import grid_entries
@@ -42,6 +43,9 @@ def opening_size(plan: Plan) -> tuple[list[int], int]:
         # Nothing else is compiled in such a run. A seat that acts twice costs a pass a pairing.
         most = usual if all(me.longest == 1 for me in game.seats) else _FEW_ENTRANTS
         return [min(size, most) for size in sizes], 0
+    is_tree = plan.kind == "exact" and isinstance(engine_of(game).exact_payoffs(), FinitePayoffs)
+    if is_tree and not settings.games:  # sampling a tree is slower than its exact payoffs
+        return sizes, 0
     return sizes, settings.games or round_robin.default_games(game, sizes, "shared", _GAMES)
 
 
@@ -50,9 +54,9 @@ def opening(plan: Plan, listen: Listener) -> results.Tournament:
     game, (sizes, games) = plan.game, opening_size(plan)
     entries = [grid_entries(seat.layout, n) for seat, n in zip(game.roles, sizes, strict=True)]
     exact = None
-    if not games:
+    if not games and plan.methods[0] == "solver":
         exact = engine_of(game).host_payoffs()
-    elif not game.chance:  # nothing is dealt, so there is nothing to simulate
+    elif not (games and game.chance):  # if nothing is dealt, there is nothing to simulate
         exact = engine_of(game).exact_payoffs()
     table = _held(plan, entries, exact, advancing(listen, "round robin"))
     if not games and game.chance:  # error bars are there in any run on a game of chance

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from typing import Any
@@ -101,3 +102,29 @@ def list_deals(terms: Terms) -> tuple[list[Array], Array]:
     for place in range(len(terms.owners)):
         sample, _, _ = sample.listing(place)
     return [column.astype(int) for column in sample.columns.values()], sample.weights
+
+
+def spread_sample(terms: Terms, bins: int, count: int) -> Sample:
+    """Returns about `count` deals that cover the unit cube evenly.
+
+    Where a seat is indifferent, the least noise decides its shape. So few numbers get a full grid,
+    each a little off the others. Many get the multiples of the roots of primes, modulo 1.
+    """
+    places = len(terms.owners)
+    finite = [chance.is_finite(terms.source(place)) for place in range(places)]
+    sizes = [chance.ranges([terms.source(p)])[0][1] if f else bins for p, f in enumerate(finite)]
+    if math.prod(map(float, sizes)) <= max(8 * count, bins**2):
+        sample = Sample.blank(terms)
+        for place in range(places):
+            if finite[place]:
+                sample, *_ = sample.listing(place)
+            else:
+                rows, cells = np.divmod(np.arange(len(sample) * bins), bins)
+                shares = (cells + 0.5 + (place - places / 2 + 0.7) / (4 * places)) / bins
+                sample = sample.take(rows, sample.weights[rows] / bins).dealing(place, shares)
+        return sample
+    sample = Sample.of(terms, [], np.full(count, 1 / count))
+    primes = (n for n in range(2, 10**6) if all(n % k for k in range(2, math.isqrt(n) + 1)))
+    for place, prime in zip(range(places), primes, strict=False):
+        sample = sample.dealing(place, (np.arange(count) + 0.5) * prime**0.5 % 1)
+    return sample

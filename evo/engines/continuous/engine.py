@@ -58,7 +58,12 @@ class ContinuousEngine(Engine):
             f"{name} has a continuous action, which a .efg cannot hold: offer a list of amounts, "
             "or export some strategies' table to .nfg"
         )
-        return {"tree": no_tree, "table family": no_list, "threshold family": no_list}
+        return {
+            "tree": no_tree,
+            "table family": no_list,
+            "threshold family": no_list,
+            "network family": no_list,
+        }
 
     def payoff_scales(self, profile: Profile) -> tuple[float, ...]:
         return payoff_scales(self.game, profile)

@@ -1,6 +1,5 @@
 """Solve a game with uniform cards: CFR+ on bins finds the supports, and Newton the thresholds."""
 
-import math
 from collections.abc import Iterator
 from contextlib import suppress
 from itertools import product
@@ -8,7 +7,6 @@ from itertools import product
 import numpy as np
 
 from evo.algebra.polytopes import TooManyCells
-from evo.core import chance
 from evo.core.best_response import BestResponse, swapped
 from evo.core.certificate import certify_exactly
 from evo.core.game import Game, Inexact, Profile
@@ -22,7 +20,7 @@ from evo.strategies import shapes
 from evo.strategies.curve import Curve, common_edges, join
 from evo.strategies.domain import Domain
 from evo.strategies.intervals import purify
-from evo.tracing.samples import Sample
+from evo.tracing.samples import spread_sample
 
 _TABLES = ((32, 2**15, 64, 0.03), (64, 2**15, 256, 0.003), (256, 2**17, 300, 0.0))
 """Bins, deals × paths, steps and tremble of each coarse table that is tried."""
@@ -112,7 +110,7 @@ def _starts(game: Game) -> Iterator[Profile]:
     if len(game.seats) == 1:  # with nobody to play against, a best response has the shape
         yield (certify_exactly(game, (shapes.constant(game.seats[0].layout),)).seats[0].response,)
     for bins, numbers, steps, tremble in _TABLES:
-        sample = _spread_sample(tree, bins, max(64 * bins, numbers // tree.size))
+        sample = spread_sample(tree.terms, bins, max(64 * bins, numbers // tree.size))
         graph = Unfolding(tree.root, sample, None).graph(tree, bins)
         tables = regret_matching.on_graph(game, graph, steps, tremble)
         for parts, flip in _CUTS:
@@ -122,34 +120,6 @@ def _starts(game: Game) -> Iterator[Profile]:
                 )
                 for role, table in zip(game.roles, tables, strict=True)
             )
-
-
-def _spread_sample(tree: Tree, bins: int, count: int) -> Sample:
-    """Returns about `count` deals that cover the unit cube evenly.
-
-    Where a seat is indifferent, the least noise decides its shape. So few numbers get a full grid,
-    each a little off the others. Many get the multiples of the roots of primes, modulo 1.
-    """
-    places = len(tree.terms.owners)
-    finite = [chance.is_finite(tree.terms.source(place)) for place in range(places)]
-    sizes = [
-        chance.ranges([tree.terms.source(p)])[0][1] if f else bins for p, f in enumerate(finite)
-    ]
-    if math.prod(map(float, sizes)) <= max(8 * count, bins**2):
-        sample = Sample.blank(tree.terms)
-        for place in range(places):
-            if finite[place]:
-                sample, *_ = sample.listing(place)
-            else:
-                rows, cells = np.divmod(np.arange(len(sample) * bins), bins)
-                shares = (cells + 0.5 + (place - places / 2 + 0.7) / (4 * places)) / bins
-                sample = sample.take(rows, sample.weights[rows] / bins).dealing(place, shares)
-        return sample
-    sample = Sample.of(tree.terms, [], np.full(count, 1 / count))
-    primes = (n for n in range(2, 10**6) if all(n % k for k in range(2, math.isqrt(n) + 1)))
-    for place, prime in zip(range(places), primes, strict=False):
-        sample = sample.dealing(place, (np.arange(count) + 0.5) * prime**0.5 % 1)
-    return sample
 
 
 def _sure(table: Curve, domain: Domain, parts: int, flip: bool) -> Curve:

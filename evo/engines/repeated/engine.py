@@ -47,6 +47,8 @@ class RepeatedEngine(Engine):
             "export some strategies' table to .nfg",
             "threshold family": f"needs cards that have an order, and {name} has histories: "
             "use table, neural or your own",
+            "network family": f"shares its weights among decisions, and {name} has only one: "
+            "use table, neural or your own",
             "sampled profile": f"{name} is repeated, and only tournament, invade and export "
             "simulate that: leave out --payoffs",
         }

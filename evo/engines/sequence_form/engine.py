@@ -5,17 +5,20 @@ from collections.abc import Sequence
 from functools import cached_property
 
 from evo.core.engine import BoundaryFinder, Engine, Estimator, Solution
+from evo.core.finite import FinitePayoffs
 from evo.core.game import Profile
 from evo.core.host_payoffs import HostCounterfactuals
 from evo.core.kernel import Kernel, Opponents
 from evo.core.rows import MOST_SEPARATE
 from evo.engines import checks, equilibrium
+from evo.engines.finite import compiling
 from evo.engines.monte_carlo.binned import Rough, binned
 from evo.engines.monte_carlo.estimator import MonteCarlo, MonteCarloBoundaries
 from evo.engines.sequence_form import sources
 from evo.engines.sequence_form.buckets import Buckets
 from evo.engines.sequence_form.kernels import Independent, Shared
 from evo.engines.sequence_form.payoff_scales import payoff_scales
+from evo.engines.unfolded import exact_form
 from evo.jax_utils.compiling import power_of_two
 from evo.strategies.arrays import Array
 from evo.strategies.curve import Curve
@@ -44,8 +47,24 @@ class SequenceFormEngine(Engine):
 
     def exact_payoffs(
         self, *, imperfect_recall: bool = False
-    ) -> sources.Integrals | sources.Listed | None:
-        return sources.exact(self.game, imperfect_recall=imperfect_recall)
+    ) -> sources.Integrals | sources.Listed | FinitePayoffs | None:
+        game, on_deals = self.game, sources.exact(self.game, imperfect_recall=imperfect_recall)
+        # With one decision each, a list of deals is already as small as the sequence form.
+        is_small = on_deals is not None and all(len(me.decisions) == 1 for me in game.seats)
+        # Only a list of deals has the places of cards that are not whole, which thresholds need.
+        are_whole = all(me.layout.whole.all() for me in game.seats)
+        if is_small or game.closed_form or not are_whole:
+            return on_deals
+        return self.finite_payoffs or on_deals
+
+    @cached_property
+    def finite_payoffs(self) -> FinitePayoffs | None:
+        graph = equilibrium.finite_form(self.game, exact_form(self.game))
+        return None if graph is None else compiling.from_graph(self.game, graph)
+
+    @cached_property
+    def abstraction(self) -> FinitePayoffs | None:
+        return compiling.from_sample(self.game)
 
     def host_payoffs(self, *, imperfect_recall: bool = False) -> HostCounterfactuals | None:
         return sources.on_host(self.game, imperfect_recall=imperfect_recall)

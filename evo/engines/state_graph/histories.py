@@ -10,13 +10,15 @@ from evo.strategies import shapes
 from evo.strategies.arrays import Array, ranks, ratio
 from evo.strategies.curve import Curve
 
+MOST_HISTORIES = 2**23
+
 
 class Sequences:
     """Numbers a seat's sequences from 1 as they are met, as if it had perfect recall."""
 
-    def __init__(self, me: Seat) -> None:
+    def __init__(self, me: Seat, bins: int) -> None:
         self.me = me
-        self.entries = np.diff(me.layout.cells()).size * me.actions
+        self.entries = np.diff(me.layout.cells(bins)).size * me.actions
         self.numbers: dict[int, int] = {}
         """Each sequence's number, by its code: parent sequence × `entries` + table entry played."""
 
@@ -24,6 +26,11 @@ class Sequences:
     def codes(self) -> Array:
         """The code of each sequence but the empty one, in the order of their numbers."""
         return np.array(list(self.numbers), int)
+
+    @property
+    def forgets(self) -> bool:
+        """Whether two of the sequences so far end in the same action at the same decision."""
+        return len(np.unique(self.codes % self.entries)) < len(self.numbers)
 
     def after(self, before: Array, entries: Array) -> Array:
         """Returns the numbers of the sequences that extend those `before` by these `entries`."""
@@ -59,9 +66,14 @@ class Histories(NamedTuple):
     payoffs: Array  # (seats, H)
 
 
-def histories(game: Game, graph: Graph, most: int) -> Histories | None:
-    """Returns the game's terminal histories, or None if there are over `most`."""
-    seats = list(map(Sequences, game.seats))
+def histories(
+    game: Game, graph: Graph, most: int, *, perfect_recall: bool = False
+) -> Histories | None:
+    """Returns the game's terminal histories, or None if there are over `most`.
+
+    With `perfect_recall`, it is also None if a seat has two routes of its own to one decision.
+    """
+    seats = [Sequences(me, graph.bins) for me in game.seats]
     # Each column of `opened` is a history: its state, and each seat's latest sequence.
     opened, odds = np.zeros((1 + len(seats), len(graph.start)), int), graph.start
     opened[0] = np.arange(len(odds))
@@ -81,6 +93,8 @@ def histories(game: Game, graph: Graph, most: int) -> Histories | None:
             later[1 + layer.seat] = seats[layer.seat].after(
                 later[1 + layer.seat], layer.keys[edges]
             )
+            if perfect_recall and seats[layer.seat].forgets:
+                return None
         else:
             groups = ranks(list(later), len(rows))
             later = later[:, np.unique(groups, return_index=True)[1]]

@@ -8,12 +8,12 @@ import numpy as np
 
 from evo.core.game import Game, Profile
 from evo.engines.state_graph.graph import Graph
-from evo.engines.state_graph.histories import Sequences, behaviour, histories
+from evo.engines.state_graph.histories import MOST_HISTORIES, Sequences, behaviour, histories
 from evo.listeners import if_slow
 from evo.strategies.arrays import Array
 from evo.strategies.curve import Curve
 
-_MOST_HISTORIES, _MOST_SEQUENCES = 2**23, 2**18
+_MOST_SEQUENCES = 2**18
 _MANY_SEQUENCES = 10**4
 _DUST = 1e-11
 
@@ -40,7 +40,7 @@ def solve(game: Game, graph: Graph) -> Profile | None:
     from scipy.optimize import linprog
     from scipy.sparse import block_array, coo_array
 
-    if (found := histories(game, graph, _MOST_HISTORIES)) is None:
+    if (found := histories(game, graph, MOST_HISTORIES)) is None:
         return None
     (ours, theirs), own = found.seats, found.payoffs[0]
     if max(shape := (1 + len(ours.numbers), 1 + len(theirs.numbers))) > _MOST_SEQUENCES:

@@ -84,7 +84,7 @@ def _exact_histories(game: Game) -> Histories:
     if (found := histories(game, graph, _MOST_HISTORIES)) is None:
         raise Unlisted(f"has over {_MOST_HISTORIES:,} histories")
     for seat in found.seats:
-        if len(np.unique(seat.codes % seat.entries)) < len(seat.codes):
+        if seat.forgets:
             raise Unlisted("has a seat that forgets, whose mixtures are no behaviour strategies")
     height, width = map(_count, found.seats)
     if height * width > _MOST_CELLS or not (
