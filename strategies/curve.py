@@ -184,17 +184,23 @@ def padded(curves: Sequence[Curve]) -> list[Curve]:
     return [grown[id(curve)] for curve in curves]
 
 
-def by_row(function: Callable[[Curve, Domain], T], strategy: Curve, layout: Layout) -> list[T]:
-    """Returns `function` of each decision's NumPy curve, computed once for identical ones."""
-    found: dict[object, T] = {}
+def by_row(
+    function: Callable[[Curve, Domain], T],
+    strategy: Curve,
+    layout: Layout,
+    known: dict[object, T] | None = None,
+) -> list[T]:
+    """Returns `function` of each decision's NumPy curve, computed once for identical ones.
 
-    def row(d: int, domain: Domain) -> T:
-        key = (domain, strategy.edges[d].tobytes(), strategy.terms[d].tobytes())
-        if key not in found:
-            found[key] = function(strategy.row(d), domain)
-        return found[key]
-
-    return [row(d, domain) for d, domain in enumerate(layout.domains)]
+    Results are kept in `known`, which may serve many strategies of one layout.
+    """
+    known = {} if known is None else known
+    edges, terms = ([row.tobytes() for row in x] for x in (strategy.edges, strategy.terms))
+    keys = list(zip(layout.first_alike, edges, terms, strict=True))
+    for d, key in enumerate(keys):
+        if key not in known:
+            known[key] = function(strategy.row(d), layout.domains[d])
+    return [known[key] for key in keys]
 
 
 def join(rows: Sequence[Curve]) -> Curve:

@@ -121,6 +121,12 @@ class Layout:
         counts = np.array([len(domain.actions) for domain in self.domains])
         return np.arange(counts.max()) < counts[:, None, None]
 
+    @cached_property
+    def first_alike(self) -> list[int]:
+        """For each decision, the first that has an equal `Domain`."""
+        firsts: dict[Domain, int] = {}
+        return [firsts.setdefault(domain, d) for d, domain in enumerate(self.domains)]
+
     @property
     def two_way(self) -> bool:
         """Whether every decision has two actions, as thresholds need."""

@@ -5,6 +5,7 @@ Code that must treat them differently asks `space_of(layout)`. Nothing here sees
 """
 
 import re
+from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import ClassVar
 
@@ -66,24 +67,28 @@ class Space:
         seed. Each of those switches between two actions at a random card, or is a random mixture of
         the actions if the seat sees no card.
         """
+        return list(self.members(size))
+
+    def members(self, size: int) -> Iterator[Curve]:
+        """Yields the members of `population` one by one, so that each can be stored compactly."""
         layout = self.layout
         if self.has_thresholds:
-            return [shapes.threshold(layout, cuts[:, None]) for cuts in grid(layout, size).T]
+            yield from (shapes.threshold(layout, cuts[:, None]) for cuts in grid(layout, size).T)
+            return
         rng, counts = np.random.default_rng(0), layout.legal.sum(axis=-1)
         actions = np.eye(layout.legal.shape[-1])
-        constants = range(min(size, len(actions)))
-        members = [shapes.constant(layout, actions[a % counts]) for a in constants]
-        while len(members) < size:
-            if layout.blind:
-                members.append(shapes.constant(layout, rng.exponential(size=layout.legal.shape)))
-                continue
-            inside = layout.span * rng.uniform(0.01, 0.99, counts.shape).round(2)
-            inside = np.where(layout.whole, np.ceil(inside * (1 - 1 / layout.span)), inside)
-            edges = np.concatenate([layout.start, layout.start + inside, layout.end], axis=1)
-            low = rng.integers(counts)
-            high = (low + rng.integers(1, counts)) % counts
-            members.append(Curve.steps(edges, actions[np.hstack([low, high])]))
-        return members
+        for number in range(size):
+            if number < len(actions):
+                yield shapes.constant(layout, actions[number % counts])
+            elif layout.blind:
+                yield shapes.constant(layout, rng.exponential(size=layout.legal.shape))
+            else:
+                inside = layout.span * rng.uniform(0.01, 0.99, counts.shape).round(2)
+                inside = np.where(layout.whole, np.ceil(inside * (1 - 1 / layout.span)), inside)
+                edges = np.concatenate([layout.start, layout.start + inside, layout.end], axis=1)
+                low = rng.integers(counts)
+                high = (low + rng.integers(1, counts)) % counts
+                yield Curve.steps(edges, actions[np.hstack([low, high])])
 
 
 class ContinuousActions(Space):
@@ -102,13 +107,13 @@ class ContinuousActions(Space):
     def natural_size(self, otherwise: int) -> int:
         return otherwise
 
-    def population(self, size: int) -> list[Curve]:
-        """Returns `size` strategies whose continuous actions are straight lines in the card."""
+    def members(self, size: int) -> Iterator[Curve]:
+        """Yields `size` strategies whose continuous actions are straight lines in the card."""
         each = (
             _rays(x, size) if x.amounts else Space(Layout((x,))).population(size)
             for x in self.layout.domains
         )
-        return list(map(join, zip(*each, strict=True)))
+        return map(join, zip(*each, strict=True))
 
 
 class Automata(Space):
@@ -126,13 +131,13 @@ class Automata(Space):
     def natural_size(self, otherwise: int) -> int:
         return max(len(self.classics), _FEWEST_MACHINES)
 
-    def population(self, size: int) -> list[Curve]:
-        """Returns the classics, and then random tables whose probabilities tend towards 0 or 1."""
+    def members(self, size: int) -> Iterator[Curve]:
+        """Yields the classics, and then random tables whose probabilities tend towards 0 or 1."""
         (domain,), rng = self.layout.domains, np.random.default_rng(0)
         members = [parse(name, self.layout) for name in self.classics][:size]
         shape = (size - len(members), 1, int(domain.high))
         tables = rng.dirichlet([0.5] * len(domain.actions), shape)
-        return members + [Curve.table(self.layout, table) for table in tables]
+        return iter(members + [Curve.table(self.layout, table) for table in tables])
 
 
 def space_of(layout: Layout) -> Space:

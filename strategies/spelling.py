@@ -41,6 +41,13 @@ def from_arrays(value: Any, layout: Layout, family: str | None = None) -> Curve:
 
     Only shapes are checked. A boundary outside the axis plays as one at its end does.
     """
+    whole_table = (*np.diff(layout.cells()).shape, layout.legal.shape[-1])
+    if (
+        getattr(value, "shape", ()) == whole_table
+        and family in (None, "table")
+        and layout.is_linear
+    ):
+        return Curve.table(layout, _floats(value) * layout.legal)  # at once, as D may be large
     parts = zip(_by_decision(value, layout), layout.domains, strict=True)
     curve = join([_from_array(part, domain, family) for part, domain in parts])
     if isinstance(curve.edges, np.ndarray) or layout.has_amounts:

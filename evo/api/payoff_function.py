@@ -10,6 +10,7 @@ import jax.numpy as jnp
 import numpy as np
 
 from evo.core.engine import engine_of
+from evo.core.finite import FinitePayoffs
 from evo.core.game import RuleValue
 from evo.core.payoffs import Payoffs
 from evo.devices.choice import running_on
@@ -27,7 +28,7 @@ from evo.strategies.domain import Layout
 from evo.strategies.errors import InputError, quoted
 from evo.strategies.families import Family
 from evo.strategies.functions import Functions
-from evo.strategies.parametric import Strategy
+from evo.strategies.parametric import Strategy, traced
 from evo.strategies.spaces import space_of
 
 _RANDOM_GAMES, _SOBOL_NUMBERS = 2**14, 2**22
@@ -102,27 +103,25 @@ class PayoffFunction:
             InputError: For parameters of the wrong shape, or that give no probabilities. Under a
                 JAX transformation values cannot be checked, so illegal ones give NaN.
         """
-        seats = self._payoffs.game.seats
-        if len(params) != len(seats):
-            raise InputError(
-                f"the payoff function got parameters for {len(params)} of {len(seats)} seats: give "
-                f"them for {', '.join(seat.name for seat in seats)}, and any key as key="
-            )
-        families = self._families or (None,) * len(seats)
-        given = tuple(
-            family.read(own) if isinstance(family, Functions) else _as_arrays(own)
-            for family, own in zip(families, params, strict=True)
-        )
+        families, given = self._read(params)
         found = _value(fresh(self._payoffs), families, given, self._draw(key))
-        if not isinstance(found, jax.core.Tracer) and np.isnan(found).any():
-            for seat, family, own in zip(seats, families, given, strict=True):
-                _explain(seat.layout, family, own)
-            if self._payoffs.game.has_amounts:
-                raise InputError(
-                    "a payoff is NaN or infinite with these parameters: see which amounts cause "
-                    "it with evo.evaluate, and handle that case in the rules"
-                )
-        return found  # type: ignore[no-any-return]
+        return self._checked(found, families, given)
+
+    def exploitability(self, *params: Any) -> jax.Array:
+        """Returns the mean over seats of what an exact best response gains, in a finite game.
+
+        It takes the parameters that a call takes, and `jit`, `vmap` and `grad` work on it too.
+        """
+        game = self._payoffs.game
+        with running_on("cpu"), jax.core.eval_context():
+            finite = engine_of(game).finite_payoffs
+        if finite is None:
+            raise InputError(
+                f"{game.name} has no exploitability that JAX can trace, which needs a finite game "
+                "in which nobody forgets: use evo.evaluate"
+            )
+        families, given = self._read(params)
+        return self._checked(_exploitability(fresh(finite), families, given), families, given)
 
     def init(self, key: jax.Array) -> tuple[Any, ...]:
         """Returns random parameters for every seat, in the form that a call takes."""
@@ -134,6 +133,34 @@ class PayoffFunction:
     def __repr__(self) -> str:
         game = self._payoffs.game
         return f"<payoff function of {game.name}: ({', '.join(s.name for s in game.seats)})>"
+
+    def _read(self, params: Sequence[Any]) -> tuple[Sequence[Family | None], tuple[Any, ...]]:
+        """Returns each seat's family, and its parameters as arrays of floats."""
+        seats = self._payoffs.game.seats
+        if len(params) != len(seats):
+            raise InputError(
+                f"the payoff function got parameters for {len(params)} of {len(seats)} seats: give "
+                f"them for {', '.join(seat.name for seat in seats)}, and any key as key="
+            )
+        families = self._families or (None,) * len(seats)
+        return families, tuple(
+            family.read(own) if isinstance(family, Functions) else _as_arrays(own)
+            for family, own in zip(families, params, strict=True)
+        )
+
+    def _checked(
+        self, found: jax.Array, families: Sequence[Family | None], given: Sequence[Any]
+    ) -> jax.Array:
+        """Returns `found`, or raises the `InputError` that explains a NaN in it."""
+        if not isinstance(found, jax.core.Tracer) and np.isnan(found).any():
+            for seat, family, own in zip(self._payoffs.game.seats, families, given, strict=True):
+                _explain(seat.layout, family, own)
+            if self._payoffs.game.has_amounts:
+                raise InputError(
+                    "a payoff is NaN or infinite with these parameters: see which amounts cause "
+                    "it with evo.evaluate, and handle that case in the rules"
+                )
+        return found
 
     def _draw(self, key: jax.Array | None) -> Draw | None:
         if not self._payoffs.noisy:
@@ -157,6 +184,15 @@ def _value(
     layouts = [seat.layout for seat in payoffs.game.seats]
     found = payoffs.value(list(map(_strategy, layouts, families, params)), draw).astype(float)
     return found + jnp.asarray(payoffs.game.units.offsets, float)
+
+
+@partial(jax.jit, static_argnums=1)
+def _exploitability(
+    payoffs: FinitePayoffs, families: Sequence[Family | None], params: Sequence[Any]
+) -> Array:
+    layouts = [seat.layout for seat in payoffs.game.seats]
+    profile = list(map(traced, map(_strategy, layouts, families, params)))
+    return payoffs.exploitability(payoffs.behaviours(profile))
 
 
 def _strategy(layout: Layout, family: Family | None, params: Any) -> Strategy:

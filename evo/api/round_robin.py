@@ -7,6 +7,7 @@ from pathlib import Path
 
 import numpy as np
 
+from evo.core.engine import engine_of
 from evo.core.game import Game, RuleValue
 from evo.devices import peers
 from evo.devices.choice import announce, running_on
@@ -60,7 +61,8 @@ def round_robin(
         population: Also enter an even grid of this many thresholds, or else this many random
             members of the `family`.
         roster: Strategies to enter, by name: a dict, or a CSV, TSV or .xlsx file.
-        payoffs: "sampled" by default, but "exact" in a repeated game.
+        payoffs: By default "exact" in a finite or repeated game, unless `games` or `independent` is
+            given or the table would take too long. Otherwise "sampled".
         independent: Give each pairing deals of its own, in place of sharing them.
         top: Keep only the best this many of each seat, in the table too.
         alpha: α-Rank's strength of selection, per unit of payoff. By default, its limit.
@@ -75,8 +77,8 @@ def round_robin(
         if "symmetric" not in (rules or {}):
             loaded = _with_one_field(loaded, strategies)
         played = loaded.game
-        usual = "exact" if played.is_repeated and not (games or independent) else "sampled"
-        sampled = is_sampled(played, payoffs or usual)
+        asked = payoffs or ("sampled" if games or independent else None)
+        sampled = is_sampled(played, asked)
         if independent and checked("payoffs", payoffs) == "exact":
             raise InputError("--independent deals games, and --payoffs exact does not: drop one")
         entries = gather(
@@ -88,8 +90,12 @@ def round_robin(
             paths.check_target(target, inputs=[loaded.file, roster])
         if len({target.resolve() for target in targets}) < len(targets):
             raise InputError("--csv and --report name the same file: give each its own")
+        sizes = list(map(len, entries))
+        if asked is None:
+            is_exact = engine_of(played).plays_exactly(sizes[0] * max(sizes[1:] or sizes))
+            sampled = not is_exact and is_sampled(played, "sampled")
         deals: Dealing = "independent" if independent else "shared"
-        games = games or default_games(played, list(map(len, entries)), deals, speed=width())
+        games = games or default_games(played, sizes, deals, speed=width())
         how = Sampling(deals, games, bits.keys(seed, bits.Purpose.TOURNAMENT)[0])
         announce(device)
         advance = advancing(progress or silent, "round robin")
@@ -101,6 +107,8 @@ def round_robin(
             top=top,
             alpha=alpha,
         )
+    if asked is None and played.chance:
+        result = contest.with_error_bars(result)
     if csv is not None and peers.is_first():
         with paths.writable(Path(csv)):
             write_rows(

@@ -49,9 +49,10 @@ def sweep(
 ) -> list[Run]:
     """`run` every combination of the values in `rules` and `vary`, each in a folder under `out`.
 
-    Finished runs are kept and interrupted ones resumed. `out`, by default `sweeps/GAME`, also
-    gets a table and a figure of learned against analytic. `options` are those of `run`, and `vary`
-    lists several values for any of them, as in {"mutation": [0.05, 0.2]}.
+    Finished runs are kept and interrupted ones resumed. `out`, by default `sweeps/GAME`, also gets
+    a table and a figure: of exploitability against time if `method` is varied, and otherwise of
+    learned against analytic. `options` are those of `run`, and `vary` lists several values for any
+    of them, as in {"mutation": [0.05, 0.2]}.
     """
     base, folder = read_options(game, config, out, {**options, "rules": rules})
     grid = {key: _values(f"rule {key}", key, values) for key, values in base.rules.items()}
@@ -79,11 +80,8 @@ def sweep(
                 peers.share_out(points)
             runs = [point() for point in points]
             if peers.is_first():
-                _summarise(
-                    runs,
-                    [key for key, values in (grid | varied).items() if len(values) > 1],
-                    folder,
-                )
+                each = ([key for key, own in x.items() if len(own) > 1] for x in (grid, varied))
+                _summarise(folder, runs, *each)
     return runs
 
 
@@ -166,20 +164,29 @@ def _check_same(home: Path, job: Job) -> None:
         )
 
 
-def _summarise(runs: list[Run], varied: list[str], folder: Path) -> None:
+def _summarise(folder: Path, runs: list[Run], rules: list[str], options: list[str]) -> None:
+    """Writes the table and the figure, given the names of the `rules` and `options` that vary."""
+    from evo.report.convergence import convergence_figure
     from evo.report.saving import save_figure  # matplotlib is slow to import
     from evo.report.sweep import sweep_figure
 
-    runs = [replace(run, rules={**run.rules, **(run.varied or {})}) for run in runs]
+    runs = [amended(run, rules={**run.rules, **(run.varied or {})}) for run in runs]
+    varied = rules + options
     rows = [{key: run.rules[key] for key in varied} | _figures(run) for run in runs]
     header = list(dict.fromkeys(key for row in sorted(rows, key=len, reverse=True) for key in row))
     cells = (
         [str(v).lower() if isinstance(v := row.get(key), bool) else v for key in header]
         for row in rows
     )
+    compares_methods = "method" in options
     with paths.writable(folder):
         write_rows(folder / TABLE, [header, *cells])
-        save_figure(sweep_figure(runs, varied), folder / FIGURE)
+        figure = (
+            convergence_figure(runs, rules, options)
+            if compares_methods
+            else sweep_figure(runs, varied)
+        )
+        save_figure(figure, folder / FIGURE)
 
 
 def _figures(run: Run) -> dict[str, RuleValue]:
@@ -201,4 +208,6 @@ def _figures(run: Run) -> dict[str, RuleValue]:
                     f"{seat.name}.threshold{d + 1}.{source}": t
                     for d, t in enumerate(found.thresholds)
                 }
+    if "method" in (run.varied or {}):
+        figures |= {"tolerance": run.tolerance, "seconds": sum(x.seconds for x in run.stages)}
     return figures

@@ -189,10 +189,15 @@ class Engine(ABC):
         """Returns the games per pairing that the `kernel` plays in a few seconds, among `sizes`
         entrants for each role, on a device that is `speed` times as fast as a CPU."""
 
-    def solve(self, repeat: int = 0) -> Solution | None:
+    def plays_exactly(self, pairings: int) -> bool:
+        """Whether a round robin of so many pairings has exact payoffs, if the user does not say."""
+        return False
+
+    def solve(self, repeat: int = 0, *, patient: bool = True) -> Solution | None:
         """Returns an equilibrium that exact best responses have verified, or None if none is found.
 
-        A later `repeat` may start elsewhere, and find another equilibrium.
+        A later `repeat` may start elsewhere, and find another equilibrium. Unless it is `patient`,
+        a solver gives up where regret matching would be far quicker.
         """
         return None
 

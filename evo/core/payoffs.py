@@ -112,6 +112,11 @@ class ExactPayoffs(Payoffs, HostPayoffs):
     """Exact payoffs that serve both compiled code and the host."""
 
     @property
+    def cost_of_pairing(self) -> float:
+        """The approximate nanoseconds that each cell of a large `table` takes."""
+        return self.cost / 1000
+
+    @property
     def most_pairings_uncompiled(self) -> float:
         """The size of table up to which calling `payoff` for each pairing beats `host_table`."""
         return min(_HOST_PAIRINGS, _HOST_NANOSECONDS / self.cost)

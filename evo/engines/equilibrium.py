@@ -12,6 +12,7 @@ from evo.engines.sequence_form import sources
 from evo.engines.sequence_form.tree import Tree
 from evo.engines.state_graph import subgame_perfection
 from evo.engines.state_graph.graph import Graph
+from evo.engines.state_graph.linear_programme import TooSlow
 from evo.engines.state_graph.subgames import has_proper_subgame
 from evo.engines.unfolded import exact_form, table_of
 from evo.listeners import if_slow
@@ -22,9 +23,15 @@ from evo.strategies.families import Table
 _MOST_SWEEPS = 12
 
 
-def solve(game: Game) -> Profile | None:
-    """Returns each role's strategy in an exactly verified equilibrium, or None if none is found."""
-    return solve_form(game, exact_form(game))
+def solve(game: Game, *, patient: bool = True) -> Profile | None:
+    """Returns each role's strategy in an exactly verified equilibrium, or None if none is found.
+
+    Unless it is `patient`, it gives up on a linear programme that would take minutes.
+    """
+    try:
+        return solve_form(game, exact_form(game), patient=patient)
+    except TooSlow:
+        return None
 
 
 def is_subgame_perfect(game: Game, profile: Profile, tolerance: float) -> bool | None:
@@ -52,11 +59,11 @@ def finite_form(game: Game, layout: Graph | Cells | None) -> Graph | None:
     return graph_of(game, layout) if isinstance(layout, Cells) else layout
 
 
-def solve_form(game: Game, layout: Graph | Cells | None) -> Profile | None:
+def solve_form(game: Game, layout: Graph | Cells | None, *, patient: bool = True) -> Profile | None:
     """Returns a subgame perfect equilibrium if one is found, else any Nash equilibrium or None."""
     found = None
     if (graph := finite_form(game, layout)) is not None:
-        found = subgame_perfection.solve(game, graph)
+        found = subgame_perfection.solve(game, graph, patient=patient)
     elif isinstance(layout, Cells) and public_cards.are_all_public(layout):
         found = public_cards.solve(game)
     if found is not None and is_exact_equilibrium(game, found):

@@ -11,6 +11,7 @@ from evo.results import Evaluation, Repeat, Run, Seat
 
 AVERAGING = ("replicator", "moran")
 _SOLVERS = ("solver", "refinement")
+_STRICT, _LOOSE = 1e-5, 2e-3
 
 
 def how_found(*runs: Run) -> str:
@@ -74,6 +75,29 @@ def sentence(run: Run) -> str:
     """Returns the run's convergence status in words, with the figures behind it."""
     kept = f" This is the answer from {run.kept}: what came after did worse." if run.kept else ""
     return _status(run) + kept
+
+
+def on_tolerances(*runs: Run) -> str | None:
+    """Returns a sentence on why methods have tolerances of their own, where a status could mislead.
+
+    That is so among runs with several tolerances, and for a learned answer that passes although it
+    is rough, or fails although it is close.
+    """
+
+    def misleads(run: Run) -> bool:
+        bound, scale = worst(run)
+        is_in_doubt = (
+            bound / scale > _STRICT if run.status == "converged" else bound / scale < _LOOSE
+        )
+        return how_found(run) == "learned" and is_in_doubt
+
+    if len({run.tolerance for run in runs}) == 1 and not any(map(misleads, runs)):
+        return None
+    return (
+        "By default each method is held to what it can be expected to reach: regret and gradient "
+        "can get nearly every digit, while populations close in slowly. To compare methods, go by "
+        "the exploitability, or give them one --tolerance."
+    )
 
 
 def empty_threat_warning(run: Run) -> str | None:

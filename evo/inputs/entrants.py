@@ -17,7 +17,7 @@ from evo.strategies.errors import InputError, quoted
 from evo.strategies.families import Family
 from evo.strategies.spaces import space_of
 from evo.strategies.text.write import to_text
-from evo.tournament.entry import Entry, check_size
+from evo.tournament.entry import Entry, check_size, narrowed, size_in_batch
 
 Roster: TypeAlias = str | PathLike[str] | Mapping[str, StrategySpec]
 
@@ -82,10 +82,12 @@ def members(loaded: Loaded, roster: Roster | Sequence[Any]) -> list[list[Entry]]
 
 def grid_entries(layout: Layout, size: int) -> list[Entry]:
     """Returns an even grid of `size` thresholds, or other simple strategies if there are none."""
-    check_size(size, layout.legal.size * 2)
-    return [Entry(to_text(member, layout), member) for member in space_of(layout).population(size)]
+    space, known = space_of(layout), dict[object, str]()
+    typical = space.population(min(size, layout.legal.shape[-1] + 1))[-1]
+    check_size(size, size_in_batch([narrowed(typical)]))
+    return [Entry(to_text(x, layout, None, known), narrowed(x)) for x in space.members(size)]
 
 
 def _random_entries(family: Family, size: int, rng: np.random.Generator) -> list[Entry]:
-    check_size(size, family.layout.cells().size * family.layout.legal.shape[-1])
+    check_size(size, 8 * family.layout.cells().size * family.layout.legal.shape[-1])
     return [member_entry(family, family.init(rng), f"random {n + 1}") for n in range(size)]

@@ -39,6 +39,7 @@ from evo.strategies.parametric import Params, Strategy, sketched, traced
 from evo.strategies.pytree import Static, combine, partition, pytree
 
 _CHAMPIONS, _GPU_FACTOR, _WORTH_SHARING = 32, 4, 512
+_MOST_DECISIONS = 16
 _OPPONENTS = 8
 """Opposing profiles drawn from the populations each generation, with three seats or more."""
 _LAST_MUTATION, _LAST_SAMPLED_MUTATION, _LAST_FREE_MUTATION = 1e-9, 0.0015, 1e-4
@@ -93,6 +94,16 @@ class Evolution(Learner):
                 f"population {options.population} is too small to breed: use 4 or more"
             )
         return replace(options, steps=options.steps or cls._default_steps(task, options))
+
+    @classmethod
+    def caution(cls, task: Task) -> str | None:
+        is_large = sum(len(me.decisions) for me in task.game.seats) > _MOST_DECISIONS
+        if not (is_large and task.final) or task.families[0].moves_edges:
+            return None
+        return (
+            "A genetic algorithm makes little headway on so many decisions. For an equilibrium use "
+            "--method regret, or leave out any --selection, --crossover and --payoffs."
+        )
 
     @classmethod
     def _default_steps(cls, task: Task, options: Options) -> int:

@@ -99,6 +99,15 @@ class Moran(Learner):
         )
 
     @classmethod
+    def caution(cls, task: Task) -> str | None:
+        if task.rosters or not task.final or all(len(x.decisions) == 1 for x in task.game.seats):
+            return None
+        return (
+            "Method moran only chooses among a fixed list of simple strategies, which as a rule "
+            "holds no equilibrium of a game with several decisions. For one, use --method regret."
+        )
+
+    @classmethod
     def build(cls, task: Task, options: Options) -> Self:
         entrants = entrants_of(task, options.population, cls.population_size)
         given, tables = options.intensity, payoff_tables(task, entrants)

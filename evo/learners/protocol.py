@@ -179,6 +179,11 @@ class Learner:
         raise NotImplementedError
 
     @classmethod
+    def caution(cls, task: Task) -> str | None:
+        """Returns why the method will not come near an equilibrium here, and what will; or None."""
+        return None
+
+    @classmethod
     def least_tolerance(cls, task: Task, options: Any) -> float:
         return max(cls.tolerance, 0 if task.monotone else cls.worst_tolerance)
 

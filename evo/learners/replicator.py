@@ -7,6 +7,7 @@ Log shares are integrated, so the state stays on the simplex and an extinct memb
 Orbits circle a mixed equilibrium for ever, so the answer is the time average.
 """
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from typing import ClassVar, NamedTuple, Self
 
@@ -100,17 +101,12 @@ class Replicator(Learner):
     def flow(self, logs: tuple[Array, ...], dt: Array, tick: Tick) -> tuple[Array, ...]:
         """Returns the log shares a time `dt` later, by one Runge–Kutta step and then mutation."""
 
-        def moved(rates: tuple[Array, ...], time: Array) -> tuple[Array, ...]:
-            return jax.tree.map(lambda log, rate: log + time * dt * rate, logs, rates)  # type: ignore[no-any-return]
-
-        def stage(carry: tuple[Array, Array], coefficients: Array) -> tuple[Array, None]:
-            (rates, mean), (ahead, weight) = carry, coefficients
-            shares = tuple(map(jax.nn.softmax, moved(rates, ahead)))
-            rates = tuple(
+        def fitness(logs: tuple[Array, ...]) -> tuple[Array, ...]:
+            shares = tuple(map(jax.nn.softmax, logs))
+            return tuple(
                 speed * self.field.fitness(role, shares, tick)
                 for role, speed in enumerate(speeds(self.field.game).tolist())
             )
-            return (rates, jax.tree.map(lambda m, rate: m + weight * rate, mean, rates)), None
 
         def mutated(logs: Array, kind: Kind) -> Array:
             logs = jax.nn.log_softmax(logs)
@@ -119,9 +115,7 @@ class Replicator(Learner):
             share = -jnp.expm1(-self.mutation * dt)
             return jnp.log((1 - share) * jnp.exp(logs) + share * normalised(kind.legal))
 
-        zeros = jax.tree.map(jnp.zeros_like, logs)
-        (_, mean), _ = jax.lax.scan(stage, (zeros, zeros), _RUNGE_KUTTA)
-        return tuple(map(mutated, moved(mean, 1.0), self.field.members))
+        return tuple(map(mutated, runge_kutta(fitness, logs, dt), self.field.members))
 
     @property
     def lists(self) -> tuple[Entrants, ...]:
@@ -143,6 +137,24 @@ class Replicator(Learner):
 
     def populations(self, state: State) -> tuple[Population, ...]:
         return self.field.populations(tuple(map(np.exp, state.logs)))
+
+
+def runge_kutta(
+    rates_at: Callable[[tuple[Array, ...]], tuple[Array, ...]], logs: tuple[Array, ...], dt: Array
+) -> tuple[Array, ...]:
+    """Returns the `logs` a time `dt` later, by one step of the classical fourth-order method."""
+
+    def moved(rates: tuple[Array, ...], time: Array) -> tuple[Array, ...]:
+        return tuple(log + time * dt * rate for log, rate in zip(logs, rates, strict=True))
+
+    def stage(carry: tuple[Array, Array], coefficients: Array) -> tuple[Array, None]:
+        (rates, mean), (ahead, weight) = carry, coefficients
+        rates = rates_at(moved(rates, ahead))
+        return (rates, jax.tree.map(lambda m, rate: m + weight * rate, mean, rates)), None
+
+    zeros = jax.tree.map(jnp.zeros_like, logs)
+    (_, mean), _ = jax.lax.scan(stage, (zeros, zeros), _RUNGE_KUTTA)
+    return moved(mean, 1.0)
 
 
 def speeds(game: Game) -> Array:

@@ -10,6 +10,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from evo.core.engine import CardRanks, Solution, engine_of
+from evo.core.finite import FinitePayoffs
 from evo.core.game import Game
 from evo.core.monotonicity import is_monotone
 from evo.engines.equilibrium import has_subgames
@@ -42,9 +43,10 @@ def choose(
     `free_form` says whether the family is one of functions. Raises `InputError` for a misfit.
     """
     engine, methods = engine_of(game), settings.method or ()
+    solution = None
     check_methods(game, settings, methods, has_roster=has_roster)
     if not (methods or _asks_for_learning(settings) or _is_simple(game, settings)):
-        methods = _solving_methods(game, settings)
+        methods, solution = _solving_methods(game, settings)
     solves = bool(methods) and is_solver(methods[0])
     only_solves = solves and len(methods) == 1
     needs_ranks = not (only_solves or free_form or has_roster or engine.exact_payoffs())
@@ -56,7 +58,8 @@ def choose(
     if not methods:
         methods = _learning_methods(game, settings, monotone=monotone, free_form=free_form)
     check_methods(game, settings, methods, has_roster=has_roster)
-    solution = solve(game, methods[0], settings.seed, 0) if solves else None
+    if solves and solution is None:
+        solution = solve(game, methods[0], settings.seed, 0)
     if solves and solution is None:
         why = f", since {game.inexact}" if game.inexact else ""
         raise InputError(
@@ -87,26 +90,29 @@ def _is_simple(game: Game, settings: Settings) -> bool:
     return settings.seeds > 1 or (is_small and is_monotone(game, settings.seed))
 
 
-def _solving_methods(game: Game, settings: Settings) -> tuple[str, ...]:
-    """Returns default methods that begin with a solver, or () to leave the game to the learners.
+def _solving_methods(game: Game, settings: Settings) -> tuple[tuple[str, ...], Solution | None]:
+    """Returns the default methods after trying the solvers, and any answer that was found.
 
-    The exact solver is run first, and is chosen if it succeeds. Failing that, a game with
-    continuous actions gets refinement. Any other gets () if it has exact payoffs, if they were
-    asked for, or if it is too large. The rest are refined now, and learners follow if that falls
-    short.
+    The exact solver is chosen if it succeeds in good time. Failing that, a large tree for two
+    opposed seats gets regret matching, and a game with continuous actions gets refinement. Any
+    other is left to the learners, by returning (), if it has exact payoffs or is too large. The
+    rest are refined now, and learners follow if that falls short.
     """
-    if solve(game, "solver", settings.seed, 0) is not None:
-        return ("solver",)
+    engine = engine_of(game)
+    if (found := engine.solve(patient=False)) is not None:
+        return ("solver",), found
     if not game.is_linear:
-        return ("refinement",)
-    has_exact = engine_of(game).exact_payoffs() is not None
-    if has_exact or settings.payoffs == "exact" or game.play.size > _MOST_PATHS_REFINED:
-        return ()
+        return ("refinement",), None
+    exact = engine.exact_payoffs()
+    if isinstance(exact, FinitePayoffs) and game.units.opposed:
+        return ("regret",), None
+    if exact or settings.payoffs == "exact" or game.play.size > _MOST_PATHS_REFINED:
+        return (), None
     found = solve(game, "refinement", settings.seed, 0)
     assert found is not None
     if found.is_refuted:
-        return ("refinement", "regret", "gradient")
-    return ("refinement", "gradient") if found.is_blurred else ("refinement",)
+        return ("refinement", "regret", "gradient"), found
+    return ("refinement", "gradient") if found.is_blurred else ("refinement",), found
 
 
 def _learning_methods(

@@ -53,6 +53,8 @@ class LearningStage:
     families: tuple[Family, ...]
     options: Options
     tolerance: float
+    caution: str | None
+    """A warning that this method will not come near an equilibrium of this game."""
 
     @property
     def name(self) -> str:
@@ -251,9 +253,8 @@ def _stage(
     least = method.least_tolerance(task, options)
     if not families[0].moves_edges and _is_continuous(game):
         least = max(least, _BINNED_TOLERANCE)
-    return LearningStage(
-        method, families, options, _tolerance(made, index, families[0], least, record)
-    )
+    tolerance = _tolerance(made, index, families[0], least, record)
+    return LearningStage(method, families, options, tolerance, method.caution(task))
 
 
 def _learner(

@@ -1,5 +1,6 @@
 """The round robins that open and close a run."""
 
+import math
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import replace
@@ -27,7 +28,7 @@ from evo.tournament import contest, round_robin
 from evo.tournament.entry import Entry
 from evo.tournament.round_robin import Sampling
 
-_GAMES = 2**17
+_GAMES, _NANOSECONDS = 2**17, 5e8
 _SAVED_ENTRANTS = 65
 """The saved table is thinned to this many a side, which is all that a heat map can show."""
 _FEW_ENTRANTS = 5
@@ -43,9 +44,10 @@ def opening_size(plan: Plan) -> tuple[list[int], int]:
         # Nothing else is compiled in such a run. A seat that acts twice costs a pass a pairing.
         most = usual if all(me.longest == 1 for me in game.seats) else _FEW_ENTRANTS
         return [min(size, most) for size in sizes], 0
-    is_tree = plan.kind == "exact" and isinstance(engine_of(game).exact_payoffs(), FinitePayoffs)
-    if is_tree and not settings.games:  # sampling a tree is slower than its exact payoffs
-        return sizes, 0
+    exact = engine_of(game).exact_payoffs() if plan.kind == "exact" and not settings.games else None
+    if isinstance(exact, FinitePayoffs):  # sampling a tree is slower than its exact payoffs
+        most = max(_FEW_ENTRANTS, math.isqrt(int(_NANOSECONDS / exact.cost_of_pairing)))
+        return sizes if settings.population else [min(size, most) for size in sizes], 0
     return sizes, settings.games or round_robin.default_games(game, sizes, "shared", _GAMES)
 
 
@@ -59,13 +61,8 @@ def opening(plan: Plan, listen: Listener) -> results.Tournament:
     elif not (games and game.chance):  # if nothing is dealt, there is nothing to simulate
         exact = engine_of(game).exact_payoffs()
     table = _held(plan, entries, exact, advancing(listen, "round robin"))
-    if not games and game.chance:  # error bars are there in any run on a game of chance
-        table = replace(
-            table,
-            standings=tuple(
-                replace(s, score_stderr=s.score_stderr or 0.0) for s in table.standings
-            ),
-        )
+    if game.chance:
+        table = contest.with_error_bars(table)
     down, across = (
         np.unique(np.linspace(0, n - 1, _SAVED_ENTRANTS).round().astype(int))
         for n in table.payoffs.shape

@@ -44,6 +44,9 @@ CHECKPOINT_SECONDS = 2.0
 
 def conduct(job: Job, folder: Path | None, listen: Listener, *, continues: bool) -> Run:
     """Runs the job and saves it in `folder`. A run already there is refused unless `continues`."""
+    for stage in job.plan.stages:
+        if isinstance(stage, LearningStage) and stage.caution:
+            log.warning("%s", stage.caution)
     if folder is None:
         announce(job.plan.settings.device)
         return _play(

@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -96,6 +97,15 @@ def hold(
         notes=tuple(notes),
     )
     return results.attach(found, column_payoffs=theirs)
+
+
+def with_error_bars(table: results.Tournament) -> results.Tournament:
+    """Returns the table with a standard error for every score, which is 0 for an exact one.
+
+    A program that reads the results for a game of chance can then count on finding it.
+    """
+    standings = (replace(x, score_stderr=x.score_stderr or 0.0) for x in table.standings)
+    return results.amended(table, standings=tuple(standings))
 
 
 def cooperation(counted: ExactPayoffs, seat: int, entrants: Sequence[Strategy]) -> Array:

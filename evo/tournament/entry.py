@@ -1,6 +1,7 @@
 """The entrants to a round robin, their batching, and the limits on their number."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import NamedTuple
 
 import jax
@@ -8,14 +9,17 @@ import numpy as np
 
 from evo.core.game import Game
 from evo.strategies.arrays import Array, stack_trees
+from evo.strategies.curve import Curve
 from evo.strategies.domain import Layout
 from evo.strategies.errors import InputError
 from evo.strategies.machines import stacked
 from evo.strategies.parametric import Parametric, Strategy, resolved, tabulated
+from evo.strategies.shapes import is_pure
 
 MOST_ENTRANTS = 2**14
-_MOST_NUMBERS = 2**25
-"""The most array elements in one seat's entrants, once all are padded to the largest."""
+_MOST_BYTES = 2**28
+"""The most memory for one seat's entrants, once all are padded to the largest."""
+_LARGE = 2**12
 
 
 class Entry(NamedTuple):
@@ -40,15 +44,33 @@ def batch_of(entries: Sequence[Entry], layout: Layout) -> Strategy:
     strategies = [entry.strategy for entry in entries]
     families = {s.family if isinstance(s, Parametric) else None for s in strategies}
     if len(families) == 1 and None not in families:
-        check_size(len(entries), sum(map(np.size, jax.tree.leaves(strategies[0]))))
+        check_size(len(entries), 8 * sum(map(np.size, jax.tree.leaves(strategies[0]))))
         return stack_trees(strategies)
-    curves = list(map(resolved, strategies))
-    check_size(len(entries), max(curve.terms.size for curve in curves))
+    curves = [narrowed(resolved(strategy)) for strategy in strategies]
+    check_size(len(entries), size_in_batch(curves))
     return stacked(curves, layout.domains[0])
 
 
-def check_size(entrants: int, numbers_each: int) -> None:
-    most = min(MOST_ENTRANTS, _MOST_NUMBERS // numbers_each)
+def narrowed(strategy: Curve) -> Curve:
+    """Returns a large pure strategy with a byte for each probability, and any other as it is."""
+    if strategy.terms.size < _LARGE or strategy.terms.dtype == np.uint8 or not is_pure(strategy):
+        return strategy
+    return replace(strategy, terms=strategy.terms.astype(np.uint8))
+
+
+def widened(strategies: Curve) -> Curve:
+    """Returns strategies that may have been `narrowed`, with floats for their probabilities."""
+    return replace(strategies, terms=np.asarray(strategies.terms, float))
+
+
+def size_in_batch(curves: Sequence[Curve]) -> int:
+    """Returns the bytes in the largest array of each of these curves, once they are stacked."""
+    terms = max(x.terms.size for x in curves) * max(x.terms.itemsize for x in curves)
+    return int(max(terms, max(x.edges.nbytes for x in curves)))
+
+
+def check_size(entrants: int, bytes_each: int) -> None:
+    most = min(MOST_ENTRANTS, _MOST_BYTES // bytes_each)
     if entrants > most:
         raise InputError(f"{entrants:,} entrants are too many: enter at most {most:,} of this size")
 

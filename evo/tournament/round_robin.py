@@ -21,9 +21,10 @@ from evo.strategies.errors import InputError
 from evo.strategies.parametric import Strategy, count, tabulated
 from evo.tournament import batches
 from evo.tournament.batches import Sampled, Seatings
-from evo.tournament.entry import MOST_ENTRANTS
+from evo.tournament.entry import MOST_ENTRANTS, widened
 
 TILE = 2048
+_NUMBERS_IN_TILE = 2**24
 _MOST_INTEGRALS = 2**14
 
 Dealing = Literal["shared", "independent"]
@@ -69,9 +70,9 @@ def play(
         )
     )
     mirrored = game.symmetric and game.duel
-    tiles = [
-        (r, c) for r, c in pairs(_tiles(height), _tiles(width)) if not mirrored or r[0] <= c[0]
-    ]
+    side = min(TILE, max(1, _NUMBERS_IN_TILE // max(x.terms[0].size for x in field)))
+    every = pairs(_tiles(height, side), _tiles(width, side))
+    tiles = [(rows, columns) for rows, columns in every if not mirrored or rows[0] <= columns[0]]
     for rows, columns in tiles:
         tile = _play_tile(
             game, seat, field, rows, columns, how, lambda share: advance(share / len(tiles))
@@ -109,9 +110,10 @@ def _play_tile(
 ) -> Sampled:
     def sides(seat: int) -> tuple[Curve, Opponents]:
         others = [
-            None if s == seat else pick(e, columns % count(e)) for s, e in enumerate(entrants)
+            None if s == seat else widened(pick(e, columns % count(e)))
+            for s, e in enumerate(entrants)
         ]
-        return pick(entrants[seat], rows), others
+        return widened(pick(entrants[seat], rows)), others
 
     diagonal = game.symmetric and game.duel and rows[0] == columns[0]
     if not isinstance(how, Sampling):
@@ -198,8 +200,8 @@ def _scores(rows: Curve, values: Curve) -> Array:
     return flat.score(tiled).reshape(height, -1).sum(axis=1)
 
 
-def _tiles(size: int) -> list[Array]:
-    return np.array_split(np.arange(size), -(-size // TILE))
+def _tiles(size: int, side: int) -> list[Array]:
+    return np.array_split(np.arange(size), -(-size // side))
 
 
 def _place(whole: Sampled, rows: Array, columns: Array, tile: Sampled) -> None:

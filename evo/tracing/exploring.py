@@ -28,7 +28,7 @@ LOOP_DRAWS = 8
 """A path with fewer calls of `deal` is followed however unlikely it is."""
 
 _CARRIED, _MOST_LISTED, _MOST_KEPT = 1024, 4096, 2**24
-_MOST_WORK, _WORK_BEFORE_FORECAST = 2**21, 2**17
+_MOST_WORK, _WORK_FOR_A_PATH, _WORK_BEFORE_FORECAST = 2**21, 48, 2**17
 """In steps of a replay, each of which takes a few microseconds."""
 _FORECASTS = 64
 _PATHS_PLAYED_TWICE = 8
@@ -204,7 +204,7 @@ class Explorer:
                 self._forecast += self._leaves() / _FORECASTS if self._forecast <= limit else 0
         if paths > MOST_PATHS or (self._forecast or 0) > limit:
             size = f"over {MOST_PATHS:,} paths"
-        elif self._work > _MOST_WORK:
+        elif self._work > max(_MOST_WORK, _WORK_FOR_A_PATH * paths):
             size = f"over {paths:,} long paths"
         else:
             self._report(paths / max(2 * paths + 1, self._forecast or 0), f"{paths:,} paths")

@@ -21,9 +21,9 @@ from evo.tracing.questions import Question
 from evo.tracing.terms import Term, in_order
 from evo.tracing.tracers import NOT_WHOLE
 
-MOST_DECISIONS = 2**14
+MOST_DECISIONS = 2**16
 MOST_CARDS = 4096
-MOST_TABLE_ENTRIES = 2**21
+MOST_TABLE_ENTRIES = 2**23
 _MOST_FACT_COMBINATIONS = 2**20
 _LARGEST_WHOLE = 2**22
 """Games are sampled in float32, which tells whole numbers and their halves apart up to here."""

@@ -18,14 +18,20 @@ from .parse import MOST_ENTRIES, action_name
 _ROUNDING = 1e-12
 
 
-def to_text(strategy: Curve, layout: Layout, family: str | None = None) -> str:
+def to_text(
+    strategy: Curve,
+    layout: Layout,
+    family: str | None = None,
+    known: dict[object, str] | None = None,
+) -> str:
     """Returns a seat's strategy as text, in the format of its `family` or else the simplest.
 
-    A curve that slopes, or that has more pieces than can be read, is written as a table.
+    A curve that slopes, or that has more pieces than can be read, is written as a table. `known`
+    keeps each decision's text, to save time in writing many strategies of one layout and family.
     """
     if layout.is_repeated:
         return machine_text.write(strategy, layout.domains[0])
-    return ";".join(by_row(partial(_decision, family=family), strategy, layout))
+    return ";".join(by_row(partial(_decision, family=family), strategy, layout, known))
 
 
 def mixture_text(chances: Sequence[Fraction | float], domain: Domain) -> str:

@@ -72,6 +72,8 @@ def run(result: results.Run) -> None:
     elif compared and not compared.unique:
         say("This game has other equilibria, so judge by the value and the exploitability.")
     say_caveats(result)
+    if line := verdict.on_tolerances(result):
+        say(line)
     say(verdict.sentence(result), "bold green" if result.status == "converged" else "bold yellow")
     if warning := verdict.empty_threat_warning(result):
         say(warning, "yellow")
@@ -126,14 +128,18 @@ def sweep(runs: Sequence[results.Run]) -> None:
             learned,
             analytic,
             f"{run.exploitability:.1e}",
+            *([f"{run.tolerance:g}", f"{sum(x.seconds for x in run.stages):.1f}"] if timed else []),
         ]
 
+    timed = ["tolerance", "seconds"] if "method" in varied else []
     show_table(
-        [*varied, "status", label, "analytic", "exploitability"],
+        [*varied, "status", label, "analytic", "exploitability", *timed],
         map(row, runs),
         texts=len(varied) + 1,
     )
     say()
+    if line := verdict.on_tolerances(*runs):
+        say(line)
     say(f"Saved in {Path(runs[0].run_dir or '').parent}, with sweep.csv and sweep.png", wrap=False)
 
 

@@ -118,6 +118,10 @@ class GraphForm(FinitePayoffs):
     def terms(self) -> int:
         return self.forward.terms + self.backward.terms + self.by_action[0].terms
 
+    @property
+    def cost_of_pairing(self) -> float:
+        return self.backward.terms
+
     def _weights(self, behaviours: Sequence[Array]) -> Array:
         return joined([np.ones(1), *behaviours, self.probabilities])
 

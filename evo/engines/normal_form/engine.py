@@ -34,7 +34,7 @@ class TableEngine(SequenceFormEngine):
         kind = Bimatrix if len(self.game.seats) == 2 else Listed
         return kind(self.game, *self.game.listed)
 
-    def solve(self, repeat: int = 0) -> Solution | None:
+    def solve(self, repeat: int = 0, *, patient: bool = True) -> Solution | None:
         return _solution(self.game, repeat)
 
 

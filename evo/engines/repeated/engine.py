@@ -73,7 +73,10 @@ class RepeatedEngine(Engine):
     def affordable_games(self, sizes: Sequence[int], *, independent: bool, speed: int) -> int:
         return max(64, power_of_two(5e7 * speed / (self.game.play.size * sizes[0] * sizes[-1])))
 
-    def solve(self, repeat: int = 0) -> Solution | None:
+    def plays_exactly(self, pairings: int) -> bool:
+        return True
+
+    def solve(self, repeat: int = 0, *, patient: bool = True) -> Solution | None:
         return self._stage_equilibrium
 
     @cached_property

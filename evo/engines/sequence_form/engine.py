@@ -2,11 +2,11 @@
 
 import time
 from collections.abc import Sequence
-from functools import cached_property
+from functools import cached_property, lru_cache
 
 from evo.core.engine import BoundaryFinder, Engine, Estimator, Solution
 from evo.core.finite import FinitePayoffs
-from evo.core.game import Profile
+from evo.core.game import Game, Profile
 from evo.core.host_payoffs import HostCounterfactuals
 from evo.core.kernel import Kernel, Opponents
 from evo.core.rows import MOST_SEPARATE
@@ -22,6 +22,8 @@ from evo.engines.unfolded import exact_form
 from evo.jax_utils.compiling import power_of_two
 from evo.strategies.arrays import Array
 from evo.strategies.curve import Curve
+
+_MOST_NANOSECONDS = 2e11
 
 
 class SequenceFormEngine(Engine):
@@ -98,14 +100,22 @@ class SequenceFormEngine(Engine):
         fewest = 2**13 if fused and not independent else 256
         return max(fewest, power_of_two(2e9 * speed / nanoseconds))
 
-    def solve(self, repeat: int = 0) -> Solution | None:
-        return self._solution
+    def plays_exactly(self, pairings: int) -> bool:
+        """Whether the game is finite, and its exact table takes no more than a few minutes."""
+        sees_whole_cards = all(me.layout.whole.all() for me in self.game.seats)
+        if not (sees_whole_cards or self.game.listed) or (exact := self.exact_payoffs()) is None:
+            return False
+        return pairings * exact.cost_of_pairing <= _MOST_NANOSECONDS
+
+    def solve(self, repeat: int = 0, *, patient: bool = True) -> Solution | None:
+        return _solution(self.game, patient)
 
     def is_subgame_perfect(self, profile: Profile, tolerance: float) -> bool | None:
         return equilibrium.is_subgame_perfect(self.game, profile, tolerance)
 
-    @cached_property
-    def _solution(self) -> Solution | None:
-        began = time.perf_counter()
-        found = equilibrium.solve(self.game)
-        return None if found is None else Solution(found, time.perf_counter() - began)
+
+@lru_cache(maxsize=16)
+def _solution(game: Game, patient: bool) -> Solution | None:
+    began = time.perf_counter()
+    found = equilibrium.solve(game, patient=patient)
+    return None if found is None else Solution(found, time.perf_counter() - began)

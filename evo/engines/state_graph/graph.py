@@ -23,7 +23,7 @@ from evo.tracing.samples import Sample
 from evo.tracing.terms import Term
 
 CHANCE = -1
-MOST_EDGES = 2**23
+MOST_EDGES = 2**24
 _EXAMPLES = 32
 _FEW_STATES = 64
 """A sample of at most this many states is not merged, since that would cost more than it saves."""

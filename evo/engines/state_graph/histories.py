@@ -10,7 +10,7 @@ from evo.strategies import shapes
 from evo.strategies.arrays import Array, ranks, ratio
 from evo.strategies.curve import Curve
 
-MOST_HISTORIES = 2**23
+MOST_HISTORIES = 2**24
 
 
 class Sequences:

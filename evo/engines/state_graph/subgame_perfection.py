@@ -27,14 +27,17 @@ _SOLVED = 1e-11
 _ROUNDS_OF_RESPONSES = 24
 
 
-def solve(game: Game, graph: Graph) -> Profile | None:
-    """Returns a subgame perfect equilibrium, a strategy per role, or None if a subgame fails."""
+def solve(game: Game, graph: Graph, *, patient: bool = True) -> Profile | None:
+    """Returns a subgame perfect equilibrium, a strategy per role, or None if a subgame fails.
+
+    Unless it is `patient`, a slow linear programme raises `linear_programme.TooSlow`.
+    """
     whole = Induction(game, graph)
     first_actions = tuple(np.eye(x.shape[1])[np.zeros(len(x), int)] for x in whole.offered)
     tables = whole.backward_induction(first_actions, whole.offered)
     if whole.is_optimal_at_every_state(tables, _slack(game, graph, _SOLVED / 100)):
         return _strategies(game, tables, _matters(whole, tables))
-    solved = _by_subgames(whole, tables)
+    solved = _by_subgames(whole, tables, patient)
     return solved and _strategies(game, solved, [x[:, 0] for x in whole.offered])
 
 
@@ -59,7 +62,7 @@ def holds(
     return bool((_gains(every, tables) * possible <= slack[:, None]).all())
 
 
-def _by_subgames(whole: Induction, tables: Tables) -> Tables | None:
+def _by_subgames(whole: Induction, tables: Tables, patient: bool) -> Tables | None:
     """Solves the subgames of imperfect information, last first, and other moves by induction."""
     game, subgames = whole.game, Subgames.of(whole.game, whole.graph)
     is_single_move = 1.0 * (subgames.is_root & ~subgames.hides_something)
@@ -73,20 +76,20 @@ def _by_subgames(whole: Induction, tables: Tables) -> Tables | None:
 
     for roots in subgames.levels():
         tables = with_single_moves(tables)
-        solved = _equilibria(game, subgames.cut(roots, whole.values(tables)), tables)
+        solved = _equilibria(game, subgames.cut(roots, whole.values(tables)), tables, patient)
         if solved is None:
             return None
         tables = solved
     return with_single_moves(tables)
 
 
-def _equilibria(game: Game, level: Subgames, tables: Tables) -> Tables | None:
+def _equilibria(game: Game, level: Subgames, tables: Tables, patient: bool) -> Tables | None:
     """Returns the `tables`, changed to an equilibrium of each subgame in `level`, or None."""
     graph, report = level.graph, if_slow("solving")
     induction = Induction(game, graph)
     slack = _slack(game, graph, _SOLVED)
     if game.units.opposed:
-        found = _first_equilibrium(induction, tables, _minimax_candidates(game, graph))
+        found = _first_equilibrium(induction, tables, _minimax_candidates(game, graph, patient))
         if found is not None:
             return found
     tables = induction.responses_to_trembles(tables, induction.offered, _ROUNDS_OF_RESPONSES)
@@ -105,12 +108,12 @@ def _equilibria(game: Game, level: Subgames, tables: Tables) -> Tables | None:
     return tables
 
 
-def _minimax_candidates(game: Game, graph: Graph) -> Iterator[Profile]:
+def _minimax_candidates(game: Game, graph: Graph, patient: bool) -> Iterator[Profile]:
     """Yields solutions of the linear programme: with any extreme payoffs clipped, then without."""
     own = graph.payoffs[0]
     tame = tamed(own)
     for payoffs in [own] if tame is own else [tame, own]:
-        both = linear_programme.solve(game, replace(graph, payoffs=payoffs[None]))
+        both = linear_programme.solve(game, replace(graph, payoffs=payoffs[None]), patient=patient)
         if both is not None:
             yield both[: len(game.roles)]
 

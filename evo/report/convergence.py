@@ -1,0 +1,67 @@
+"""Plot exploitability against time, for a sweep that compares methods."""
+
+import math
+from collections.abc import Sequence
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+
+from evo.report import style
+from evo.results import Run
+from evo.storage.history import SEED
+
+_MOST_PANELS, _MOST_KEYS = 6, 12
+_ROUNDING = 1e-16
+"""The share of the payoff scale below which exploitability cannot be told from zero."""
+
+
+def convergence_figure(runs: Sequence[Run], rules: Sequence[str], options: Sequence[str]) -> Figure:
+    """Returns a panel for each setting of the varied `rules`, with a line for each run and repeat.
+
+    Runs that differ only in their seed have one colour. Each has its `options` among its rules.
+    """
+
+    def label(run: Run, keys: Sequence[str]) -> str:
+        said = (
+            f"{run.rules[key]}" if key == "method" else f"{key} = {run.rules[key]}" for key in keys
+        )
+        return ", ".join(said)
+
+    options = [key for key in options if key != "seed"]
+    series = list(dict.fromkeys(label(run, options) for run in runs))
+    panels = list(dict.fromkeys(label(run, rules) for run in runs))
+    shown = panels[:_MOST_PANELS]
+    columns = min(len(shown), 2)
+    rows = math.ceil(len(shown) / columns)
+    figure = style.blank(style.WIDTH * columns, 0.8 + 3.6 * rows)
+    for index, title in enumerate(shown):
+        axes = figure.add_subplot(rows, columns, index + 1, xscale="log", yscale="log")
+        style.dressed(axes, "seconds, with compiling", "exploitability")
+        axes.set_title(style.literal(title), fontsize=style.SMALL)
+        for run in runs:
+            if label(run, rules) == title:
+                _draw(axes, run, series.index(label(run, options)))
+    left_out = f" ({len(shown)} of {len(panels)} panels)" * (len(shown) < len(panels))
+    figure.suptitle(style.literal(runs[0].game) + left_out, fontsize=style.LARGE)
+    keys = [
+        style.key(name, color=style.colour(n), marker=style.marker(n))
+        for n, name in enumerate(series[:_MOST_KEYS])
+    ]
+    if len(series) > _MOST_KEYS:
+        keys.append(style.key(f"and {len(series) - _MOST_KEYS} more", linestyle=""))
+    style.legend(figure, keys)
+    return figure
+
+
+def _draw(axes: Axes, run: Run, number: int) -> None:
+    """Draws each repeat's history, which ends in a mark. A stage's clock goes on from the last."""
+    history, floor = run.history, _ROUNDING * (run.payoff_scale or run.payoff_range)
+    before = np.cumsum([0, *(stage.seconds for stage in run.stages)])
+    seconds = np.asarray(history["seconds"]) + before[np.asarray(history["stage"], int) - 1]
+    values = np.maximum(history["exploitability"], floor)
+    repeats = np.asarray(history.get(SEED, np.zeros(len(values))))
+    for repeat in np.unique(repeats):
+        own = repeats == repeat
+        look: style.Look = {"color": style.colour(number), "marker": style.marker(number)}
+        axes.plot(np.maximum(seconds[own], 0.01), values[own], markevery=[-1], alpha=0.8, **look)
