@@ -15,7 +15,7 @@ sys.path.insert(0, str(Path(__file__).resolve().parents[1]))
 os.environ.setdefault("XLA_PYTHON_CLIENT_PREALLOCATE", "false")
 
 import numpy as np
-from benchmarks import kernels
+from benchmarks import finite, kernels
 from benchmarks.timing import require, show
 
 import evo
@@ -50,6 +50,19 @@ def agreement(device: str) -> None:
             gap = np.abs(ours.payoffs - cpu.payoffs).max()
             print(f"{game} {options}: tables differ by {gap:.0e}")
             require(gap < 1e-6, "the tables differ from the CPU's")
+    for game, size in ((finite.LEDUC, 129), (finite.WHEEL, 9)):
+        ours, cpu = both(evo.round_robin, game, population=size)
+        require(np.abs(ours.payoffs - cpu.payoffs).max() < 1e-12, f"{game.name}'s tables differ")
+    for options, goal in (
+        ({"method": "regret", "steps": 2000}, 1e-3),
+        ({"method": "fictitious-play", "steps": 8000}, 0.02),
+        ({"method": "double-oracle", "steps": 100}, 0.2),
+        ({"method": "evolution", "steps": 1000}, 0.2),
+        ({"family": "network", "steps": 2000}, 0.1),
+    ):
+        run = evo.run(finite.LEDUC, device=device, **options)
+        print(f"Leduc {options}: {run.exploitability:.0e} in {run.stages[0].seconds:.1f} s")
+        require(run.exploitability < goal, "a learner falls short on Leduc poker")
     sampled = {"payoffs": "sampled", "steps": 40}
     ours, cpu = both(evo.run, "le-her", **sampled)
     require(abs(ours.exploitability - cpu.exploitability) < 1e-4, "sampled learning differs")
@@ -76,6 +89,9 @@ def main() -> None:
             "Independent games of Le Her\n    "
             f"{kernels.independent_rate('le-her', 14, 2**22 * scale)[0]:.3g} games/s"
         )
+        rate, _ = finite.pairings_a_second(1024 if device == "gpu" else 256)
+        print(f"Liar's dice\n    {rate:.3g} exact pairings/s")
+        print(f"    {finite.steps_a_second()[0]:.3g} steps of regret matching/s")
     print("Every check passed. The targets shown are for two CPU cores.")
 
 

@@ -52,6 +52,7 @@ gpu_device_info {
 _EXAMPLES = Path(__file__).resolve().parents[1] / "examples"
 _LEARNERS = ("fictitious-play", "replicator", "moran", "evolution", "gradient", "regret")
 _TABLE = partial(evo.round_robin, population=256, games=2**26)
+_LEDUC, _WHEEL = (_EXAMPLES / "classics" / name for name in ("leduc_poker.py", "wheel.py"))
 JOBS = {
     "buckets": partial(_TABLE, "draw-or-stand"),
     "shared": partial(_TABLE, "draw-or-stand", rules={"players": 3}),
@@ -66,9 +67,21 @@ JOBS = {
         for name in ("evolution", "gradient", "regret")
     },
     "network": partial(evo.run, "draw-or-stand", family="neural"),
+    "sparse table": partial(evo.round_robin, _LEDUC, population=256),
+    "graph table": partial(evo.round_robin, _WHEEL, population=16),
+    **{
+        f"{name}, tree": partial(evo.run, _LEDUC, method=name)
+        for name in ("fictitious-play", "replicator", "evolution", "regret")
+    },
+    "double-oracle, tree": partial(evo.run, _LEDUC, method="double-oracle"),
+    "regret, graph": partial(evo.run, _WHEEL, method="regret"),
+    "network, tree": partial(evo.run, _LEDUC, family="network"),
     "auction": partial(evo.run, _EXAMPLES / "first_price.py", method="gradient"),
 }
-_WANTED = {evo.run: ("advance",), evo.round_robin: ("_add_batches", "table_compiled", "_crossed")}
+_WANTED = {
+    evo.run: ("advance", "_responses"),
+    evo.round_robin: ("_add_batches", "table_compiled", "_crossed"),
+}
 
 
 class _Caught(BaseException):
@@ -145,7 +158,7 @@ def main() -> int:
         compiled = for_card(*caught(JOBS[name]), card)
         found = findings(compiled)
         faults += found["host"] + found["serial"]
-        print(f"{name:20}", *(f"{key} {count:<8}" for key, count in found.items()), flush=True)
+        print(f"{name:24}", *(f"{key} {count:<8}" for key, count in found.items()), flush=True)
         if options.keep:
             (options.keep / f"{name}.txt").write_text(compiled.as_text())
     return int(faults > 0)

@@ -74,6 +74,8 @@ def payoff_function(
             raise InputError(
                 f"{played.name} has no exact payoffs that JAX can trace: leave out payoffs="
             )
+        if games and payoffs is None and played.listed is None and isinstance(exact, FinitePayoffs):
+            exact = None  # a graph may be large, so a number of Sobol points can be chosen instead
         if games and exact and not sampled and played.chance:
             raise InputError(
                 f'games is {games:,}, but these payoffs are exact: add payoffs="sampled"'

@@ -66,7 +66,7 @@ class InformationSets:
         """Returns a strategy's probabilities (n,), as means over the cells of its cards."""
         cells, (_, pieces, actions, order) = self.layout.cells(self.bins), strategy.terms.shape
         if strategy.bins or order > 1 or pieces > _FEW_PIECES:
-            return taken(strategy.by_cell(cells).ravel(), self.entries)
+            return 1.0 * taken(strategy.by_cell(cells).ravel(), self.entries, distinct=True)
         # A few steps are read where they lie, which spares making the whole table.
         xp, (decision, cell) = namespace(self, strategy), divmod(self.entries, self.places[0].size)
         cell, action = divmod(cell, actions)

@@ -124,11 +124,17 @@ class Pass:
         return taken(values, self.outputs)
 
 
-def taken(values: Array, places: Array) -> Array:
-    """Returns `values[places]`, for places that are known to be in range."""
+def taken(values: Array, places: Array, *, distinct: bool = False) -> Array:
+    """Returns `values[places]`, for places that are known to be in range.
+
+    If they are also `distinct`, a derivative of this has no sums to take.
+    """
     if (xp := namespace(values, places)) is np:
         return values.take(places, axis=0)
-    return xp.asarray(values).at[places].get(mode="promise_in_bounds", wrap_negative_indices=False)
+    chosen = xp.asarray(values).at[places]
+    return chosen.get(
+        mode="promise_in_bounds", wrap_negative_indices=False, unique_indices=distinct
+    )
 
 
 def aligned(arrays: Sequence[Array]) -> list[Array]:

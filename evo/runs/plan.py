@@ -43,6 +43,7 @@ class SolvingStage:
     tolerance: float
     first: Solution
     """The first repeat's answer, which was found in choosing this stage."""
+    is_extensive_form = False
 
 
 @dataclass(frozen=True)
@@ -59,6 +60,10 @@ class LearningStage:
     @property
     def name(self) -> str:
         return self.method.name
+
+    @property
+    def is_extensive_form(self) -> bool:
+        return self.method is not learner_class(self.name)
 
 
 @dataclass(frozen=True)
@@ -166,6 +171,7 @@ class Plan:
                 else family.name,
                 "tolerance": stage.tolerance,
                 **options,
+                **({"extensive_form": True} if stage.is_extensive_form else {}),
                 **({"population": None} if options.get("population") == 0 else {}),
             }
 
@@ -247,7 +253,9 @@ def _stage(
         for option in options_of(name)
         if (value := source.get(option)) is not None and value != PYTHON
     }
-    method = _learner(made, index, families, given)
+    method = learner_class(name)
+    if not record or record.get("extensive_form"):  # a saved run keeps the form that it began in
+        method = _learner(made, index, families, given)
     task = made.task(index, method, families)
     options = method.settled(task, method.options_type(**given))
     least = method.least_tolerance(task, options)

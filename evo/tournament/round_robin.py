@@ -9,6 +9,7 @@ import numpy as np
 
 from evo.core.best_response import swapped
 from evo.core.engine import engine_of
+from evo.core.finite import FinitePayoffs
 from evo.core.game import Game, Inexact
 from evo.core.host_payoffs import HostCounterfactuals, HostPayoffs
 from evo.core.kernel import Kernel, Opponents
@@ -108,12 +109,13 @@ def _play_tile(
     how: HostPayoffs | Sampling,
     advance: Callable[[float], None],
 ) -> Sampled:
+    def part(seat: int, chosen: Array) -> Curve:
+        found = pick(entrants[seat], chosen % count(entrants[seat]))
+        return found if isinstance(how, FinitePayoffs) else widened(found)
+
     def sides(seat: int) -> tuple[Curve, Opponents]:
-        others = [
-            None if s == seat else widened(pick(e, columns % count(e)))
-            for s, e in enumerate(entrants)
-        ]
-        return widened(pick(entrants[seat], rows)), others
+        others = [None if s == seat else part(s, columns) for s in range(len(entrants))]
+        return part(seat, rows), others
 
     diagonal = game.symmetric and game.duel and rows[0] == columns[0]
     if not isinstance(how, Sampling):

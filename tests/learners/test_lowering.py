@@ -1,17 +1,20 @@
 """Every hot kernel lowers for CUDA, with its products at full precision. That needs no GPU."""
 
 import re
+from pathlib import Path
 
 import jax
 import numpy as np
 import pytest
 
+from evo.core.engine import engine_of
 from evo.engines.sequence_form import sources
 from evo.engines.sequence_form.buckets import Buckets
 from evo.engines.sequence_form.kernels import Independent, Shared
+from evo.inputs.families import families_of
 from evo.inputs.loading import load
 from evo.jax_utils import bits, compiling
-from evo.learners import learner_class
+from evo.learners import extensive_form_class, learner_class
 from evo.learners.protocol import Task, Tick
 from evo.strategies.arrays import in_fixed_point
 from evo.strategies.curve import batch
@@ -88,6 +91,21 @@ def test_steps_of_a_network(method):
     learner = learner_class(method).create(task)
     step = lambda learner, state, at: learner.step(state, Tick(0, KEY, at))  # noqa: E731
     assert "stablehlo.tanh" in lowered(step, learner, learner.init(None, KEY), np.int64(0))
+
+
+@pytest.mark.parametrize(
+    ("method", "family"),
+    [
+        *((method, "table") for method in ("regret", "fictitious-play", "replicator", "evolution")),
+        ("gradient", "network"),
+    ],
+)
+def test_steps_on_a_game_tree(method, family):
+    game = load(Path(__file__).parents[2] / "examples" / "kuhn_poker.py").game
+    task = Task(engine_of(game).finite_payoffs, families_of(game, family), KEY[None])
+    learner = extensive_form_class(method).create(task)
+    step = lambda learner, state, at: learner.step(state, Tick(0, KEY, at))  # noqa: E731
+    assert "stablehlo.gather" in lowered(step, learner, learner.init(None, KEY), np.int64(0))
 
 
 @pytest.mark.parametrize(("first", "until"), [(0, 0), (3, 9), (5, 101), (0, 64)])

@@ -39,7 +39,6 @@ class DoubleOracle(Learner):
     steps: int
     stride: int = 8
     name: ClassVar[str] = "double-oracle"
-    state_format: ClassVar[int] = 2
     tolerance: ClassVar[float] = 1e-9
     worst_tolerance: ClassVar[float] = 2e-3
     compiled: ClassVar[bool] = False

@@ -79,7 +79,6 @@ class Evolution(Learner):
     devices: Static[Mesh | None] = None
     name: ClassVar[str] = "evolution"
     options_type: ClassVar[type[Options]] = Options
-    state_format: ClassVar[int] = 3
     tolerance: ClassVar[float] = 2e-3
     population_size: ClassVar[int] = 64
     uses_family: ClassVar[bool] = True

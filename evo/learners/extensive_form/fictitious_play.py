@@ -29,7 +29,6 @@ class FictitiousPlay(Learner):
     stride: int
     name: ClassVar[str] = "fictitious-play"
     options_type: ClassVar[type[Options]] = Options
-    state_format: ClassVar[int] = 2
     tolerance: ClassVar[float] = 2e-3
     growth: ClassVar[float] = 0.5
 

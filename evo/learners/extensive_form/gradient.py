@@ -26,7 +26,6 @@ _NETWORK_RATE, _FUNCTION_RATE = 0.005, 0.03
 
 @pytree
 class Gradient(gradient.Gradient):
-    state_format: ClassVar[int] = 3
     needs_best_responses: ClassVar[bool] = True
 
     @classmethod

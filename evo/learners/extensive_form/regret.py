@@ -22,7 +22,6 @@ class Regret(Learner):
     steps: int
     stride: int
     name: ClassVar[str] = "regret"
-    state_format: ClassVar[int] = 2
     tolerance: ClassVar[float] = 1e-9
     worst_tolerance: ClassVar[float] = 1e-5
 

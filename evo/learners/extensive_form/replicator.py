@@ -40,7 +40,6 @@ class Replicator(Learner):
     stride: int
     name: ClassVar[str] = "replicator"
     options_type: ClassVar[type[Options]] = Options
-    state_format: ClassVar[int] = 2
     tolerance: ClassVar[float] = 1e-4
     averages: ClassVar[bool] = True
 
