@@ -14,13 +14,15 @@ from typing import NamedTuple
 import jax
 import numpy as np
 
-from evo.strategies.arrays import Array, namespace
+from evo.strategies.arrays import Array, namespace, pick
 from evo.strategies.pytree import pytree
 
 _WIDTHS = (1, 2, 3, 4, 6, 8, 16)
 """The numbers of terms for each node that a layout may have. A longer sum is taken in parts."""
 _BLOCK_COST = 96
 """The cost of one turn of the loop, counted in terms."""
+_WIDEST_ALONE, _GAIN_ALONE = 32, 1.5
+"""A lone block needs no loop. It may be this wide, and its terms are this many times as cheap."""
 
 
 class Level(NamedTuple):
@@ -96,8 +98,7 @@ class Pass:
             inputs, weights = map(xp.asarray, aligned([inputs, weights]))
             batch = np.broadcast_shapes(inputs.shape[1:], weights.shape[1:])
             inputs = xp.broadcast_to(inputs, (len(inputs), *batch))
-        values = xp.concatenate([inputs, xp.zeros((1 + blocks * size, *inputs.shape[1:]))])
-        first = len(inputs) + 1
+        values = xp.concatenate([inputs, xp.zeros((1, *inputs.shape[1:]))])
 
         def block(values: Array, operands: Array, keys: Array, is_maximum: Array | None) -> Array:
             terms = [taken(values, own) for own in operands]
@@ -113,14 +114,18 @@ class Pass:
             start, *own = each
             return jax.lax.dynamic_update_slice_in_dim(values, block(values, *own), start, 0), None
 
-        starts = first + size * np.arange(blocks, dtype="uint32")
+        starts = len(values) + size * np.arange(blocks, dtype="uint32")
+        layout = (self.operands, self.keys, self.maxima)
+        if blocks == 1:
+            return taken(xp.concatenate([values, block(values, *pick(layout, 0))]), self.outputs)
+        values = xp.concatenate([values, xp.zeros((blocks * size, *values.shape[1:]))])
         if xp is np:
             for t, start in enumerate(starts):
                 is_maximum = None if self.maxima is None else self.maxima[t]
                 found = block(values, self.operands[t], self.keys[t], is_maximum)
                 values[start : start + size] = found
         elif blocks:
-            values, _ = jax.lax.scan(turn, values, (starts, self.operands, self.keys, self.maxima))
+            values, _ = jax.lax.scan(turn, values, (starts, *layout))
         return taken(values, self.outputs)
 
 
@@ -167,4 +172,6 @@ def _cheapest_shape(counts: Sequence[Array]) -> tuple[int, int]:
         nodes = np.array(list(rounds(width)), int)
         for size in sizes:
             costs[width, size] = (-(-nodes // size)).sum() * (size * (width + 1) + _BLOCK_COST)
+    if len(counts) == 1 and (width := int(counts[0].max())) <= _WIDEST_ALONE:
+        costs[width, len(counts[0])] = len(counts[0]) * (width + 1) / _GAIN_ALONE
     return min(costs, key=lambda shape: costs[shape])

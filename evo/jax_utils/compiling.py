@@ -20,10 +20,15 @@ F = TypeVar("F", bound=Callable[..., Any])
 WIDTHS = {"cpu": 1, "gpu": 32}
 
 
-def compiled(*static: str, donate: str | None = None) -> Callable[[F], F]:
-    """Compile a function that is called from the host. `static` names its fixed arguments."""
+def compiled(*static: str, donate: str | None = None, threads: bool = True) -> Callable[[F], F]:
+    """Compile a function that is called from the host. `static` names its fixed arguments.
+
+    Without `threads`, a CPU does not share an elementwise operation out among its cores.
+    """
     # XLA stops at 256-bit vectors unless told; hashing and comparing run twice as fast on 512.
-    options = {"xla_cpu_prefer_vector_width": 512}
+    options: dict[str, Any] = {"xla_cpu_prefer_vector_width": 512}
+    if not threads:
+        options["xla_disable_hlo_passes"] = "cpu-parallel-task-assigner"
     return lambda function: Program(function, static, donate, options)  # type: ignore[return-value]
 
 

@@ -1,6 +1,7 @@
 """Run any learner: a host loop over compiled chunks, with all replicas in one vmapped batch."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
+from inspect import unwrap
 from typing import Any
 
 import jax
@@ -42,15 +43,21 @@ def drive_through(
     on_device = (
         jax.device_put(learner, everywhere) if learner.compiled and not in_cluster() else learner
     )
+    program = program_for(learner)
     for until in stops:
         if learner.compiled:
-            batch = jax.device_get(advance(on_device, stack_trees(states), keys, step, until, mesh))
+            batch = jax.device_get(program(on_device, stack_trees(states), keys, step, until, mesh))
             states = [pick(batch, replica) for replica in range(len(keys))]
         else:
             for now in range(step, until):
                 states = [learner.step(s, Tick(i, keys[i], now)) for i, s in enumerate(states)]
         step = until
         yield step, states
+
+
+def program_for(learner: Learner) -> Callable[..., Any]:
+    """Returns `advance`, compiled in the way that is quickest for this learner."""
+    return _advance_in_one_thread if learner.has_short_arrays else advance
 
 
 @compiled("mesh")
@@ -68,3 +75,6 @@ def advance(
         return jax.vmap(one)(*own)
 
     return shared_out(mesh, run, (np.arange(len(keys)), keys, states), learner, first, until)
+
+
+_advance_in_one_thread = compiled("mesh", threads=False)(unwrap(advance))

@@ -198,6 +198,11 @@ class Learner:
         return None
 
     @property
+    def has_short_arrays(self) -> bool:
+        """Whether a CPU takes longer to share one array out among threads than to compute it."""
+        return False
+
+    @property
     def wanders(self) -> bool:
         """Whether a later step may well be worse, so that the best one seen should be kept."""
         return False

@@ -17,8 +17,9 @@ _BANDS = (("nearly all", 0.0, "#cfe5f3"), ("middle half", 0.25, "#86bbdc"))
 
 
 def charts(saved: Saved) -> Iterator[Chart]:
-    for index in range(min(len(saved.populations), _MOST_ROLES)):
-        if not saved.history.cooperation:  # a machine has no threshold to place it by
+    for index in range(min(len(saved.roles), _MOST_ROLES)):
+        # A machine has no threshold to place it by.
+        if index < len(saved.populations) and not saved.history.cooperation:
             yield _population(saved, index)
         if saved.history.generations:
             yield _fitness(saved, index)
@@ -39,6 +40,8 @@ def _fitness(saved: Saved, index: int) -> Chart:
     duel = len(game.seats) == 2 and game.constant_sum is not None
     worst = "worst payoff against the opposing population and its recent champions"
     meaning = worst if duel and saved.run.payoffs == "exact" else "payoff in its generation’s games"
+    if not saved.populations:  # an evolution strategy has only a parent and its mutants
+        meaning = "profile’s exploitability with a minus sign, plus a fading bonus for mixing"
     return Chart(
         name=f"fitness-{index + 1}",
         title=f"Fitness of {role.name}",

@@ -19,7 +19,7 @@ from evo.inputs.entrants import grid_entries
 from evo.inputs.families import families_of
 from evo.inputs.loading import load
 from evo.jax_utils import bits
-from evo.learners.driver import advance
+from evo.learners.driver import program_for
 from evo.learners.extensive_form.regret import Regret
 from evo.learners.protocol import Task
 from evo.strategies.arrays import pick, stack_trees
@@ -49,7 +49,7 @@ def steps_a_second(steps: int = 300) -> tuple[float, Timing]:
     payoffs = engine_of(game).finite_payoffs
     learner = Regret.create(Task(payoffs, families_of(game, "table"), keys))
     start = stack_trees([learner.init(None, keys[0])])
-    run = timed(lambda: advance(learner, start, keys, 0, steps, None))
+    run = timed(lambda: program_for(learner)(learner, start, keys, 0, steps, None))
     answer = learner.strategies(pick(jax.device_get(run.result), 0))
     require(payoffs.exploitability(payoffs.behaviours(answer)) < 1e-2, "regret on liar's dice")
     return steps / run.seconds, run

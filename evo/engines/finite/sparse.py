@@ -81,7 +81,7 @@ class SparseForm(FinitePayoffs):
     treeplexes: tuple[Treeplex, ...]
     sequences: Array  # (seats, 1 + H)
     probabilities: Array  # (1 + H,): that chance allows each combination
-    paid: Array  # (seats, 1 + H): that probability times each seat's mean payoff
+    paid: tuple[Array, ...]  # (1 + H,) for each seat: that probability times its mean payoff
     products: tuple[Pass, ...]
     """For each seat, the sum over combinations by its own sequence, of the next seat's plan."""
 
@@ -106,9 +106,7 @@ class SparseForm(FinitePayoffs):
 
         treeplexes = tuple(map(Treeplex.of, sets, parents))
         products = tuple(map(product, range(len(sets))))
-        return SparseForm(
-            game, sets, treeplexes, sequences, probabilities, np.array(paid), products
-        )
+        return SparseForm(game, sets, treeplexes, sequences, probabilities, tuple(paid), products)
 
     def expected(self, behaviours: Sequence[Array], seat: int) -> Array:
         plan = self.treeplexes[seat].plan(behaviours[seat])

@@ -4,7 +4,6 @@ Each step adds a best response to each role's population, and solves the populat
 Only the table's new row and column are played.
 """
 
-from collections.abc import Container
 from dataclasses import dataclass
 from typing import ClassVar, NamedTuple, Self
 
@@ -16,7 +15,8 @@ from evo.core.game import Profile
 from evo.core.minimax import solve_zero_sum
 from evo.jax_utils.compiling import compiled, power_of_two
 from evo.learners import double_oracle
-from evo.learners.protocol import Learner, Options, Start, Task, Tick, affordable, finite
+from evo.learners.extensive_form.tabular import Tabular
+from evo.learners.protocol import Options, Start, Task, Tick, affordable, finite
 from evo.strategies.arrays import Array
 
 _MOST_STEPS, _BUDGET = 320, 1e11
@@ -34,7 +34,7 @@ class State(NamedTuple):
 
 
 @dataclass(frozen=True)
-class DoubleOracle(Learner):
+class DoubleOracle(Tabular):
     payoffs: FinitePayoffs
     steps: int
     stride: int = 8
@@ -42,10 +42,6 @@ class DoubleOracle(Learner):
     tolerance: ClassVar[float] = 1e-9
     worst_tolerance: ClassVar[float] = 2e-3
     compiled: ClassVar[bool] = False
-
-    @classmethod
-    def suits(cls, task: Task, given: Container[str]) -> bool:
-        return isinstance(task.payoffs, FinitePayoffs)
 
     @classmethod
     def settled(cls, task: Task, options: Options) -> Options:
@@ -66,8 +62,7 @@ class DoubleOracle(Learner):
 
     def init(self, start: Start | None, key: Array) -> State:
         rng, payoffs = np.random.default_rng(key), self.payoffs
-        roles = payoffs.sets[: len(payoffs.game.roles)]
-        at_random = [sets.normalised(rng.exponential(size=len(sets))) for sets in roles]
+        at_random = [sets.normalised(rng.exponential(size=len(sets))) for sets in self.roles]
         first = payoffs.behaviours(start) if start else at_random
         return State(
             tuple(own[:, None] for own in first),
@@ -98,8 +93,7 @@ class DoubleOracle(Learner):
         return State(members, table, jax.device_get(_mixed(payoffs, filled, shares)), np.True_)
 
     def strategies(self, state: State) -> Profile:
-        each = zip(self.payoffs.sets, state.answer, strict=False)
-        return self.payoffs.strategies([sets.normalised(own) for sets, own in each])
+        return self.payoffs.strategies(self.normalised(state.answer))
 
     def residual(self, state: State) -> float:
         return np.inf if state.grew else 0.0

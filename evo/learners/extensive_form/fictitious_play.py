@@ -11,8 +11,9 @@ import numpy as np
 
 from evo.core.finite import FinitePayoffs
 from evo.core.game import Profile
+from evo.learners.extensive_form.tabular import Tabular
 from evo.learners.fictitious_play import Options
-from evo.learners.protocol import Learner, Start, Task, Tick, affordable, finite
+from evo.learners.protocol import Start, Task, Tick, affordable, finite
 from evo.strategies.arrays import Array
 from evo.strategies.families import Table
 from evo.strategies.pytree import pytree
@@ -21,7 +22,7 @@ _MOST_STEPS, _STEPS_BEFORE_ANOTHER_METHOD, _BUDGET = 2**17, 2**12, 1e10
 
 
 @pytree
-class FictitiousPlay(Learner):
+class FictitiousPlay(Tabular):
     """Its state is each role's mean of own reach × probability, for every action."""
 
     payoffs: FinitePayoffs
@@ -35,7 +36,7 @@ class FictitiousPlay(Learner):
     @classmethod
     def suits(cls, task: Task, given: Container[str]) -> bool:
         is_table = task.families[0].name == Table.name
-        return isinstance(task.payoffs, FinitePayoffs) and is_table and not task.rosters
+        return super().suits(task, given) and is_table and not task.rosters
 
     @classmethod
     def settled(cls, task: Task, options: Options) -> Options:
@@ -49,20 +50,16 @@ class FictitiousPlay(Learner):
 
     def init(self, start: Start | None, key: Array) -> tuple[Array, ...]:
         rng, payoffs = np.random.default_rng(key), self.payoffs
-        roles = payoffs.sets[: len(payoffs.game.roles)]
-        at_random = [sets.greedy(rng.random(len(sets))) for sets in roles]
+        at_random = [sets.greedy(rng.random(len(sets))) for sets in self.roles]
         behaviours = payoffs.behaviours(start) if start else at_random
         return tuple(payoffs.realised(own, role) for role, own in enumerate(behaviours))
 
     def step(self, state: tuple[Array, ...], tick: Tick) -> tuple[Array, ...]:
         payoffs, means = self.payoffs, list(state)
         for role, mean in enumerate(state):
-            _, response = payoffs.response(payoffs.game.seated(self._behaviours(means)), role)
+            _, response = payoffs.response(payoffs.game.seated(self.normalised(means)), role)
             means[role] = mean + (payoffs.realised(response, role) - mean) * (2 / (tick.step + 3))
         return tuple(means)
 
     def strategies(self, state: tuple[Array, ...]) -> Profile:
-        return self.payoffs.strategies(self._behaviours(list(state)))
-
-    def _behaviours(self, means: list[Array]) -> list[Array]:
-        return [sets.normalised(x) for sets, x in zip(self.payoffs.sets, means, strict=False)]
+        return self.payoffs.strategies(self.normalised(state))

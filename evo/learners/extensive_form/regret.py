@@ -1,6 +1,5 @@
 """Predictive CFR+ (Farina, Kroer and Sandholm, 2021), with alternating updates."""
 
-from collections.abc import Container
 from typing import ClassVar, Self
 
 import numpy as np
@@ -8,7 +7,8 @@ import numpy as np
 from evo.core.finite import FinitePayoffs
 from evo.core.game import Profile
 from evo.core.regret_matching import Regrets
-from evo.learners.protocol import Learner, Options, Start, Task, Tick, affordable, finite
+from evo.learners.extensive_form.tabular import Tabular
+from evo.learners.protocol import Options, Start, Task, Tick, affordable, finite
 from evo.strategies.arrays import Array
 from evo.strategies.pytree import pytree
 
@@ -17,17 +17,13 @@ _ENOUGH_FOR_ALL_DIGITS = 2**15
 
 
 @pytree
-class Regret(Learner):
+class Regret(Tabular):
     payoffs: FinitePayoffs
     steps: int
     stride: int
     name: ClassVar[str] = "regret"
     tolerance: ClassVar[float] = 1e-9
     worst_tolerance: ClassVar[float] = 1e-5
-
-    @classmethod
-    def suits(cls, task: Task, given: Container[str]) -> bool:
-        return isinstance(task.payoffs, FinitePayoffs)
 
     @classmethod
     def settled(cls, task: Task, options: Options) -> Options:
@@ -45,7 +41,7 @@ class Regret(Learner):
         return cls(finite(task.payoffs), options.steps, cls.settled(task, Options()).steps // 32)
 
     def init(self, start: Start | None, key: Array) -> tuple[Regrets, ...]:
-        uniform = [sets.uniform for sets in self.payoffs.sets[: len(self.payoffs.game.roles)]]
+        uniform = [sets.uniform for sets in self.roles]
         behaviours = self.payoffs.behaviours(start) if start else uniform
         return tuple(Regrets.of(np.asarray(own, float)) for own in behaviours)
 
@@ -65,7 +61,7 @@ class Regret(Learner):
         return tuple(roles)
 
     def strategies(self, state: tuple[Regrets, ...]) -> Profile:
-        each = zip(self.payoffs.sets, state, strict=False)
+        each = zip(self.roles, state, strict=True)
         return self.payoffs.strategies([sets.normalised(x.total, x.strategy) for sets, x in each])
 
     def residual(self, state: tuple[Regrets, ...]) -> None:

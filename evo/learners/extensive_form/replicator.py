@@ -13,7 +13,8 @@ import numpy as np
 
 from evo.core.finite import FinitePayoffs
 from evo.core.game import Profile
-from evo.learners.protocol import Learner, Start, Task, Tick, affordable, finite
+from evo.learners.extensive_form.tabular import Tabular
+from evo.learners.protocol import Start, Task, Tick, affordable, finite
 from evo.learners.replicator import Options, runge_kutta
 from evo.strategies.arrays import Array, ratio
 from evo.strategies.families import Table
@@ -33,7 +34,7 @@ class State(NamedTuple):
 
 
 @pytree
-class Replicator(Learner):
+class Replicator(Tabular):
     payoffs: FinitePayoffs
     mutation: float
     steps: int
@@ -46,7 +47,7 @@ class Replicator(Learner):
     @classmethod
     def suits(cls, task: Task, given: Container[str]) -> bool:
         """Whether the game is a tree, and the user has not described a population of their own."""
-        is_tree = isinstance(task.payoffs, FinitePayoffs) and task.families[0].name == Table.name
+        is_tree = super().suits(task, given) and task.families[0].name == Table.name
         has_many = any(len(me.decisions) > 1 for me in task.game.seats)
         return is_tree and has_many and not (task.monotone or task.rosters or "shares" in given)
 
@@ -62,8 +63,7 @@ class Replicator(Learner):
 
     def init(self, start: Start | None, key: Array) -> State:
         rng, payoffs = np.random.default_rng(key), self.payoffs
-        roles = payoffs.sets[: len(payoffs.game.roles)]
-        nearly_even = [sets.normalised(rng.uniform(0.8, 1.2, len(sets))) for sets in roles]
+        nearly_even = [sets.normalised(rng.uniform(0.8, 1.2, len(sets))) for sets in self.roles]
         shares = payoffs.behaviours(start) if start else nearly_even
         with np.errstate(divide="ignore"):
             logs = tuple(map(np.log, shares))
@@ -86,7 +86,7 @@ class Replicator(Learner):
 
         mutated, moved = -jnp.expm1(-self.mutation), runge_kutta(fitness, state.logs, 1.0)
         logs = []
-        for sets, own in zip(payoffs.sets, moved, strict=False):
+        for sets, own in zip(self.roles, moved, strict=True):
             own = own - sets.maxima(own)
             own = own - jnp.log(sets.totals(jnp.exp(own)))
             logs.append(jnp.logaddexp(own + jnp.log1p(-mutated), jnp.log(mutated * sets.uniform)))
@@ -99,9 +99,7 @@ class Replicator(Learner):
         return State(tuple(logs), totals, arrivals)
 
     def strategies(self, state: State) -> Profile:
-        each = zip(self.payoffs.sets, state.totals, strict=False)
-        return self.payoffs.strategies([sets.normalised(total) for sets, total in each])
+        return self.payoffs.strategies(self.normalised(state.totals))
 
     def _shares(self, logs: tuple[Array, ...]) -> list[Array]:
-        each = zip(self.payoffs.sets, logs, strict=False)
-        return [sets.normalised(jnp.exp(own.clip(max=100))) for sets, own in each]
+        return self.normalised([jnp.exp(own.clip(max=100)) for own in logs])
