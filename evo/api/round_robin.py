@@ -143,7 +143,7 @@ def _write_page(path: Path, loaded: Loaded, result: Tournament) -> None:
     from evo.report.round_robin import render  # matplotlib is slow to import
 
     # Only a threshold is marked on the page, and a large payoff table would take long to solve.
-    known = None if loaded.game.seats[0].layout.blind else loaded.answer()
+    known = None if loaded.game.seats[0].layout.blind else loaded.answer(patient=False)
     html = render(game_info(loaded), result, known.strategies if known else ())
     with paths.writable(path):
         write_atomically(path, html.encode(errors="replace"))

@@ -54,11 +54,11 @@ class Loaded:
     from_rules: Callable[[], Game] | None = None
     """Builds the game with its full tree, which a built-in game may otherwise do without."""
 
-    def answer(self) -> Known | None:
+    def answer(self, *, patient: bool = True) -> Known | None:
         """Returns the known answer, or else an equilibrium that the solvers find, or None."""
         if (known := self.known()) is not None or self.from_rules is None:
             return known
-        if (solution := engine_of(self.game).solve()) is None:
+        if (solution := engine_of(self.game).solve(patient=patient)) is None:
             return None
         each = zip(self.game.seated(solution.strategies), self.game.seats, strict=True)
         return Known(tuple(to_text(strategy, me.layout) for strategy, me in each), unique=False)

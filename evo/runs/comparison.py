@@ -30,7 +30,7 @@ def analytic(
     game, profile = loaded.game, loaded.game.seated(strategies)
     if (known := loaded.known()) is not None:
         return _known(game, known, profile, certificate)
-    if loaded.from_rules is None or (solution := engine_of(game).solve()) is None:
+    if loaded.from_rules is None or (solution := engine_of(game).solve(patient=False)) is None:
         return None
     theirs, found = game.seated(solution.strategies), certificate
     if any(a is not b for a, b in zip(profile, theirs, strict=True)):

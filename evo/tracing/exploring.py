@@ -20,7 +20,7 @@ from evo.tracing.replay import Abandoned, Node, Script
 from evo.tracing.samples import Sample
 from evo.tracing.terms import Term
 
-MOST_PATHS = 2**18
+MOST_PATHS = 2**20
 MOST_VALUES = 4096
 NEGLIGIBLE = 1e-13
 """A loop that chance ends is followed until it has less than this chance of going on."""
@@ -197,7 +197,7 @@ class Explorer:
         return [(value, sample.take(values == value)) for value in found]
 
     def _check_size(self, near: Node | None) -> None:
-        paths, limit = self.script.paths, 4 * MOST_PATHS
+        paths, limit = self.script.paths, 2 * MOST_PATHS
         if self._forecast is None and self._work > _WORK_BEFORE_FORECAST:
             self._forecast = 0.0
             for _ in range(_FORECASTS):

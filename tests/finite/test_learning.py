@@ -11,7 +11,7 @@ import numpy as np
 import pytest
 
 import evo
-from evo.engines.sequence_form.engine import _solution
+from evo.core.engine import engine_of
 from evo.runs import runner
 from evo.storage import store
 
@@ -101,12 +101,12 @@ def test_moran_says_at_once_that_it_cannot_solve_a_tree(cli):
 def test_a_slow_programme_gives_way_to_regret_matching(monkeypatch):
     for most_work in (10, 5e5):  # given up at once, and after some steps
         monkeypatch.setattr("evo.engines.state_graph.linear_programme._MOST_WORK", most_work)
-        _solution.cache_clear()
+        engine_of.cache_clear()
         run = evo.run(LEDUC)
         assert [stage.method for stage in run.stages] == ["regret"]
         assert run.seats[0].value == pytest.approx(-0.085606424078, abs=1e-7)
     assert evo.run(LEDUC, method="solver").exploitability < 1e-10
-    _solution.cache_clear()
+    engine_of.cache_clear()
 
 
 @pytest.mark.slow

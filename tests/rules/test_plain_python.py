@@ -295,5 +295,5 @@ def test_a_long_game_is_refused_by_a_forecast():
                 scores[turn], turn, pot = scores[turn] + pot, 1 - turn, 0
         return 1 - turn, turn
 
-    with pytest.raises(evo.InputError, match="over 262,144 paths"):
+    with pytest.raises(evo.InputError, match="over 1,048,576 paths"):
         evo.list_games(pig)

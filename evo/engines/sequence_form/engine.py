@@ -2,11 +2,11 @@
 
 import time
 from collections.abc import Sequence
-from functools import cached_property, lru_cache
+from functools import cached_property
 
 from evo.core.engine import BoundaryFinder, Engine, Estimator, Solution
 from evo.core.finite import FinitePayoffs
-from evo.core.game import Game, Profile
+from evo.core.game import Profile
 from evo.core.host_payoffs import HostCounterfactuals
 from evo.core.kernel import Kernel, Opponents
 from evo.core.rows import MOST_SEPARATE
@@ -108,14 +108,19 @@ class SequenceFormEngine(Engine):
         return pairings * exact.cost_of_pairing <= _MOST_NANOSECONDS
 
     def solve(self, repeat: int = 0, *, patient: bool = True) -> Solution | None:
-        return _solution(self.game, patient)
+        if patient not in self._solutions:
+            self._solutions[patient] = self._solutions.get(not patient) or self._solved(patient)
+        return self._solutions[patient]
 
     def is_subgame_perfect(self, profile: Profile, tolerance: float) -> bool | None:
         return equilibrium.is_subgame_perfect(self.game, profile, tolerance)
 
+    @cached_property
+    def _solutions(self) -> dict[bool, Solution | None]:
+        """What the solver has found so far, by whether it was patient."""
+        return {}
 
-@lru_cache(maxsize=16)
-def _solution(game: Game, patient: bool) -> Solution | None:
-    began = time.perf_counter()
-    found = equilibrium.solve(game, patient=patient)
-    return None if found is None else Solution(found, time.perf_counter() - began)
+    def _solved(self, patient: bool) -> Solution | None:
+        began = time.perf_counter()
+        found = equilibrium.solve(self.game, patient=patient)
+        return None if found is None else Solution(found, time.perf_counter() - began)

@@ -20,7 +20,7 @@ from evo.strategies.arrays import Array
 from evo.strategies.parametric import Params, traced
 from evo.strategies.pytree import combine, pytree
 
-_MOST_STEPS, _BUDGET = 20_000, 2e10
+_FEWEST_STEPS, _MOST_STEPS, _BUDGET = 1000, 20_000, 2e10
 _NETWORK_RATE, _FUNCTION_RATE = 0.005, 0.03
 
 
@@ -44,7 +44,7 @@ class Gradient(gradient.Gradient):
     @classmethod
     def _default_steps(cls, task: Task, options: Options) -> int:
         cost = 2 * task.payoffs.cost + 4 * sum(family.cost for family in task.families)
-        return affordable(_MOST_STEPS, _BUDGET, cost)
+        return max(_FEWEST_STEPS, affordable(_MOST_STEPS, _BUDGET, cost))
 
     def _objectives(
         self, point: Point, fixed: Point, temperature: Array | None, tick: Tick

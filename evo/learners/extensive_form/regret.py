@@ -12,7 +12,7 @@ from evo.learners.protocol import Options, Start, Task, Tick, affordable, finite
 from evo.strategies.arrays import Array
 from evo.strategies.pytree import pytree
 
-_MOST_STEPS, _BUDGET = 2**16, 4e10
+_FEWEST_STEPS, _MOST_STEPS, _BUDGET = 3000, 2**16, 4e10
 _ENOUGH_FOR_ALL_DIGITS = 2**15
 
 
@@ -23,11 +23,12 @@ class Regret(Tabular):
     stride: int
     name: ClassVar[str] = "regret"
     tolerance: ClassVar[float] = 1e-9
-    worst_tolerance: ClassVar[float] = 1e-5
+    worst_tolerance: ClassVar[float] = 1e-4
 
     @classmethod
     def settled(cls, task: Task, options: Options) -> Options:
-        return Options(options.steps or affordable(_MOST_STEPS, _BUDGET, task.payoffs.cost))
+        usual = max(_FEWEST_STEPS, affordable(_MOST_STEPS, _BUDGET, task.payoffs.cost))
+        return Options(options.steps or usual)
 
     @classmethod
     def least_tolerance(cls, task: Task, options: Options) -> float:
