@@ -165,7 +165,8 @@ def shifted(terms: Array, by: Array) -> Array:
 
 
 def padded(curves: Sequence[Curve]) -> list[Curve]:
-    """Returns the curves padded to one K, A and M with empty pieces and zeros, for stacking."""
+    """Returns the curves padded to the same numbers of pieces, actions and polynomial coefficients,
+    so that they can be stacked."""
     if len({(curve.terms.shape, curve.bins) for curve in curves}) == 1:
         return list(curves)
     pieces, actions, order = np.max([curve.terms.shape[1:] for curve in curves], axis=0)

@@ -62,6 +62,8 @@ class Functions(families.Family):
     """A family of functions of the card. Parameters: a pytree, or a tuple with one per decision."""
 
     free_form: ClassVar[bool] = True
+    fitting_rate: ClassVar[float] = 0.1
+    """Adam's learning rate in fitting a member to another strategy."""
 
     def _init(self, key: Array, domain: Domain) -> Params:
         raise NotImplementedError
@@ -367,7 +369,7 @@ def _fitted(family: Functions, start: Params, target: Curve) -> Params:
     import optax
 
     cells = family.layout.cells()
-    adam = optax.adam(optax.cosine_decay_schedule(0.1, _FITTING_STEPS))
+    adam = optax.adam(optax.cosine_decay_schedule(family.fitting_rate, _FITTING_STEPS))
 
     def distance(params: Params) -> Array:
         ours, theirs = (x.means(cells) for x in padded([family.traced(params, False), target]))

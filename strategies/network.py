@@ -80,6 +80,7 @@ class SharedNetwork(Functions):
     source: Network = field(kw_only=True)
     name: str = field(kw_only=True, default="network")  # type: ignore[misc]
     is_network = True
+    fitting_rate = 0.005
     may_jump = False
 
     def draw(self, key: Array) -> Params:

@@ -304,7 +304,10 @@ def _cheapest(cells: Iterable[Cell], variables: set[int]) -> int:
 def _bounds(
     cell: Cell, variable: int
 ) -> tuple[list[tuple[int, Form]], list[tuple[int, Form]], list[Form]]:
-    """Returns a cell's lower and upper bounds on `variable`, as (weight, form), and the rest."""
+    """Splits a cell's inequalities into lower bounds on `variable`, upper bounds, and the rest.
+
+    Each bound is the size of the variable's coefficient, paired with the whole inequality.
+    """
     lows, highs, rest = [], [], []
     for form in cell:
         if (c := form.coefficients.get(variable)) is None:

@@ -194,7 +194,8 @@ def _columns_of_words(body: Sequence[Row]) -> Iterator[tuple[int, int]]:
 
 
 def _is_grid(body: Sequence[Row], names: tuple[int, int]) -> bool:
-    """Returns whether the two columns hold a player and its actions, as in a payoff table."""
+    """Whether every row has more than three filled cells, and a different entry in the second name
+    column. That column then probably lists a table's actions, since opponents repeat in a log."""
     actions = [row.cells[names[1] : names[1] + 1] for row in body if len(row.filled) > 3]
     return len(set(map(tuple, actions))) == len(body)
 

@@ -1,6 +1,7 @@
 """A user's file as text, whichever program saved it."""
 
 import json
+import logging
 import re
 import stat
 from collections.abc import Iterator
@@ -17,6 +18,8 @@ _COLOUR_CODES = re.compile(r"\x1b\[[\d;]*m")
 _CONTROLS = re.compile("[\x00-\x1f\x7f-\x9f\u2028\u2029]+")
 # Zero-width characters and direction overrides. The joiners stay: scripts and emoji need them.
 _INVISIBLE = re.compile("[\u061c\u200b\u200e\u200f\u202a-\u202e\u2060-\u2069\ufeff]")
+
+logging.getLogger("bs4.dammit").addHandler(logging.NullHandler())  # it warns of any empty file
 
 
 @contextmanager
@@ -41,8 +44,9 @@ def as_text(data: bytes) -> str:
         raise InputError(
             "this is a workbook or an archive, not text: save the sheet as CSV or .xlsx"
         )
-    # Libraries that guess from the statistics of a text misread short lists of names.
-    encodings = [json.detect_encoding(data), *_EXCEL_ENCODINGS]
+    # Libraries that guess from the statistics of a text misread short lists of names. UTF-16
+    # without its mark shows in the last character, which is a line end or a digit in any script.
+    encodings = [json.detect_encoding(data[-2:]), *_EXCEL_ENCODINGS]
     text = UnicodeDammit(data, user_encodings=encodings).unicode_markup
     if text is None or "\0" in text:
         raise InputError("this is not a text file, or it is damaged: save it again as UTF-8 text")

@@ -16,7 +16,16 @@ from evo.core.minimax import solve_zero_sum
 from evo.core.payoffs import Payoffs, assess_compiled
 from evo.jax_utils.bits import Draw
 from evo.jax_utils.compiling import power_of_two
-from evo.learners.protocol import Learner, Options, Population, Start, Task, Tick, counterfactual
+from evo.learners.protocol import (
+    Learner,
+    Options,
+    Population,
+    Start,
+    Task,
+    Tick,
+    caution_if_forgetful,
+    counterfactual,
+)
 from evo.strategies import shapes
 from evo.strategies.arrays import Array, pick
 from evo.strategies.curve import Curve, batch
@@ -46,6 +55,10 @@ class DoubleOracle(Learner):
     def settled(cls, task: Task, options: Options) -> Options:
         check_opposed(task.game)
         return Options(options.steps or (24 if task.payoffs.noisy else 200))
+
+    @classmethod
+    def caution(cls, task: Task) -> str | None:
+        return caution_if_forgetful(task)
 
     @classmethod
     def build(cls, task: Task, options: Options) -> Self:

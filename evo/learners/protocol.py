@@ -9,6 +9,7 @@ from typing import Any, ClassVar, NamedTuple, Self, TypeAlias
 import numpy as np
 from jax.sharding import Mesh
 
+from evo.core.engine import has_imperfect_recall
 from evo.core.finite import FinitePayoffs
 from evo.core.game import Game
 from evo.core.payoffs import CounterfactualPayoffs, Payoffs
@@ -76,6 +77,18 @@ def finite(payoffs: Payoffs) -> FinitePayoffs:
     """Returns the payoffs, for a learner that was chosen because they have best responses."""
     assert isinstance(payoffs, FinitePayoffs)
     return payoffs
+
+
+def caution_if_forgetful(task: Task) -> str | None:
+    """Returns the `caution` of a method that mixes whole strategies, for a seat that forgets."""
+    if task.rosters or not task.final or all(me.recalls for me in task.game.seats):
+        return None
+    if not has_imperfect_recall(task.game):
+        return None
+    return (
+        "A seat that forgets its own moves may do best to randomise afresh each time, which a "
+        "population cannot stand for. If this run falls short, use --method gradient."
+    )
 
 
 @dataclass(frozen=True)

@@ -29,7 +29,16 @@ from evo.learners.members import (
     starting_shares,
 )
 from evo.learners.meta_game import MetaGame, cost_of_fitness, has_table
-from evo.learners.protocol import Learner, Population, Snapshot, Start, Task, Tick, affordable
+from evo.learners.protocol import (
+    Learner,
+    Population,
+    Snapshot,
+    Start,
+    Task,
+    Tick,
+    affordable,
+    caution_if_forgetful,
+)
 from evo.strategies.arrays import Array
 from evo.strategies.curve import Curve
 from evo.strategies.pytree import Static, pytree
@@ -73,6 +82,10 @@ class Replicator(Learner):
         steps = affordable(2**17, 1.5e10, cost)
         population = options.population or common_size(kind.size for kind in members)
         return replace(options, steps=options.steps or steps, population=population)
+
+    @classmethod
+    def caution(cls, task: Task) -> str | None:
+        return caution_if_forgetful(task)
 
     @classmethod
     def build(cls, task: Task, options: Options) -> Self:

@@ -37,7 +37,7 @@ def convergence_figure(runs: Sequence[Run], rules: Sequence[str], options: Seque
     figure = style.blank(style.WIDTH * columns, 0.8 + 3.6 * rows)
     for index, title in enumerate(shown):
         axes = figure.add_subplot(rows, columns, index + 1, xscale="log", yscale="log")
-        style.dressed(axes, "seconds, with compiling", "exploitability")
+        style.dressed(axes, "seconds of learning", "exploitability")
         axes.set_title(style.literal(title), fontsize=style.SMALL)
         for run in runs:
             if label(run, rules) == title:
@@ -55,13 +55,19 @@ def convergence_figure(runs: Sequence[Run], rules: Sequence[str], options: Seque
 
 
 def _draw(axes: Axes, run: Run, number: int) -> None:
-    """Draws each repeat's history, which ends in a mark. A stage's clock goes on from the last."""
+    """Draws each repeat's history, which ends in a mark."""
     history, floor = run.history, _ROUNDING * (run.payoff_scale or run.payoff_range)
-    before = np.cumsum([0, *(stage.seconds for stage in run.stages)])
-    seconds = np.asarray(history["seconds"]) + before[np.asarray(history["stage"], int) - 1]
+    stages, steps = history["stage"], history["step"]
+    # A learner's first step is nearly all compiling, which would hide how the methods differ.
+    laps = np.diff(history["seconds"], prepend=0)
+    for stage in np.unique(stages):
+        own = stages == stage
+        first = steps[own & (steps > 0)].min(initial=steps[own].max())
+        if first < steps[own].max():
+            laps[own & (steps <= first)] = 0
+    seconds = np.cumsum(laps.clip(0))
     values = np.maximum(history["exploitability"], floor)
-    repeats = np.asarray(history.get(SEED, np.zeros(len(values))))
-    for repeat in np.unique(repeats):
-        own = repeats == repeat
+    for repeat in np.unique(history[SEED]):
+        own = history[SEED] == repeat
         look: style.Look = {"color": style.colour(number), "marker": style.marker(number)}
         axes.plot(np.maximum(seconds[own], 0.01), values[own], markevery=[-1], alpha=0.8, **look)

@@ -113,7 +113,7 @@ def test_a_slow_programme_gives_way_to_regret_matching(monkeypatch):
 def test_a_sweep_over_methods_plots_exploitability_against_time(cli):
     said = cli(f"sweep {KUHN} --vary method=regret,fictitious-play --seeds 2 --out both").out
     assert "one --tolerance" in " ".join(said.split())
-    assert "seconds, with compiling" in Path("both/sweep.svg").read_text()
+    assert "seconds of learning" in Path("both/sweep.svg").read_text()
     with Path("both/sweep.csv").open() as file:
         assert [float(row["tolerance"]) for row in csv.DictReader(file)] == [1e-9, 2e-3]
 
@@ -147,6 +147,12 @@ def test_a_users_model_serves_all_decisions(workdir, method):
 def test_a_network_that_cannot_work_is_refused(game, family, message):
     with pytest.raises(evo.InputError, match=message):
         evo.run(game, family=family)
+
+
+@pytest.mark.slow
+def test_a_network_starts_from_the_answer_before_it():
+    run = evo.run(KUHN, method="regret,gradient", family="network", steps=100)
+    assert run.history["exploitability"][run.history["stage"] == 2][0] < 0.01
 
 
 def test_a_network_can_tell_all_information_sets_apart():

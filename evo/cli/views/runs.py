@@ -121,6 +121,7 @@ def sweep(runs: Sequence[results.Run]) -> None:
     label = next(x for x in labels[0] if all(x in others for others in labels))
 
     def row(run: results.Run) -> list[str]:
+        allowed = run.tolerance * verdict.worst(run)[1]
         _, learned, analytic, _ = next(x for x in _figures(run) if x[0] == label)
         return [
             *(rule_text(run.rules[key]) for key in varied),
@@ -128,10 +129,10 @@ def sweep(runs: Sequence[results.Run]) -> None:
             learned,
             analytic,
             f"{run.exploitability:.1e}",
-            *([f"{run.tolerance:g}", f"{sum(x.seconds for x in run.stages):.1f}"] if timed else []),
+            *([f"{allowed:.1e}", f"{sum(x.seconds for x in run.stages):.1f}"] if timed else []),
         ]
 
-    timed = ["tolerance", "seconds"] if "method" in varied else []
+    timed = ["allowed", "seconds"] if "method" in varied else []
     show_table(
         [*varied, "status", label, "analytic", "exploitability", *timed],
         map(row, runs),

@@ -114,7 +114,11 @@ class _Regions:
         ]
 
     def __call__(self, deals: Array, tried: Array) -> Array:
-        """Returns the hashes (S, G) of G amounts that are `tried` on each of S `deals`."""
+        """Returns a hash (S, G) for each of G amounts `tried` on each of S `deals`.
+
+        Two amounts on a deal share a hash if no comparison in the rules, and no boundary of a later
+        decision, separates them.
+        """
         walk, visit, amount = self._walk, self._visit, self._visit.question.amount
         assert amount is not None
         at = Position([x[deals].repeat(tried.shape[1]) for x in visit.at.deal])
