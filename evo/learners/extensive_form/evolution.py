@@ -42,7 +42,8 @@ from evo.strategies.functions import Functions
 from evo.strategies.parametric import Params, traced
 from evo.strategies.pytree import Static, pytree
 
-_MOST_STEPS, _BUDGET, _MOST_NUMBERS = 6000, 2e10, 2**28
+_FEWEST_STEPS, _STEPS_PER_PARAMETER, _MOST_STEPS = 1500, 14, 6000
+_BUDGET, _MOST_NUMBERS = 2e10, 2**28
 _WORTH_SHARING = 512
 _LARGEST_LOGIT = 20.0
 
@@ -118,9 +119,12 @@ class Evolution(Learner):
 
     @classmethod
     def _default_steps(cls, task: Task, population: int) -> int:
-        each = zip(task.families, finite(task.payoffs).sets, strict=False)
-        member = task.payoffs.cost / 4 + sum(8 * len(x) + f.cost + 8 * _size(f) for f, x in each)
-        return affordable(_MOST_STEPS, _BUDGET, population * member)
+        """Returns more generations for more parameters, as far as their cost allows."""
+        roles = list(zip(task.families, finite(task.payoffs).sets, strict=False))
+        parameters = max(_size(family) or len(sets) for family, sets in roles)
+        member = task.payoffs.cost / 4 + sum(8 * len(x) + f.cost + 8 * _size(f) for f, x in roles)
+        wanted = min(_FEWEST_STEPS + _STEPS_PER_PARAMETER * parameters, _MOST_STEPS)
+        return affordable(wanted, _BUDGET, population * member)
 
     @classmethod
     def build(cls, task: Task, options: Options) -> Self:
