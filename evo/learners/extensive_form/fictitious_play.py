@@ -23,7 +23,7 @@ _MOST_STEPS, _STEPS_BEFORE_ANOTHER_METHOD, _BUDGET = 2**17, 2**12, 1e10
 
 @pytree
 class FictitiousPlay(Tabular):
-    """Its state is each role's mean of own reach × probability, for every action."""
+    """A learner whose state is each role's mean of own reach × probability, for every action."""
 
     payoffs: FinitePayoffs
     steps: int
