@@ -89,7 +89,7 @@ MISTAKES = {
         (f"{MOVE}, sees=die + 10**9", "show a smaller one"),
         (f"{MOVE}, knows=y", "pass it as sees"),
         (f"{MOVE}, knows=die / 0", "pass it as sees"),
-        (f"{MOVE}, knows=jnp.floor(y * 10**3), sees=die * 500", "give it fewer"),
+        (f"{MOVE}, knows=jnp.floor(y * 3000), sees=die * 500", "give it fewer"),
     ],
     "ending": [
         ("if x > y: return 1, 0", "ends with no return"),
