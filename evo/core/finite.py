@@ -131,14 +131,15 @@ class FinitePayoffs(CounterfactualPayoffs, ExactPayoffs, HostCounterfactuals):
             curve = sets.density(values)
             return Curve(curve.edges, curve.terms[:, :, :1])
 
+        own = self.own_reach(behaviours[seat], seat)
         possible = self.counterfactual_reach(at_random, seat)
         arrivals = self.counterfactual_reach(behaviours, seat)
         return Assessment(
             self.expected(behaviours, seat),
             sets.density(self.counterfactuals(behaviours, seat)),
             by_card(arrivals),
-            by_card(self.own_reach(behaviours[seat], seat) * possible),
-            by_card(self.own_reach(behaviours[seat], seat) * arrivals),
+            by_card(own * possible),
+            by_card(own * arrivals),
         )
 
     def payoff(self, profile: Profile, seat: int) -> float:

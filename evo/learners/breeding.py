@@ -10,9 +10,17 @@ import jax.numpy as jnp
 import numpy as np
 
 from evo.strategies.arrays import Array
+from evo.strategies.errors import InputError
 from evo.strategies.families import Family
 
+WORTH_SHARING = 512
+"""The size from which a lone population is shared out over the devices."""
 _TOURNAMENT_SIZE = 8
+
+
+def check_population(size: int) -> None:
+    if size < 4:
+        raise InputError(f"population {size} is too small to breed: use 4 or more")
 
 
 def truncation(key: Array, fitness: Array, count: int) -> Array:

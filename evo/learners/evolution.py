@@ -33,12 +33,11 @@ from evo.learners.protocol import (
 )
 from evo.strategies.arrays import Array, pick, stack_trees
 from evo.strategies.curve import Curve
-from evo.strategies.errors import InputError
 from evo.strategies.families import Family
 from evo.strategies.parametric import Params, Strategy, sketched, traced
 from evo.strategies.pytree import Static, combine, partition, pytree
 
-_CHAMPIONS, _GPU_FACTOR, _WORTH_SHARING = 32, 4, 512
+_CHAMPIONS, _GPU_FACTOR = 32, 4
 _MOST_DECISIONS = 16
 _OPPONENTS = 8
 """Opposing profiles drawn from the populations each generation, with three seats or more."""
@@ -89,10 +88,7 @@ class Evolution(Learner):
         wide = width() > 1 and not task.payoffs.noisy and len(task.keys) <= _GPU_FACTOR
         usual = cls.population_size * (_GPU_FACTOR if wide else 1)
         options = replace(options, population=options.population or usual)
-        if options.population < 4:
-            raise InputError(
-                f"population {options.population} is too small to breed: use 4 or more"
-            )
+        breeding.check_population(options.population)
         return replace(options, steps=options.steps or cls._default_steps(task, options))
 
     @classmethod
@@ -114,7 +110,7 @@ class Evolution(Learner):
     def build(cls, task: Task, options: Options) -> Self:
         stride = max(1, cls._default_steps(task, options) // 64)
         fixed = replace(options, mutation=0.0, steps=0)
-        large = len(task.keys) == 1 and options.population >= _WORTH_SHARING
+        large = len(task.keys) == 1 and options.population >= breeding.WORTH_SHARING
         mesh = mesh_for(options.population) if large else None
         return cls(
             task.payoffs, task.families, fixed, options.mutation, options.steps, stride, mesh

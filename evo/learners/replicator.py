@@ -106,8 +106,7 @@ class Replicator(Learner):
     def step(self, state: State, tick: Tick) -> State:
         parts = _parts(self.field.game, self.field.members)
         logs = jax.lax.fori_loop(0, parts, lambda _, x: self.flow(x, 1 / parts, tick), state.logs)
-        # Weights that fade at both ends leave far less of a part-finished orbit in the average.
-        weight = ((tick.step + 1.0) * (self.steps - tick.step)) ** 2
+        weight = averaging_weight(tick.step, self.steps)
         totals = jax.tree.map(lambda total, log: total + weight * jnp.exp(log), state.totals, logs)
         return State(logs, totals)
 
@@ -150,6 +149,14 @@ class Replicator(Learner):
 
     def populations(self, state: State) -> tuple[Population, ...]:
         return self.field.populations(tuple(map(np.exp, state.logs)))
+
+
+def averaging_weight(step: Array, steps: int) -> Array:
+    """Returns a step's weight in the time average.
+
+    Weights that fade at both ends leave far less of a part-finished orbit in the average.
+    """
+    return ((step + 1.0) * (steps - step)) ** 2
 
 
 def runge_kutta(

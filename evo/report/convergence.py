@@ -11,9 +11,7 @@ from evo.report import style
 from evo.results import Run
 from evo.storage.history import SEED
 
-_MOST_PANELS, _MOST_KEYS = 6, 12
-_ROUNDING = 1e-16
-"""The share of the payoff scale below which exploitability cannot be told from zero."""
+_MOST_PANELS = 6
 
 
 def convergence_figure(runs: Sequence[Run], rules: Sequence[str], options: Sequence[str]) -> Figure:
@@ -44,19 +42,13 @@ def convergence_figure(runs: Sequence[Run], rules: Sequence[str], options: Seque
                 _draw(axes, run, series.index(label(run, options)))
     left_out = f" ({len(shown)} of {len(panels)} panels)" * (len(shown) < len(panels))
     figure.suptitle(style.literal(runs[0].game) + left_out, fontsize=style.LARGE)
-    keys = [
-        style.key(name, color=style.colour(n), marker=style.marker(n))
-        for n, name in enumerate(series[:_MOST_KEYS])
-    ]
-    if len(series) > _MOST_KEYS:
-        keys.append(style.key(f"and {len(series) - _MOST_KEYS} more", linestyle=""))
-    style.legend(figure, keys)
+    style.legend(figure, style.series_keys(series))
     return figure
 
 
 def _draw(axes: Axes, run: Run, number: int) -> None:
     """Draws each repeat's history, which ends in a mark."""
-    history, floor = run.history, _ROUNDING * (run.payoff_scale or run.payoff_range)
+    history, floor = run.history, style.ROUNDING * (run.payoff_scale or run.payoff_range)
     stages, steps = history["stage"], history["step"]
     # A learner's first step is nearly all compiling, which would hide how the methods differ.
     laps = np.diff(history["seconds"], prepend=0)

@@ -11,8 +11,6 @@ from evo.report.chart import Chart
 from evo.report.saved import Saved
 from evo.report.timeline import Timeline, band_note
 
-_ROUNDING = 1e-16
-"""The share of the payoff scale below which exploitability cannot be told from zero."""
 _MEANINGS = {
     "threshold": "A strategy that is not a threshold rule is drawn as the threshold "
     "that would take its first action equally often.",
@@ -35,10 +33,10 @@ def _exploitability(saved: Saved, timeline: Timeline) -> Chart:
     run, trace = saved.run, saved.history.exploitability
     scale = run.payoff_scale or run.payoff_range
     allowed = run.tolerance * scale
-    zero = trace.values <= _ROUNDING * scale
+    zero = trace.values <= style.ROUNDING * scale
     # A log scale has no zero, so zeros get a floor of their own, below all else.
     every = trace.values if trace.seeds is None else trace.seeds
-    floor = np.min(every[every > _ROUNDING * scale], initial=allowed or 1) / 10
+    floor = np.min(every[every > style.ROUNDING * scale], initial=allowed or 1) / 10
     band = None if trace.seeds is None else np.maximum(every, floor)
     floored = replace(trace, values=np.where(zero, floor, trace.values), seeds=band)
     figure, axes = timeline.panel("exploitability")

@@ -25,7 +25,9 @@ ANALYTIC: Look = {"color": INK, "linestyle": (0, (4, 2.5)), "linewidth": 1.3}
 WIDTH, HEIGHT = 5.4, 3.8
 """A figure's size in inches. It is small, so that labels stay legible on a phone or a slide."""
 LARGE, SMALL, TINY = 12, 11, 9
-_CHARACTERS_PER_INCH = 11
+ROUNDING = 1e-16
+"""The share of the payoff scale below which exploitability cannot be told from zero."""
+_CHARACTERS_PER_INCH, _MOST_KEYS = 11, 12
 
 Key = tuple[Artist, str]
 """An entry of a legend."""
@@ -73,6 +75,17 @@ def dressed(axes: Axes, across: str, up: str) -> Axes:
 
 def key(label: str, **look: Any) -> Key:
     return Line2D([], [], **look), label
+
+
+def series_keys(labels: Sequence[str], **look: Any) -> list[Key]:
+    """Returns a key in each series' colour and marker. Past twelve, one key counts the rest."""
+    keys = [
+        key(label, color=colour(n), marker=marker(n), **look)
+        for n, label in enumerate(labels[:_MOST_KEYS])
+    ]
+    if len(labels) > _MOST_KEYS:
+        keys.append(key(f"and {len(labels) - _MOST_KEYS} more", linestyle=""))
+    return keys
 
 
 def legend(figure: Figure, keys: Sequence[Key]) -> None:

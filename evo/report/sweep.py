@@ -11,7 +11,7 @@ from evo.explain import verdict
 from evo.report import style
 from evo.results import Run, Seat
 
-_MOST_PANELS, _MOST_KEYS, _MOST_TICKS = 6, 12, 10
+_MOST_PANELS, _MOST_TICKS = 6, 10
 _FAILED: style.Look = {"marker": "x", "markersize": 11, "color": style.INK, "linestyle": ""}
 
 
@@ -86,12 +86,7 @@ def _draw(axes: Axes, quantity: _Quantity, cells: list[tuple[float, Run]], numbe
 
 
 def _keys(runs: Sequence[Run], series: list[str], shown: list[_Quantity]) -> list[style.Key]:
-    keys = [
-        style.key(label, color=style.colour(n), marker=style.marker(n), linestyle="")
-        for n, label in enumerate(series[:_MOST_KEYS])
-    ]
-    if len(series) > _MOST_KEYS:
-        keys.append(style.key(f"and {len(series) - _MOST_KEYS} more", linestyle=""))
+    keys = style.series_keys(series, linestyle="")
     if any(_anywhere_known(runs, quantity) for quantity in shown):
         keys.append(style.key("analytic", **style.ANALYTIC))
     if any(run.status != "converged" for run in runs):

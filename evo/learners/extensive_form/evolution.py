@@ -21,7 +21,7 @@ from jax.sharding import Mesh
 from evo.core.best_response import swapped
 from evo.core.finite import FinitePayoffs
 from evo.jax_utils.compiling import mesh_for, shared_out
-from evo.learners import protocol
+from evo.learners import breeding, protocol
 from evo.learners.deferred import optax
 from evo.learners.extensive_form.barrier import barrier_weight
 from evo.learners.protocol import (
@@ -44,7 +44,6 @@ from evo.strategies.pytree import Static, pytree
 
 _FEWEST_STEPS, _STEPS_PER_PARAMETER, _MOST_STEPS = 1500, 14, 6000
 _BUDGET, _MOST_NUMBERS = 2e10, 2**28
-_WORTH_SHARING = 512
 _LARGEST_LOGIT = 20.0
 
 
@@ -101,8 +100,7 @@ class Evolution(Learner):
     @classmethod
     def settled(cls, task: Task, options: Options) -> Options:
         population = options.population or cls.population_size
-        if population < 4:
-            raise InputError(f"population {population} is too small to breed: use 4 or more")
+        breeding.check_population(population)
         payoffs = finite(task.payoffs)
         numbers = payoffs.terms + sum(_size(family) for family in task.families)
         if (most := _MOST_NUMBERS // numbers // len(task.keys)) < population:
@@ -129,7 +127,7 @@ class Evolution(Learner):
     @classmethod
     def build(cls, task: Task, options: Options) -> Self:
         pairs, stride = options.population // 2, cls._default_steps(task, options.population) // 64
-        is_large = len(task.keys) == 1 and options.population >= _WORTH_SHARING
+        is_large = len(task.keys) == 1 and options.population >= breeding.WORTH_SHARING
         mesh, mutation = mesh_for(pairs) if is_large else None, options.mutation or 0.0
         return cls(
             finite(task.payoffs), task.families, pairs, mutation, options.steps, stride, mesh

@@ -15,7 +15,7 @@ from evo.core.finite import FinitePayoffs
 from evo.core.game import Profile
 from evo.learners.extensive_form.tabular import Tabular
 from evo.learners.protocol import Start, Task, Tick, affordable, finite
-from evo.learners.replicator import Options, runge_kutta
+from evo.learners.replicator import Options, averaging_weight, runge_kutta
 from evo.strategies.arrays import Array, ratio
 from evo.strategies.families import Table
 from evo.strategies.pytree import pytree
@@ -90,8 +90,7 @@ class Replicator(Tabular):
             own = own - sets.maxima(own)
             own = own - jnp.log(sets.totals(jnp.exp(own)))
             logs.append(jnp.logaddexp(own + jnp.log1p(-mutated), jnp.log(mutated * sets.uniform)))
-        # Weights that fade at both ends leave far less of a part-finished orbit in the average.
-        weight = ((tick.step + 1.0) * (self.steps - tick.step)) ** 2
+        weight = averaging_weight(tick.step, self.steps)
         totals = tuple(
             total + weight * payoffs.realised(now[role], role)
             for role, total in enumerate(state.totals)
