@@ -25,6 +25,7 @@ if TYPE_CHECKING:
     from evo.strategies.functions import Family
     from evo.strategies.network import Network
     from evo.tracing.questions import Between
+    from evo.tracing.steps import Next
 
 __all__ = [
     "Beta",
@@ -38,6 +39,7 @@ __all__ = [
     "Invasion",
     "Known",
     "Network",
+    "Next",
     "Normal",
     "Run",
     "Seat",
@@ -72,6 +74,7 @@ _HOMES = {
     "evo.core.chance": ["Beta", "Deck", "Die", "Exponential", "Normal", "Uniform"],
     "evo.core.known": ["Known"],
     "evo.tracing.questions": ["Between"],
+    "evo.tracing.steps": ["Next"],
     "evo.engines.rulebook": ["game"],
     "evo.results": ["Evaluation", "Invasion", "Run", "Seat", "Tournament"],
     "evo.strategies.network": ["Network"],

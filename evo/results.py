@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
+from itertools import starmap
 from typing import Any, TypeVar
 
 import numpy as np
@@ -11,6 +12,7 @@ from numpy.typing import NDArray
 
 from evo import notebook
 from evo.strategies.errors import InputError, quoted
+from evo.strategies.state_tables import ENDLESS, Question, StateTable
 
 T = TypeVar("T")
 
@@ -35,13 +37,93 @@ def amended(result: T, **changes: Any) -> T:
     return attach(replace(result, **changes), **extras(result))  # type: ignore[type-var]
 
 
+@dataclass(frozen=True, kw_only=True)
+class Choice:
+    """What a seat does at one decision in a state, seeing one `card` or none.
+
+    Attributes:
+        probabilities: The chance of each action on offer.
+        actions: Each one's mean payoff from this step on, if the seat plays its best afterwards.
+            None if the other seats' play never leads here.
+    """
+
+    decision: str
+    card: int | None
+    probabilities: dict[str, float]
+    actions: dict[str, float] | None
+
+
+@dataclass(frozen=True, kw_only=True)
+class Play:
+    """What a seat does in one state, and how it fares from there.
+
+    Attributes:
+        state: The state as text.
+        value: The seat's expected payoff from this step on. `best_value` is that of a best reply.
+            Either is None if costs could add up for ever.
+        choices: One for each decision and card that the seat may face in the step.
+    """
+
+    seat: str
+    state: str
+    value: float | None
+    best_value: float | None
+    choices: tuple[Choice, ...]
+
+    @property
+    def probabilities(self) -> dict[str, float] | None:
+        """The chance of each action, if the seat has just one choice to make here."""
+        return self.choices[0].probabilities if len(self.choices) == 1 else None
+
+    @property
+    def actions(self) -> dict[str, float] | None:
+        """Each action's mean payoff, if the seat has just one choice to make here."""
+        return self.choices[0].actions if len(self.choices) == 1 else None
+
+
+def play_at(table: StateTable, state: int, seat: str) -> Play:
+    """Returns the play in the state with this number. A table with no values gives None for them."""
+
+    def finite(kind: str, places: Any) -> list[float] | None:
+        found = table.values[kind][places] if table.values else np.array([np.nan])
+        return (found + 0.0).tolist() if (np.abs(found) < ENDLESS**0.5).all() else None
+
+    def choice(question: Question, card: int, names: list[str], entries: slice) -> Choice:
+        values = finite("action", entries)
+        return Choice(
+            decision=question.label,
+            card=card if question.sees else None,
+            probabilities=dict(zip(names, table.chances[entries].tolist(), strict=True)),
+            actions=None if values is None else dict(zip(names, values, strict=True)),
+        )
+
+    value, best = (next(iter(finite(kind, [state]) or ()), None) for kind in ("state", "best"))
+    choices = tuple(starmap(choice, table.asked_in(state)))
+    return Play(
+        seat=seat, state=table.listing.text(state), value=value, best_value=best, choices=choices
+    )
+
+
+def state_table(seat: Seat) -> StateTable:
+    """Returns a seat's play in every state. Raises `InputError` if the game lists no states."""
+    if (arrays := extras(seat).get("by_state")) is None:
+        raise InputError(
+            f"seat {quoted(seat.name)} has no table of states: that needs an exact result for a "
+            "game with start=, whose states are few enough to list"
+        )
+    if "_table" not in vars(seat):
+        vars(seat)["_table"] = StateTable.from_arrays(arrays)
+    return vars(seat)["_table"]  # type: ignore[no-any-return]
+
+
 @dataclass(frozen=True, kw_only=True, repr=False)
 class Seat:
     """One player's strategy, and how it fares.
 
     Attributes:
         strategy: Text that can be passed back as a strategy. None, like `value`, only where a
-            known answer leaves it open.
+            known answer leaves it open. "by state" stands for one that looks at the state: pass
+            the `Seat` itself, or use `at`.
         value: Its expected payoff.
         thresholds: Per decision, the threshold that takes the first action as often, or None
             if the strategy is not close to a threshold rule.
@@ -77,6 +159,11 @@ class Seat:
         """A learned strategy's parameters, as `payoff_function` takes them. Otherwise None."""
         return extras(self).get("params")
 
+    def at(self, state: Any) -> Play:
+        """Returns the seat's play and its values in a state, which may be given as text."""
+        table = state_table(self)
+        return play_at(table, table.listing.find(state), self.name)
+
     def __repr__(self) -> str:
         value = "" if self.value is None else f", value {self.value:.6g}"
         return f"<Seat {quoted(self.name, 30)}: {quoted(self.strategy, 40)}{value}>"
@@ -96,6 +183,9 @@ class Evaluation:
         payoff_scale: The size of the payoffs in play, which is what to set exploitability beside.
         actions: Each action's mean payoff at `decision`, given the card that was asked about,
             if the seat plays its best afterwards.
+        states: In a game with a state, how many there are; 0 if they are too many to list.
+        worst_exploitability: If they are listed, the exploitability from the worst of them.
+        at: Each seat's play in the state that was asked about.
     """
 
     seats: tuple[Seat, ...]
@@ -109,6 +199,9 @@ class Evaluation:
     decision: str | None = _optional()
     actions: dict[str, float] | None = _optional()
     actions_stderr: dict[str, float] | None = _optional()
+    states: int | None = _optional()
+    worst_exploitability: float | None = _optional()
+    at: tuple[Play, ...] | None = _optional()
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -317,7 +410,7 @@ class Run:
         agrees: Whether it also matches the known answer, if there is one, as closely as the
             tolerance implies. `compare` judges this anew.
         estimated_because: Why the certificate is not exact, if it rests on estimates.
-        could_miss, unbounded_because: As in `Evaluation`.
+        could_miss, unbounded_because, states, worst_exploitability: As in `Evaluation`.
         payoff_scale: The size of the payoffs in play. A run that was saved without it was judged
             by `payoff_range`, which is the most that one seat's payoffs differ by.
         kept: An earlier stage's method, if `seats` has its answer because the last was worse.
@@ -347,6 +440,8 @@ class Run:
     could_miss: str | None = _optional()
     unbounded_because: str | None = _optional()
     payoff_scale: float | None = _optional()
+    states: int | None = _optional()
+    worst_exploitability: float | None = _optional()
     tournament: Opening
     stages: tuple[Stage, ...]
     kept: str | None = _optional()
@@ -444,6 +539,7 @@ class GameInfo:
     Attributes:
         payoff_range: The most that one seat's payoffs differ by.
         constant_sum: What the seats' payoffs always add up to, or None if that varies.
+        start: In a game with a state, the first one as text. It comes with the `discount`.
     """
 
     name: str
@@ -455,6 +551,8 @@ class GameInfo:
     rules: dict[str, bool | int | float | str | None]
     limits: dict[str, tuple[float, float]]
     strategies: tuple[str, ...]
+    start: str | None = _optional()
+    discount: float | None = _optional()
 
 
 @dataclass(frozen=True, kw_only=True)

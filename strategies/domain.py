@@ -33,6 +33,8 @@ class Domain:
     """What the rules call the card."""
     replies: tuple[str, ...] = ()
     """In a repeated game, the other seat's actions. Cards are then histories: see `machines`."""
+    states: object = None
+    """In a game with a state, the seat's `by_state.StateSpace`."""
 
     @property
     def outcomes(self) -> int:
@@ -137,9 +139,13 @@ class Layout:
         return bool(self.domains[0].replies)
 
     @property
+    def has_state(self) -> bool:
+        return self.domains[0].states is not None
+
+    @property
     def is_linear(self) -> bool:
         """Whether a mixture of two strategies plays like the mean of their curves."""
-        return not (self.has_amounts or self.is_repeated)
+        return not (self.has_amounts or self.is_repeated or self.has_state)
 
     @cached_property
     def has_amounts(self) -> bool:
@@ -157,7 +163,7 @@ class Layout:
     @property
     def is_one_choice(self) -> bool:
         """Whether the seat's listed actions are all its pure strategies, as in a payoff table."""
-        return self.blind and len(self.domains) == 1 and not self.domains[0].amounts
+        return self.blind and len(self.domains) == 1 and not (self.has_amounts or self.has_state)
 
     def without_padding(self, action_values: Array) -> Array:
         """Returns (D, C, A) action values in which each padding action copies the first action."""

@@ -40,12 +40,13 @@ class Family:
             float arrays are learned. Other leaves, such as integer arrays or functions, are fixed.
         apply: From those parameters and the number seen, in the game's own units, to the chance
             of the first action, or one chance for each action. At a continuous action, to the
-            amount, or to its quantiles at even steps. They are clipped to the range.
+            amount, or to its quantiles at even steps. They are clipped to the range. In a game
+            with a state, it may take that as a third argument.
         constrain: From any parameters to the nearest legal ones. Learners call it after each move.
     """
 
     init: Callable[[jax.Array], Any]
-    apply: Callable[[Any, jax.Array], Any]
+    apply: Callable[..., Any]
     constrain: Callable[[Any], Any] | None = None
 
     def __post_init__(self) -> None:
@@ -127,6 +128,15 @@ class Functions(families.Family):
             raise InputError(f"family {self.name}: a parameter is nan or infinite: give numbers")
         resolved(self.apply(params))
 
+    def sampled(self, strategy: Curve, bins: int = BINS) -> Array:
+        """Returns numbers that tell one member from another: its areas over `bins` cells."""
+        return strategy.areas(self.layout.cells(bins))
+
+    def distance(self, ours: Curve, theirs: Curve) -> Array:
+        """Returns the squared distance between two strategies, which `fit` makes least."""
+        means = [x.means(self.layout.cells()) for x in padded([ours, theirs])]
+        return (((means[0] - means[1]) / np.diff(self.layout.limits)[..., None]) ** 2).sum()
+
     def read(self, given: Any) -> Params:
         """Returns a user's parameters as floats; raises unless they are shaped as `init`'s."""
         domains, models = self.layout.domains, self._apart(self.example)
@@ -164,15 +174,17 @@ class Functions(families.Family):
             return None
         rng, span = np.random.default_rng(0), self.layout.span.max()
         paths, structure = jax.tree.flatten_with_path(self.example)
-        cells = self.layout.cells(37)
-        actions = jax.eval_shape(partial(self.traced, fine=False), self.example).terms.shape[2]
-        weights = rng.normal(size=(*np.diff(cells).shape, actions))
+
+        def sampled(params: Params) -> Array:
+            return self.sampled(self.traced(params, False), 37)
+
+        weights = rng.normal(size=jax.eval_shape(sampled, self.example).shape)
 
         @jax.jit
         @jax.value_and_grad
         def probe(leaves: list[Array]) -> Array:
             params = self.constrain(jax.tree.unflatten(structure, leaves))
-            return (self.traced(params, False).areas(cells) * weights).sum()
+            return (sampled(params) * weights).sum()
 
         start = [leaf for _, leaf in paths]
         value, slopes = probe(start)
@@ -368,12 +380,10 @@ def _fitted(family: Functions, start: Params, target: Curve) -> Params:
     """Returns the parameters that fit the `target` strategy in least squares, found by Adam."""
     import optax
 
-    cells = family.layout.cells()
     adam = optax.adam(optax.cosine_decay_schedule(family.fitting_rate, _FITTING_STEPS))
 
     def distance(params: Params) -> Array:
-        ours, theirs = (x.means(cells) for x in padded([family.traced(params, False), target]))
-        return (((ours - theirs) / np.diff(family.layout.limits)[..., None]) ** 2).sum()
+        return family.distance(family.traced(params, False), target)
 
     def step(_: Array, carry: tuple[Params, Any]) -> tuple[Params, Any]:
         updates, state = adam.update(jax.grad(distance)(carry[0]), carry[1])

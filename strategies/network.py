@@ -42,7 +42,7 @@ class Network(Family):
         init: From a JAX key, the number of inputs and the number of outputs to the parameters.
         apply: From those parameters and one information set's features (inputs,) to the logits
             (outputs,) of all the seat's actions. The features encode the question, the card, the
-            facts known, the seat's own earlier actions and the actions on offer.
+            facts known, the seat's own earlier actions, the actions on offer, and any state.
         constrain: From any parameters to the nearest legal ones, if some are not.
     """
 
@@ -93,17 +93,10 @@ class SharedNetwork(Functions):
             return parameters_like(self.source.constrain(self.show(params)), params)
 
     def traced(self, params: Params, fine: bool) -> Curve:
-        def logits(params: Params, features: Array) -> Array:
-            found = jnp.asarray(self.source.apply(self.show(params), features))
-            if found.shape != (len(self._actions),):
-                raise InputError(
-                    f"it returned the shape {found.shape}: return {len(self._actions)} logits"
-                )
-            return found
-
         features = jnp.asarray(fresh(self._features), float)
+        logits = jax.vmap(jax.vmap(self._logits, (None, 0)), (None, 0))
         with chances.blaming(f"family {self.name}, in apply", self.source.apply):
-            every = detached(jax.vmap(jax.vmap(logits, (None, 0)), (None, 0)), params, features)
+            every = detached(logits, params, features)
         offered = jnp.einsum("dco,dao->dca", every, fresh(self._offered), precision="highest")
         masked = jnp.where(self.layout.legal, offered, -jnp.inf)
         return Curve.table(self.layout, jax.nn.softmax(masked.astype(float)))
@@ -125,10 +118,21 @@ class SharedNetwork(Functions):
         weights = sum(map(np.size, jax.tree.leaves(self.example)))
         return float(0.1 * weights * np.diff(self.layout.cells()).size)
 
+    def _logits(self, params: Params, features: Array) -> Array:
+        found = jnp.asarray(self.source.apply(self.show(params), features))
+        if found.shape != (len(self._actions),):
+            raise InputError(
+                f"it returned the shape {found.shape}: return {len(self._actions)} logits"
+            )
+        return found
+
+    @property
+    def _inputs(self) -> int:
+        return int(self._features.shape[-1])
+
     def _drawn(self, key: Array) -> tuple[Params, Any]:
         with chances.blaming(f"family {self.name}, in init", self.source.init):
-            sizes = self._features.shape[-1], len(self._actions)
-            return learned_and_fixed(self.source.init(key, *sizes))
+            return learned_and_fixed(self.source.init(key, self._inputs, len(self._actions)))
 
     @cached_property
     def _fixed(self) -> Any:
@@ -160,7 +164,7 @@ class SharedNetwork(Functions):
         else:  # a tent around each of a few knots, so that nearby cards look alike
             away = np.abs(place[..., None] * (_CARD_KNOTS - 1) - np.arange(_CARD_KNOTS))
             cards = np.maximum(1 - away, 0)
-        decisions = np.hstack([self._offered.sum(axis=1), _encoded(self.histories)])
+        decisions = np.hstack([self._offered.sum(axis=1), encoded(self.histories)])
         if place.size * decisions.shape[1] > MOST_INPUT_NUMBERS:
             raise InputError(
                 f"{place.size:,} information sets are too many for a network: use --family table"
@@ -169,7 +173,7 @@ class SharedNetwork(Functions):
         return np.concatenate([2 * place[..., None] - 1, cards, repeated], axis=-1)
 
 
-def _encoded(histories: tuple[tuple[str, ...], ...]) -> Array:
+def encoded(histories: tuple[tuple[str, ...], ...]) -> Array:
     """Returns (D, F): whether each decision has each word in each place of its history.
 
     A place that holds numbers also gets their size, scaled to [−1, 1]. Words that every decision

@@ -97,7 +97,7 @@ _traced = jax.jit(traced)
 def _tabulated(strategies: Parametric, level: bool) -> Curve:
     def one(strategy: Parametric) -> Curve:
         curve, layout = traced(strategy, fine=True), strategy.family.layout
-        if level and not curve.bins:
+        if level and not curve.bins and type(curve) is Curve:
             return Curve.table(layout, curve.means(layout.cells(FINE_BINS)), FINE_BINS)
         return curve
 

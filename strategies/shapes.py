@@ -133,4 +133,6 @@ def thresholds(strategy: Curve, layout: Layout) -> tuple[float | None, ...]:
         close = area_between(row, rule, domain) <= _NEARLY_A_THRESHOLD * rarer + dust
         return cut if close else None
 
+    if layout.has_state and type(strategy) is not Curve:  # it looks at the state
+        return (None,) * len(layout.domains)
     return tuple(by_row(one, strategy, layout))

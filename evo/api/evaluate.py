@@ -1,19 +1,20 @@
 """Evaluate one strategy per seat."""
 
 from collections.abc import Mapping
-from dataclasses import replace
+from typing import Any
 
-from evo.core.best_response import swapped
+from evo import results
+from evo.core.best_response import BestResponse, swapped
 from evo.core.certificate import certify
-from evo.core.engine import require
-from evo.core.game import RuleValue, Seat
+from evo.core.engine import engine_of, require
+from evo.core.game import Game, RuleValue, Seat
 from evo.devices.choice import announce, running_on
 from evo.engines.card_values import CardValues
 from evo.inputs.entries import StrategySpec, read_profile, seat_index
 from evo.inputs.families import FamilySpec, named_families
 from evo.inputs.loading import GameSpec, Loaded, load
 from evo.inputs.settings import checked
-from evo.results import Evaluation, attach
+from evo.results import Evaluation, amended, attach
 from evo.runs.options import check_exact, is_sampled
 from evo.runs.seats import certified_seats, rarest_said, seat_result, sentences
 from evo.strategies.curve import Curve, join
@@ -28,6 +29,7 @@ def evaluate(
     family: FamilySpec | None = None,
     rules: Mapping[str, RuleValue] | None = None,
     card: str | float | None = None,
+    state: Any = None,
     payoffs: str | None = None,
     games: int | None = None,
     seed: int = 0,
@@ -42,6 +44,7 @@ def evaluate(
         family: Read arrays and other pytrees as the parameters of this family.
         card: `X`, `SEAT=X` or `SEAT.DECISION=X`: also say what each action is worth holding X,
             with the best play afterwards. By default, at the first seat's first decision.
+        state: In a game with a state, also give each seat's play and values there. It may be text.
         payoffs: "sampled" estimates everything from `games` simulated deals.
     """
     seed, games = checked("seed", seed), checked("games", games)
@@ -52,6 +55,8 @@ def evaluate(
         check_exact(played, payoffs)
         if card is not None:
             require(played, "card")
+        if state is not None:
+            _check_state(played, payoffs)
         asked = None if card is None else _read_card(loaded, str(card))
         sampled = is_sampled(played, payoffs)
         announce(device)
@@ -72,6 +77,7 @@ def evaluate(
                     found.response,
                     found.assessment and found.assessment.arrivals,
                     rarest_said(certificate),
+                    table=found.reply_by_state,
                 ),
             )
             for seat, found in enumerate(certificate.seats)
@@ -86,11 +92,20 @@ def evaluate(
             actions, stderr = held.action_values(certificate.seats[seat].response, seed, deals)
             if certificate.interval is not None:  # error bars come all together, or not at all
                 stderr = stderr or dict.fromkeys(actions, 0.0)
+        seats = tuple(
+            attach(
+                amended(seat, best_reply=_with_table(response, found)),
+                curve=(curve.edges, curve.terms),
+            )
+            for seat, response, found, curve in zip(
+                seats, responses, certificate.seats, profile, strict=True
+            )
+        )
+    at = None if state is None else tuple(seat.at(state) for seat in seats)
+    if at and len(choices := [(play.seat, x) for play in at for x in play.choices]) == 1:
+        where, actions = f"{choices[0][0]}.{choices[0][1].decision}", choices[0][1].actions
     return Evaluation(
-        seats=tuple(
-            attach(replace(seat, best_reply=response), curve=(curve.edges, curve.terms))
-            for seat, response, curve in zip(seats, responses, profile, strict=True)
-        ),
+        seats=seats,
         exploitability=certificate.exploitability,
         certificate=certificate.kind,
         exploitability_interval=certificate.interval,
@@ -101,7 +116,23 @@ def evaluate(
         decision=where,
         actions=actions,
         actions_stderr=stderr,
+        states=states.listed if (states := engine_of(played).states) else None,
+        worst_exploitability=certificate.at_worst,
+        at=at,
     )
+
+
+def _check_state(game: Game, payoffs: str | None) -> None:
+    if not game.has_state:
+        raise InputError(f"{game.name} has no state: leave out --state")
+    require(game, "state")
+    if is_sampled(game, payoffs):
+        raise InputError("the values at a state are exact: leave out --payoffs")
+
+
+def _with_table(reply: results.Seat, found: BestResponse) -> results.Seat:
+    """Returns a best reply with its play in every state, if the game lists them."""
+    return attach(reply, by_state=found.reply_by_state.arrays) if found.reply_by_state else reply
 
 
 def _read_card(loaded: Loaded, text: str) -> tuple[int, int, float]:

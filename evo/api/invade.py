@@ -11,11 +11,11 @@ from evo.inputs.loading import GameSpec, load
 from evo.inputs.settings import checked
 from evo.jax_utils import bits
 from evo.ratings.fixation import fixation_probability, is_stable, simulate_fixation
-from evo.results import Invasion
+from evo.results import Invasion, extras
 from evo.runs.options import exact_payoffs
 from evo.strategies.errors import InputError
 from evo.tournament import contest
-from evo.tournament.round_robin import Sampling
+from evo.tournament.round_robin import Sampling, default_games
 
 _GAMES = 2**24
 
@@ -37,26 +37,34 @@ def invade(
     """Returns the mutant's exact fixation probability under the Fermi rule, and a simulated one.
 
     An individual copies another with probability sigmoid(`intensity` × the other's lead in mean
-    payoff). Everyone plays everyone else, but not themselves.
+    payoff). Everyone plays everyone else, but not themselves. In a game with a state, the two
+    seats are drawn by lot.
     """
     individuals, intensity = checked("individuals", individuals), checked("intensity", intensity)
     trials, seed, games = checked("trials", trials), checked("seed", seed), checked("games", games)
     with running_on(device):
         loaded = load(game, checked("rules", rules))
         played = loaded.game
-        if len(played.roles) > 1 or len(played.seats) > 2:
+        if len(played.seats) > 2 or (len(played.roles) > 1 and not played.has_state):
             raise InputError(
                 f"{played.name} is no symmetric game of two, so one population cannot play it: "
                 "choose such a game, or give a table --rule symmetric=true"
             )
-        entries = [read_entry(loaded, given, 0) for given in (resident, mutant)]
+        roles = range(len(played.roles))
+        entries = [
+            [read_entry(loaded, given, role) for given in (resident, mutant)] for role in roles
+        ]
         exact = exact_payoffs(played, payoffs)
         table_key, trial_key = bits.keys(seed, bits.Purpose.INVASION, count=2)
         announce(device)
         usual = _GAMES // (played.play.size if played.is_repeated else 1)
+        if played.has_state and not exact:
+            usual = default_games(played, [2, 2], "shared", _GAMES)
         how = exact or Sampling("shared", games or usual, table_key)
-        met = contest.hold(played, [entries], how, lambda share: None, rated=False)
+        met = contest.hold(played, entries, how, lambda share: None, rated=False)
     table = np.broadcast_to(met.payoffs, (2, 2))
+    if len(roles) > 1:
+        table = (table + extras(met)["column_payoffs"].T) / 2
     fixed = simulate_fixation(
         table, individuals, intensity, trials, np.random.default_rng(trial_key)
     )

@@ -17,6 +17,7 @@ from evo.cli.console import progress_bar, say, show_json
 from evo.cli.exits import NOT_CONVERGED
 from evo.formats.atomic import write_atomically
 from evo.inputs import settings
+from evo.listeners import listening
 from evo.storage import paths
 from evo.strategies.errors import InputError
 
@@ -195,6 +196,7 @@ def evaluate(
     strategies: o.Strategies,
     rules: o.Rule = None,
     card: o.Card = None,
+    state: o.State = None,
     payoffs: o.Payoffs = None,
     games: o.Games = None,
     seed: o.Seed = None,
@@ -202,7 +204,11 @@ def evaluate(
     json: o.Json = False,
 ) -> None:
     """Show values, best replies and exploitability for one strategy per seat."""
-    with _working(dict(locals()), "strategies") as given:
+    with (
+        _working(dict(locals()), "strategies") as given,
+        progress_bar() as listen,
+        listening(listen),
+    ):
         result = evo.evaluate(game, *strategies, **given)
     show_json(result) if json else views.evaluation(result, card)
 
@@ -253,10 +259,12 @@ def resume(
 
 
 @app.command()
-def report(folder: o.Folder, json: o.Json = False) -> None:
+def report(
+    folder: o.Folder, parts: o.Parts = None, state: o.HeldState = None, json: o.Json = False
+) -> None:
     """Write report.html and its figures into a run's folder."""
     with _working({}):
-        page = evo.write_report(folder)
+        page = evo.write_report(folder, parts=parts, state=state)
     show_json({"report": str(page)}) if json else say(f"Wrote {page}", wrap=False)
 
 

@@ -80,6 +80,16 @@ Report = Annotated[
 Card = Annotated[
     str | None, _option("--card", "[SEAT[.DECISION]=]X", "Say what each action is worth holding X.")
 ]
+State = Annotated[
+    str | None,
+    _option("--state", "STATE", 'Show the play and the values in a state, as "(0, 41)".'),
+]
+Parts = Annotated[
+    str | None, _option("--parts", "A,B", "Draw the play over these two parts of the state.")
+]
+HeldState = Annotated[
+    str | None, _option("--state", "STATE", "Hold the other parts as they are in this state.")
+]
 Trials = Annotated[str | None, _option("--trials", "N", "Simulated invasions (100,000).")]
 Labels = Annotated[
     bool, _option("--labels", " ", "Label a .nfg's strategies, which OpenSpiel cannot read.")

@@ -11,6 +11,7 @@ from evo.core.game import Assessment, Profile, Seat
 from evo.strategies import shapes
 from evo.strategies.arrays import Array
 from evo.strategies.curve import Curve, join
+from evo.strategies.state_tables import StateTable
 
 ActionValues = Callable[[Profile, int], Curve]
 
@@ -25,7 +26,7 @@ class BestResponse:
     value: float
     """The payoff of the seat's current strategy, less its offset."""
     assessment: Assessment | None
-    """That strategy's counterfactual values, or None for an automaton, which sees no card."""
+    """That strategy's counterfactual values, or None for an automaton or in a game with a state."""
     response: Curve
     gain: float
     value_stderr: float | None = None
@@ -36,6 +37,10 @@ class BestResponse:
     """What else the search could have missed, in words."""
     unbounded: str | None = None
     """Why the gain may be higher than the interval says, by any amount."""
+    by_state: StateTable | None = None
+    """In a game whose states are listed: the current strategy, with its values in every state."""
+    reply_by_state: StateTable | None = None
+    """Likewise for the `response`."""
 
     @property
     def ends(self) -> tuple[float, float]:

@@ -42,6 +42,15 @@ class Certificate:
     def exploitability(self) -> float:
         return float(np.mean([seat.gain for seat in self.seats]))
 
+    @cached_property
+    def at_worst(self) -> float | None:
+        """The exploitability from the state in which it is highest, or None without listed states."""
+        if not all(tables := [seat.by_state for seat in self.seats]):
+            return None
+        return float(
+            np.mean([x.values["best"] - x.values["state"] for x in tables if x], axis=0).max()
+        )
+
     @property
     def interval(self) -> tuple[float, float] | None:
         if self.seats[0].gain_interval is None:

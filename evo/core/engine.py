@@ -8,6 +8,7 @@ a `BoundaryFinder` needs a choice among listed actions on a card.
 from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from fractions import Fraction
 from functools import lru_cache
 from typing import ClassVar, Literal, NamedTuple, Protocol, TypeAlias
 
@@ -24,6 +25,7 @@ from evo.strategies.parametric import Strategy
 
 Request: TypeAlias = Literal[
     "card",
+    "state",
     "tree",
     "table family",
     "threshold family",
@@ -31,8 +33,8 @@ Request: TypeAlias = Literal[
     "sampled round robin",
     "sampled profile",
 ]
-"""What a user may ask of most games and not of all: the action values on one card, the whole tree
-as a file, a family of tables, cut-offs or networks, and simulated play."""
+"""What a user may ask of most games and not of all: the action values on one card or in one state, the
+whole tree as a file, a family of tables, cut-offs or networks, and simulated play."""
 
 
 class Solution(NamedTuple):
@@ -47,6 +49,14 @@ class Solution(NamedTuple):
     """Whether a best response has shown that these strategies are no equilibrium."""
     is_blurred: bool = False
     """Whether sampling noise has moved boundaries that gradient steps could place better."""
+
+
+class States(NamedTuple):
+    """A game's first state as text, its discount, and how many states it has: 0 if too many."""
+
+    start: str
+    discount: float
+    listed: int
 
 
 class Estimator(Protocol):
@@ -135,6 +145,11 @@ class Engine(ABC):
         return None
 
     @property
+    def states(self) -> States | None:
+        """The facts about the game's states, or None if it has no state."""
+        return None
+
+    @property
     @abstractmethod
     def forgetful(self) -> tuple[bool, ...]:
         """For each seat, whether it forgets something that bears on a later decision."""
@@ -154,6 +169,10 @@ class Engine(ABC):
         With `imperfect_recall`, action values are weighted by the seat's own earlier play.
         """
         return None
+
+    def learns_exactly(self, method: str) -> bool:
+        """Whether a learner gets `exact_payoffs`, if the user does not say."""
+        return self.exact_payoffs() is not None
 
     @property
     def finite_payoffs(self) -> FinitePayoffs | None:
@@ -193,10 +212,20 @@ class Engine(ABC):
         """Whether a round robin of so many pairings has exact payoffs, if the user does not say."""
         return False
 
+    def notes_on_simulation(self, payoffs: Array) -> tuple[str, ...]:
+        """Returns what a reader of these simulated `payoffs` should know. Raises `InputError` if
+        they show a mistake in the rules or in a strategy."""
+        return ()
+
+    def proved_values(self, profile: Profile) -> tuple[Fraction, ...] | None:
+        """Returns an equilibrium's values as fractions, if this engine has its own proof of them."""
+        return None
+
     def solve(self, repeat: int = 0, *, patient: bool = True) -> Solution | None:
         """Returns an equilibrium that exact best responses have verified, or None if none is found.
 
-        A later `repeat` may start elsewhere, and find another equilibrium. Unless it is `patient`,
+        A game with a state always gets the best profile found, and its certificate says how good
+        that is. A later `repeat` may start elsewhere, and find another equilibrium. Unless it is `patient`,
         a solver gives up where regret matching would be far quicker.
         """
         return None

@@ -77,6 +77,11 @@ class Seat:
         return self.actions > 1 or self.layout.has_amounts
 
     @property
+    def histories(self) -> tuple[tuple[str, ...], ...]:
+        """For each decision, its question, the seat's own earlier actions, and then each fact."""
+        return tuple((x.name, " ".join(x.after), *x.knows) for x in self.decisions)
+
+    @property
     def sequences(self) -> int:
         return 1 + len(self.parents) * self.actions
 
@@ -221,6 +226,11 @@ class Game:
     def is_repeated(self) -> bool:
         """Whether the game is repeated: `play` is a `Repetition`, and strategies are automata."""
         return self.seats[0].layout.is_repeated
+
+    @property
+    def has_state(self) -> bool:
+        """Whether the rules play one step from a state, which strategies may then look at."""
+        return self.seats[0].layout.has_state
 
     @property
     def is_linear(self) -> bool:

@@ -13,7 +13,7 @@ from evo.core.host_payoffs import HostPayoffs
 from evo.core.kernel import Opponents, columns
 from evo.jax_utils.bits import Draw
 from evo.jax_utils.compiling import compiled, mesh_for, shared_out
-from evo.strategies.arrays import Array
+from evo.strategies.arrays import Array, pick
 from evo.strategies.curve import Curve
 from evo.strategies.parametric import Strategy, count, traced
 from evo.strategies.pytree import Static, pytree
@@ -61,6 +61,11 @@ class Payoffs(ABC):
     def cost(self) -> float:
         """The approximate nanoseconds to assess every role, which sets default step counts."""
 
+    def scores(self, seat: int, rows: Curve, rivals: Profile, draw: Draw | None) -> Array:
+        """Returns (P,): the seat's payoff from each of `rows`, against the others in `rivals`."""
+        alone = [None if s == seat else pick(x, None) for s, x in enumerate(rivals)]
+        return self.table(seat, rows, alone, draw)[:, 0]
+
     def host_table(
         self, seat: int, rows: Curve, opponents: Opponents, draw: Draw | None = None
     ) -> Array:
@@ -90,10 +95,7 @@ class CounterfactualPayoffs(Payoffs):
         """Returns the seat's payoff, and the counterfactual value of each action on each card."""
 
     def scores(self, seat: int, rows: Curve, rivals: Profile, draw: Draw | None) -> Array:
-        """Returns (P,): the seat's payoff from each of `rows`, against the others in `rivals`.
-
-        The action values are computed once, and serve every row.
-        """
+        """Returns `Payoffs.scores`. The action values are computed once, and serve every row."""
         found = self.assess(rivals, seat, draw)
         scores = jax.vmap(lambda row: row.score(found.actions).sum())(rows)
         return scores + (found.value - rivals[seat].score(found.actions).sum())

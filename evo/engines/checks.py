@@ -71,7 +71,7 @@ def forgetful_seats(game: Game) -> tuple[bool, ...]:
 @lru_cache(maxsize=64)
 def check_symmetry(game: Game) -> None:
     """Refuse a game that is said to be symmetric if a strategy's payoff depends on its seat."""
-    if not game.symmetric or game.is_repeated:  # a table is checked cell by cell, as it is read
+    if not game.symmetric or game.is_repeated or game.has_state:  # those were checked as built
         return
     problem = f"{game.name} is marked symmetric, but {{}}: leave out symmetric=True"
     # Seats' fractions may differ by rounding. If they differ by more, their payoffs will.

@@ -1,7 +1,7 @@
 """The `game` decorator, and the settings that `--rule` changes."""
 
 import inspect
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Hashable, Mapping, Sequence
 from contextlib import AbstractContextManager
 from dataclasses import dataclass, field, replace
 from functools import cache, cached_property, partial
@@ -21,11 +21,13 @@ from evo.strategies.text.parse import parse
 from evo.strategies.text.write import to_text
 from evo.tracing.mistakes import blaming, watched
 from evo.tracing.replay import MOST_DEALT, Script
+from evo.tracing.steps import Step
 
 T = TypeVar("T")
 ByRules: TypeAlias = T | Callable[..., T]
 
 MOST_SEATS = 10
+_NO_STATE: Any = object()
 _TRUTH = {"true": True, "yes": True, "1": True, "false": False, "no": False, "0": False}
 
 
@@ -40,6 +42,8 @@ class Rules:
     _known: ByRules[Known | None]
     _limits: Mapping[str, tuple[float, float]]
     _recall: ByRules[bool] = True
+    _start: ByRules[Hashable] = _NO_STATE
+    _discount: ByRules[float] = 1.0
 
 
 def game(
@@ -50,6 +54,8 @@ def game(
     known: ByRules[Known | None] = None,
     limits: Mapping[str, tuple[float, float]] | None = None,
     recall: ByRules[bool] = True,
+    start: ByRules[Hashable] = _NO_STATE,
+    discount: ByRules[float] = 1.0,
 ) -> Callable[[Callable[..., Any]], Rules]:
     """Make a game of a function `(deal, ask, *, rule=default, …)` that returns the payoffs.
 
@@ -64,15 +70,22 @@ def game(
         limits: The lowest and highest legal value of numeric rules.
         recall: Whether a seat's own earlier actions tell its decisions apart. If not, a question
             that is asked again has the same rule.
+        start: The first state, in a game with a state. The function is then `(deal, ask, state, …)`.
+            It plays one step, and returns the payoffs or else `Next(state)`.
+        discount: In a game with a state, the payoffs of step t count `discount`ᵗ times.
     """
     if _misplaced or not seats:
         raise InputError(
             '@game needs its arguments by name: write @game(seats=["a", "b"], deal=[Uniform()])'
         )
+    if start is _NO_STATE and discount != 1:
+        raise InputError(
+            "discount is for a game with a state: add start= to @game, or leave it out"
+        )
 
     def decorate(function: Callable[..., Any]) -> Rules:
-        _check_signature(function, limits or {})
-        return Rules(function, seats, deal, symmetric, known, limits or {}, recall)
+        _check_signature(function, limits or {}, has_state=start is not _NO_STATE)
+        return Rules(function, seats, deal, symmetric, known, limits or {}, recall, start, discount)
 
     return decorate
 
@@ -98,13 +111,17 @@ class Rulebook:
         return (inspect.getdoc(self.rules._function) or "").partition("\n")[0]
 
     @property
+    def has_state(self) -> bool:
+        return self.rules._start is not _NO_STATE
+
+    @property
     def limits(self) -> Mapping[str, tuple[float, float]]:
         return self.rules._limits
 
     @cached_property
     def parameters(self) -> dict[str, inspect.Parameter]:
         parameters = inspect.signature(self.rules._function).parameters
-        return dict(list(parameters.items())[2:])
+        return dict(list(parameters.items())[2 + self.has_state :])
 
     def settle(self, given: Mapping[str, RuleValue]) -> dict[str, RuleValue]:
         """Returns every rule's value: the default, or the one given, parsed if it is text."""
@@ -114,7 +131,10 @@ class Rulebook:
         settled = {}
         for key, parameter in self.parameters.items():
             if key not in given and parameter.default is parameter.empty:
-                raise InputError(f"rule {key} has no default: set it with --rule {key}=VALUE")
+                or_start = ", or if it is a state, add start= to @game" * (key == "state")
+                raise InputError(
+                    f"rule {key} has no default: set it with --rule {key}=VALUE{or_start}"
+                )
             value = _read(key, given[key], parameter) if key in given else parameter.default
             if key in self.limits and value is not None:
                 low, high = self.limits[key]
@@ -186,8 +206,34 @@ class Rulebook:
             traits = building.Traits(
                 self.name, symmetric, bool(_under(self.rules._recall, settings))
             )
+            if self.has_state:
+                return self._with_state(settings, seats, sources, traits, listing=unfold)
             script = partial(Script, self.rules._function, dict(settings), seats, sources)
             return building.build(script, traits, unfold=unfold)
+
+    def _with_state(
+        self,
+        settings: Mapping[str, RuleValue],
+        seats: tuple[str, ...],
+        sources: tuple[chance.Source, ...],
+        traits: building.Traits,
+        *,
+        listing: bool,
+    ) -> Game:
+        from evo.engines.stochastic.building import (
+            build,  # SciPy's sparse algebra is slow to import
+        )
+
+        with watched():
+            start, discount = (
+                _under(x, settings) for x in (self.rules._start, self.rules._discount)
+            )
+        if not isinstance(discount, Real) or not 0 <= discount <= 1:  # type: ignore[operator]
+            raise InputError(f"discount is {quoted(discount)}: use a number from 0 to 1")
+        step = Step(self.rules._function, dict(settings), seats, sources, recall=traits.recall)
+        return build(
+            self.name, step, start, float(discount), symmetric=traits.symmetric, listing=listing
+        )
 
     def _build(self, settings: dict[str, RuleValue]) -> Game:
         return self.from_rules(settings)
@@ -207,20 +253,22 @@ def _as_text(strategy: Any, layout: Layout) -> str:
     return strategy
 
 
-def _check_signature(function: Callable[..., Any], limits: Mapping[str, Any]) -> None:
+def _check_signature(
+    function: Callable[..., Any], limits: Mapping[str, Any], *, has_state: bool
+) -> None:
     """Refuses a function that does not take the deal, `ask` and the settings in `limits`."""
     plain = inspect.isfunction(inspect.unwrap(function))
     parameters = list(inspect.signature(function).parameters.values()) if plain else []
-    leading, settings = parameters[:2], parameters[2:]
+    leading, settings = parameters[: 2 + has_state], parameters[2 + has_state :]
     if (
         inspect.isgeneratorfunction(function)
-        or [p.kind <= p.POSITIONAL_OR_KEYWORD for p in leading] != [True, True]
+        or [p.kind <= p.POSITIONAL_OR_KEYWORD for p in leading] != [True] * (2 + has_state)
         or leading[0].name == "ask"
         or any(p.kind not in (p.POSITIONAL_OR_KEYWORD, p.KEYWORD_ONLY) for p in settings)
     ):
         raise InputError(
-            "@game is on the wrong kind of function: write def rules(deal, ask, *, setting=1), "
-            "and return the payoffs"
+            "@game is on the wrong kind of function: write "
+            f"def rules(deal, ask, {'state, ' * has_state}*, setting=1), and return the payoffs"
         )
     for key, ends in limits.items():
         if key not in (names := [p.name for p in settings]):

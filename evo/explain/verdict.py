@@ -11,6 +11,10 @@ from evo.results import Evaluation, Repeat, Run, Seat
 
 AVERAGING = ("replicator", "moran")
 _SOLVERS = ("solver", "refinement")
+_WITH_A_STATE = (
+    "If every seat can know the position, write one step of the game, with start= and Next. Its "
+    "certificate is then exact."
+)
 _STRICT, _LOOSE = 1e-5, 2e-3
 
 
@@ -126,6 +130,14 @@ def on_cooperation(seats: Sequence[Seat]) -> str | None:
     return said if rates else None
 
 
+def on_states(result: Run | Evaluation) -> str | None:
+    """Returns a line on the certificate from every state, if the game's states are listed."""
+    if (worst := result.worst_exploitability) is None:
+        return None
+    figure = f"{worst:.2g}" if worst < 1e40 else "unbounded"
+    return f"Over all {result.states:,} states, the exploitability from the worst is {figure}."
+
+
 def on_equilibria(run: Run) -> str | None:
     """Returns a line on the game's other equilibria, if it has any or all were asked for."""
     if run.seats[0].cooperation is not None and run.stages[-1].method == "solver":
@@ -175,7 +187,8 @@ def caveats(result: Run | Evaluation) -> list[str]:
         "The sample could have missed {}.": result.could_miss,
         "The exploitability has no upper bound, since {}.": result.unbounded_because,
     }
-    return [form.format(text) for form, text in said.items() if text]
+    found = [form.format(text) for form, text in said.items() if text]
+    return found + [_WITH_A_STATE] * (result.certificate == "restricted")
 
 
 def exploitability(result: Run | Evaluation) -> str:
@@ -237,6 +250,12 @@ def _status(run: Run) -> str:
     final = found and (found.fate == "settled" or (found.fate == "circles" and found.mutation))
     if final or (run.stages[-1].method != "gradient" and run.seats[0].cooperation is not None):
         why = "What evolved has a better reply, which evo evaluate shows."
+    elif run.states is not None and run.stages[-1].method == "solver":
+        why = "The search found no equilibrium, and this is the nearest."
+    elif run.states is not None and run.seats[0].strategy != "by state":
+        why = (
+            "These strategies play alike in every state, and a reply that looks at it does better."
+        )
     elif found and found.spirals_out:
         why = "On such an orbit the time average never converges: try another --method."
     return f"Not converged: {figure} is above {allowed}. {why}"
@@ -252,4 +271,6 @@ def is_time_average(run: Run) -> bool:
 
 def is_commonest(run: Run) -> bool:
     """Whether the answer is the population's commonest member, as a mixture is no strategy here."""
-    return is_time_average(run) and any(x.curves or x.cooperation is not None for x in run.seats)
+    return is_time_average(run) and (
+        run.states is not None or any(x.curves or x.cooperation is not None for x in run.seats)
+    )

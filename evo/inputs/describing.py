@@ -1,5 +1,6 @@
 """Describe a game as data, for listings and for a run's manifest."""
 
+from evo.core.engine import engine_of
 from evo.inputs.entries import names
 from evo.inputs.loading import Loaded
 from evo.results import DecisionInfo, GameInfo
@@ -7,7 +8,7 @@ from evo.strategies.spaces import space_of
 
 
 def game_info(loaded: Loaded) -> GameInfo:
-    game = loaded.game
+    game, states = loaded.game, engine_of(loaded.game).states
     plain = (bool, int, float, str, type(None))
     return GameInfo(
         name=game.name,
@@ -34,6 +35,8 @@ def game_info(loaded: Loaded) -> GameInfo:
         limits=dict(loaded.limits),
         strategies=(
             *space_of(game.seats[0].layout).classics,
-            *(n for n in names(loaded) if n != "equilibrium" or loaded.has_answer),
+            *(n for n in names(loaded) if n != "equilibrium" or loaded.has_answer or states),
         ),
+        start=states.start if states else None,
+        discount=states.discount if states else None,
     )

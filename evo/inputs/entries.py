@@ -12,9 +12,12 @@ import numpy as np
 
 from evo import results
 from evo.analytic.catalogue import Named
+from evo.core.engine import engine_of
+from evo.inputs.families import families_of
 from evo.inputs.loading import Loaded
 from evo.storage import store
-from evo.strategies import functions, shapes
+from evo.strategies import by_state, functions, shapes
+from evo.strategies.by_state import Ruled
 from evo.strategies.curve import Curve, padded
 from evo.strategies.domain import Layout
 from evo.strategies.errors import InputError, quoted, unknown
@@ -24,6 +27,7 @@ from evo.strategies.machines import Machine
 from evo.strategies.parametric import sketched
 from evo.strategies.spaces import space_of
 from evo.strategies.spelling import from_python
+from evo.strategies.state_families import takes
 from evo.strategies.text.parse import MOST_ENTRIES, action_name, parse
 from evo.strategies.text.write import to_text
 from evo.tournament.entry import Entry
@@ -91,6 +95,8 @@ def read_entry(
     if isinstance(given, results.Seat):
         if layout.is_repeated and given.strategy:
             return _written(loaded, given.strategy, layout)
+        if given.strategy == by_state.TEXT:
+            return _by_state(loaded, given, seat, family)
         return _from_seat(given, layout, family)
     if isinstance(given, functions.Family):
         raise InputError("a Family is many strategies: give its parameters, and it as family=")
@@ -98,8 +104,10 @@ def read_entry(
         return member_entry(family, jax.device_get(family.read(given)))
     if isinstance(given, Number) and family is None:
         return _from_text(loaded, str(given), seat)
-    curve = from_python(given, layout, family.name if family else None)
     name = getattr(given, "__name__", "<lambda>")
+    if layout.has_state and callable(given) and takes(given, 2):
+        return Entry(by_state.TEXT, Ruled.of(given, layout), None if name == "<lambda>" else name)
+    curve = from_python(given, layout, family.name if family else None)
     jagged = curve.terms.shape[1] * curve.terms.shape[2] > MOST_ENTRIES  # too long to paste back
     text = to_text(curve, layout, "table" if jagged else None)
     return Entry(text, curve, None if name == "<lambda>" else name)
@@ -145,6 +153,15 @@ def _from_text(loaded: Loaded, text: str, seat: int) -> Entry:
     actions = space.named_actions
     if text in actions:
         text = f"choose:{action_name(layout.domains[0], actions.index(text))}"
+    if text == by_state.TEXT:
+        raise InputError(
+            "a strategy that looks at the state has no text: give the run's folder or its result, "
+            "to evaluate, tournament or invade"
+        )
+    if text.lower() == "equilibrium" and layout.has_state and not loaded.has_answer:
+        if (solution := engine_of(loaded.game).solve()) is not None:
+            strategy = loaded.game.seated(solution.strategies)[seat]
+            return Entry(to_text(strategy, layout), strategy, "equilibrium")
     if text.lower() in named:
         texts = named[text.lower()]()
         if not (spelt := texts[seat % len(texts)]):
@@ -182,7 +199,7 @@ def _are_parameters(given: Any, family: Functions) -> bool:
 
 
 def _seat_in(run: results.Run, loaded: Loaded, seat: int) -> results.Seat:
-    if len({one.strategy for one in run.seats}) == 1:
+    if len(texts := {one.strategy for one in run.seats}) == 1 and by_state.TEXT not in texts:
         return run.seats[0]
     if len(run.seats) != len(loaded.game.seats):
         raise InputError(
@@ -190,6 +207,25 @@ def _seat_in(run: results.Run, loaded: Loaded, seat: int) -> results.Seat:
             f"{len(loaded.game.seats)}: give one of its seats"
         )
     return run.seats[seat]
+
+
+def _by_state(loaded: Loaded, given: results.Seat, seat: int, family: Family | None) -> Entry:
+    """Returns a result's strategy that looks at the state: as a family's member, or as a table."""
+    game, is_listed = loaded.game, "by_state" in results.extras(given)
+    if not game.has_state:
+        raise InputError(
+            f"seat {quoted(given.name)} looks at a state: give a strategy from this game"
+        )
+    if family is None and (game.inexact or not is_listed):
+        family = game.seated(families_of(game, "network"))[seat]
+    if isinstance(family, Functions) and given.params is not None:
+        with suppress(InputError):
+            return Entry(by_state.TEXT, family.apply(jax.device_get(family.read(given.params))))
+    if not is_listed:
+        raise InputError(
+            f"seat {quoted(given.name)} is a member of a family of your own: give that as family="
+        )
+    return Entry(by_state.TEXT, Ruled.of(results.state_table(given), game.seats[seat].layout))
 
 
 def _from_seat(seat: results.Seat, layout: Layout, family: Family | None) -> Entry:

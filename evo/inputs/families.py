@@ -17,6 +17,7 @@ from evo.strategies.families import FAMILIES, Family
 from evo.strategies.functions import MOST_DECISIONS, Functions, Neural, Own, Polyline
 from evo.strategies.network import PERCEPTRON, Network, SharedNetwork
 from evo.strategies.parametric import sketched
+from evo.strategies.state_families import OwnOfState, StateNetwork, takes_state
 
 FamilySpec: TypeAlias = str | PathLike[str] | functions.Family
 
@@ -55,7 +56,7 @@ def saved_as(spec: FamilySpec) -> str:
 
 def fingerprint(family: Functions) -> float:
     """Returns a checksum of the family's example parameters and of the strategy they give."""
-    areas = sketched(family.apply(family.example)).areas(family.layout.cells())
+    areas = np.asarray(family.sampled(sketched(family.apply(family.example))))
     numbers = np.concatenate([leaf.ravel() for leaf in (areas, *jax.tree.leaves(family.example))])
     return float(numbers @ np.cos(np.arange(len(numbers))))
 
@@ -70,8 +71,8 @@ def _fitted(seat: Seat, spec: FamilySpec, name: str) -> Family:
     if isinstance(spec, str) and spec in FAMILIES:
         return FAMILIES[spec](seat.layout)
     if isinstance(spec, Network):
-        histories = tuple((x.name, " ".join(x.after), *x.knows) for x in seat.decisions)
-        return _tried(SharedNetwork(seat.layout, histories=histories, source=spec, name=name))
+        network = StateNetwork if seat.layout.has_state else SharedNetwork
+        return _tried(network(seat.layout, histories=seat.histories, source=spec, name=name))
     if len(seat.decisions) > MOST_DECISIONS:
         raise InputError(
             f"seat {quoted(seat.name)} has {len(seat.decisions):,} decisions, and a family of "
@@ -79,6 +80,10 @@ def _fitted(seat: Seat, spec: FamilySpec, name: str) -> Family:
         )
     if not isinstance(spec, functions.Family):
         return _FUNCTIONS[str(spec)](seat.layout)
+    if takes_state(spec) and seat.layout.has_state:
+        family = OwnOfState(seat.layout, source=spec, name=name)
+        family.check(family.example)
+        return family
     return _tried(Own(seat.layout, source=spec, name=name))
 
 

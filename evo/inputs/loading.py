@@ -4,7 +4,7 @@ import logging
 import os
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import nullcontext
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cache, lru_cache, partial
 from os import PathLike
 from pathlib import Path
@@ -23,7 +23,7 @@ from evo.formats.efg import End, parse_efg
 from evo.formats.payoff_table import SUFFIXES, read_payoff_table
 from evo.formats.table import MOST_BYTES
 from evo.formats.text import naming, printable, read_text
-from evo.games import draw_or_stand, higher_lower, le_her, repeated, tree_file
+from evo.games import draw_or_stand, higher_lower, le_her, pig, repeated, tree_file
 from evo.inputs import table_games
 from evo.inputs.python_files import defined_in, edits_in, importing_from, split_address
 from evo.storage.store import MATRIX
@@ -33,7 +33,9 @@ from evo.tracing.observed_ranges import LARGEST_PAYOFF
 
 GameSpec: TypeAlias = str | PathLike[str] | Rules | ArrayLike
 
-BUILT_IN = {m.RULEBOOK.name: m.RULEBOOK for m in (draw_or_stand, higher_lower, le_her, repeated)}
+BUILT_IN = {
+    m.RULEBOOK.name: m.RULEBOOK for m in (draw_or_stand, higher_lower, le_her, pig, repeated)
+}
 _MOST_DOUBTS = 3
 
 
@@ -79,6 +81,8 @@ def load(spec: GameSpec, rules: Mapping[str, RuleValue] | None = None) -> Loaded
     if text.lower() == (book := repeated.RULEBOOK).name:
         game = book.game(rules)
         return Loaded(game, book.name, None, lambda: None, False, {}, book.summary, repeated.LIMITS)
+    if text.lower() == (book := pig.RULEBOOK).name:
+        return _written(book, rules, book.name, None)
     if text.lower() in BUILT_IN:
         book = BUILT_IN[text.lower()]
         game = book.game(rules)
@@ -175,8 +179,16 @@ def _written(
         book.rules._known is not None,
         summary=book.summary,
         limits=book.limits,
-        from_rules=lambda: game,
+        from_rules=None if game.has_state else lambda: game,
     )
+
+
+def outline(name: str) -> Loaded:
+    """Returns a built-in game for describing it, which needs none of its states to be listed."""
+    if not (book := BUILT_IN[name]).has_state:
+        return load(name)
+    game = replace(book.from_rules(rules := book.settle({}), unfold=False), rules=rules)
+    return Loaded(game, name, None, lambda: None, False, {}, book.summary, book.limits)
 
 
 @lru_cache(maxsize=16)

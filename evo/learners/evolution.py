@@ -29,7 +29,6 @@ from evo.learners.protocol import (
     Task,
     Tick,
     affordable,
-    counterfactual,
 )
 from evo.strategies.arrays import Array, pick, stack_trees
 from evo.strategies.curve import Curve
@@ -233,7 +232,7 @@ class Evolution(Learner):
         if payoffs.noisy:
             rivals = tuple(payoffs.as_curve(drawn(s, ())) for s in range(len(game.seats)))
             rows = jax.vmap(payoffs.as_curve)(entrants)
-            return counterfactual(payoffs).scores(seat, rows, rivals, tick.draw)
+            return payoffs.scores(seat, rows, rivals, tick.draw)
         opponents = [None if s == seat else met(s) for s in range(len(game.seats))]
 
         def fitness(own: Strategy, payoffs: Payoffs, opponents: list[Strategy | None]) -> Array:

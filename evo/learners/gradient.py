@@ -111,7 +111,10 @@ class Gradient(Learner):
             )
         if not payoffs.noisy:
             return affordable(20_000, 2.5e10, 2 * payoffs.cost)
-        return 400 if not family.moves_edges else 160 if payoffs.quasi and task.warm else 512
+        usual = 400 if not family.moves_edges else 160 if payoffs.quasi and task.warm else 512
+        return (
+            usual if task.game.is_linear else affordable(usual, 1e10, task.replicas * payoffs.cost)
+        )
 
     @classmethod
     def build(cls, task: Task, options: Options) -> Self:
@@ -297,5 +300,5 @@ class Gradient(Learner):
 
 
 def _is_smooth(task: Task) -> bool:
-    """Whether smoothing is skipped: for free-form families, and for histories, which lack order."""
-    return task.families[0].free_form or task.game.is_repeated
+    """Whether smoothing is skipped: for free-form families, and where payoffs are not linear."""
+    return task.families[0].free_form or not task.game.is_linear

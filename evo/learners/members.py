@@ -148,7 +148,7 @@ def entrants_of(task: Task, population: int, default: int) -> tuple[Entrants, ..
 
 def members_of(task: Task, population: int, default: int) -> Members:
     """Returns each role's population: whole strategies, a grid of thresholds, or pure actions."""
-    if task.rosters or task.game.is_repeated:
+    if task.rosters or not task.game.is_linear:
         return entrants_of(task, population, default)
     return tuple(
         Thresholds(layout, population or space_of(layout).natural_size(default))

@@ -20,9 +20,11 @@ _MEANINGS = {
 
 
 def charts(saved: Saved) -> Iterator[Chart]:
+    if saved.run.states is not None and saved.own_label == "solved":
+        return
     timeline = Timeline(saved.run.stages, saved.history.exploitability)
     yield _exploitability(saved, timeline)
-    if not saved.history.cooperation:
+    if not saved.history.cooperation and all(role.decisions for role in saved.roles):
         yield _parameters(saved, timeline)
     temperature = saved.history.temperature
     if (temperature.values[temperature.steps > 0] > 0).any():
@@ -57,7 +59,12 @@ def _exploitability(saved: Saved, timeline: Timeline) -> Chart:
     caption = "What a best reply would gain, averaged over the seats. At an equilibrium it is zero."
     if zero.any():
         caption += " Zeros, which a log scale lacks, are drawn along the bottom."
-    if run.certificate == "estimated":
+    if run.states is not None:
+        caption += (
+            " In a large game the curve counts only simple replies, found by simulation, so the"
+            " verdict's figure may be far higher."
+        )
+    elif run.certificate == "estimated":
         caption += (
             " The curve is that of a binned sample of the game, so it has a noise floor."
             " The verdict rests on a more careful estimate."

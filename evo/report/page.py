@@ -3,15 +3,28 @@
 from collections.abc import Mapping
 
 from evo.explain import population_words, verdict
-from evo.report import decisions, learning, plane, population, portrait, shares, tables, tournament
+from evo.report import (
+    decisions,
+    learning,
+    plane,
+    policy,
+    population,
+    portrait,
+    shares,
+    tables,
+    tournament,
+)
 from evo.report.chart import Chart
 from evo.report.saved import Saved
 from evo.report.templating import fill
+from evo.results import extras
 
 
-def charts(saved: Saved) -> dict[str, list[Chart]]:
+def charts(saved: Saved, section: policy.Section | None = None) -> dict[str, list[Chart]]:
     """Returns every chart of a run, by the section of the page that it belongs in."""
+    listed = [role.learned for role in saved.roles if "by_state" in extras(role.learned)]
     return {
+        "policy": list(policy.charts(listed, section or policy.Section())),
         "dynamics": [*shares.charts(saved), *portrait.charts(saved)],
         "learning": list(learning.charts(saved)),
         "population": list(population.charts(saved)),
@@ -34,6 +47,7 @@ def render(saved: Saved, sections: Mapping[str, list[Chart]], images: Mapping[st
         verdict=verdict.sentence(run),
         caveats=verdict.caveats(run),
         empty_threat=verdict.empty_threat_warning(run),
+        on_states=verdict.on_states(run),
         between=verdict.between(run),
         exact_value=verdict.exact_value,
         comparisons=[tables.comparison(saved, role) for role in saved.roles],

@@ -23,9 +23,10 @@ def _mixed_card(role: Role) -> int | None:
 
     Any known strategy is used in place of the learned one, which may not have converged.
     """
-    decision, *others = role.decisions
-    domain = decision.domain
-    if others or not domain.whole or domain.blind or domain.replies or len(domain.actions) != 2:
+    if len(role.decisions) != 1:
+        return None
+    domain = (decision := role.decisions[0]).domain
+    if not domain.whole or domain.blind or domain.replies or len(domain.actions) != 2:
         return None
     first = (decision.known or decision.learned).heights[0, :, 0]
     place = int(first.sum())

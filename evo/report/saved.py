@@ -7,7 +7,7 @@ from evo.explain import verdict
 from evo.report import traces
 from evo.results import DecisionInfo, Run, Seat, Tournament
 from evo.storage import store
-from evo.strategies import shapes
+from evo.strategies import by_state, shapes
 from evo.strategies.arrays import Array
 from evo.strategies.curve import Curve
 from evo.strategies.domain import Domain, Layout
@@ -63,7 +63,7 @@ class Saved:
     roles: tuple[Role, ...]
     tournament: Tournament
     closing: Tournament | None
-    """The closing round robin, which a run saved in format 1 lacks."""
+    """The closing round robin. A run in format 1 lacks it, and so does a large game with a state."""
     history: traces.History
     populations: tuple[traces.Trace, ...]
     orbits: tuple[tuple[Array, Array], ...] = ()
@@ -127,6 +127,8 @@ def _roles(manifest: store.Manifest, run: Run) -> tuple[Role, ...]:
 def _decisions(
     role: str, infos: tuple[DecisionInfo, ...], learned: Seat, known: Seat | None
 ) -> tuple[Decision, ...]:
+    if learned.strategy == by_state.TEXT:
+        return ()
     layout = layout_of(infos)
     try:
         ours = parse(learned.strategy or "", layout)

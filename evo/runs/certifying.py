@@ -24,6 +24,7 @@ from evo.runs.solvers import is_solver
 from evo.storage import history
 from evo.storage.checkpoint import Progress
 from evo.strategies import shapes
+from evo.strategies.by_state import Ruled
 from evo.strategies.curve import Curve
 from evo.strategies.families import Family, Intervals
 from evo.strategies.functions import Functions
@@ -81,6 +82,8 @@ def result(job: Job, progress: Progress, table: results.Tournament) -> results.R
         could_miss=first.certificate.could_miss,
         unbounded_because=first.certificate.unbounded,
         payoff_scale=first.certificate.scale,
+        states=states.listed if (states := engine_of(game).states) else None,
+        worst_exploitability=first.certificate.at_worst,
         tournament=results.Opening(
             entrants=len(table.standings),
             games=table.games,
@@ -220,7 +223,7 @@ def certified(
 def _with_parameters(
     seat: results.Seat, family: Family, strategy: Strategy, curve: Curve
 ) -> results.Seat:
-    if isinstance(strategy, Machine):  # no family has its parameters
+    if isinstance(strategy, Machine | Ruled):  # no family has its parameters
         return seat
     if not isinstance(family, Functions):
         return results.attach(seat, params=to_arrays(curve, family.layout, family.name))

@@ -18,6 +18,7 @@ from evo.inputs.settings import Settings
 from evo.runs.options import OF_SOME_METHODS, check_methods
 from evo.runs.solvers import is_solver, solve
 from evo.strategies.errors import InputError
+from evo.strategies.spaces import space_of
 
 _MOST_PATHS_REFINED = 256
 
@@ -54,7 +55,9 @@ def choose(
     ranks = engine.boundaries.ranks() if ranked and engine.boundaries else None
     monotone = used.get("monotone")
     if monotone is None:
-        monotone = not solves and is_monotone(ranks.game if ranks else game, settings.seed)
+        monotone = not (solves or game.has_state) and is_monotone(
+            ranks.game if ranks else game, settings.seed
+        )
     if not methods:
         methods = _learning_methods(game, settings, monotone=monotone, free_form=free_form)
     check_methods(game, settings, methods, has_roster=has_roster)
@@ -66,6 +69,11 @@ def choose(
             f"method solver finds no exact equilibrium of {game.name}{why}: leave out --method"
         )
     return Methods(methods, monotone, ranks, solution)
+
+
+def has_thresholds(game: Game) -> bool:
+    """Whether every seat chooses between two actions on a card, so that thresholds make sense."""
+    return all(space_of(me.layout).has_thresholds for me in game.roles)
 
 
 def _asks_for_learning(settings: Settings) -> bool:
@@ -102,7 +110,7 @@ def _solving_methods(game: Game, settings: Settings) -> tuple[tuple[str, ...], S
     if (found := engine.solve(patient=False)) is not None:
         return ("solver",), found
     if not game.is_linear:
-        return ("refinement",), None
+        return () if game.has_state else ("refinement",), None
     exact = engine.exact_payoffs()
     if isinstance(exact, FinitePayoffs) and game.units.opposed:
         return ("regret",), None
@@ -123,7 +131,10 @@ def _learning_methods(
         return ("moran",) if settings.individuals or settings.intensity else ("replicator",)
     if settings.selection or settings.crossover:
         return ("evolution",)
-    if free_form or not game.is_linear or settings.optimizer or settings.learning_rate:
+    asks_gradient = free_form or settings.optimizer or settings.learning_rate
+    if game.has_state and not asks_gradient and (settings.family or has_thresholds(game)):
+        return ("evolution",)
+    if asks_gradient or not game.is_linear:
         return ("gradient",)
     if monotone:
         return ("fictitious-play", "gradient")

@@ -26,7 +26,9 @@ def is_sampled(game: Game, payoffs: str | None) -> bool:
         raise InputError(
             f"{game.name} has no exact payoffs, since {game.inexact}: leave out --payoffs"
         )
-    return checked("payoffs", payoffs) == "sampled" and bool(game.chance or game.is_repeated)
+    return checked("payoffs", payoffs) == "sampled" and bool(
+        game.chance or game.is_repeated or game.has_state
+    )
 
 
 def check_exact(game: Game, payoffs: str | None) -> None:

@@ -19,7 +19,7 @@ from evo.jax_utils.compiling import power_of_two
 from evo.learners import extensive_form_class, learner_class
 from evo.learners.protocol import REPLICAS, Learner, Options, Roster, Task
 from evo.runs import solvers
-from evo.runs.choosing import Methods
+from evo.runs.choosing import Methods, has_thresholds
 from evo.runs.options import is_sampled, options_of
 from evo.runs.solvers import is_solver
 from evo.strategies.errors import InputError
@@ -167,7 +167,7 @@ class Plan:
             return {
                 "method": stage.name,
                 "family": saved_as(self.settings.family)
-                if isinstance(family, Own | SharedNetwork)
+                if self.settings.family and isinstance(family, Own | SharedNetwork)
                 else family.name,
                 "tolerance": stage.tolerance,
                 **options,
@@ -206,8 +206,11 @@ def plan(
     elif methods == ("solver",):
         kind = "exact"
     else:
-        has_exact = "refinement" not in methods and engine_of(game).exact_payoffs() is not None
-        kind = "exact" if has_exact else "estimated"
+        engine = engine_of(game)
+        is_exact = all(map(engine.learns_exactly, methods))
+        is_exact |= settings.payoffs == "exact" and engine.exact_payoffs() is not None
+        inexact = "sampled" if game.has_state else "estimated"
+        kind = "exact" if is_exact and "refinement" not in methods else inexact
     kind = used.get("payoffs", kind)
     if settings.payoffs == "exact" and kind != "exact":
         raise InputError(
@@ -299,6 +302,12 @@ def _family(made: Plan, solution: Solution | None, index: int, recorded: str | N
     if game.has_amounts:
         return chosen or Polyline.name
     if game.is_repeated:
+        return (method.uses_family and chosen) or "table"
+    if game.has_state and method.uses_family and not chosen and has_thresholds(game):
+        return "threshold"
+    if game.has_state and method.name == "gradient":
+        return chosen or SharedNetwork.name
+    if game.has_state:
         return (method.uses_family and chosen) or "table"
     if made.rosters and method.averages:  # a mixture of entrants may have any shape
         return chosen or "table"

@@ -12,7 +12,7 @@ from evo.core.engine import engine_of
 from evo.core.finite import FinitePayoffs
 from evo.core.host_payoffs import HostPayoffs
 from evo.explain import verdict
-from evo.inputs.entrants import grid_entries
+from evo.inputs.entrants import DEFAULT_POPULATION, grid_entries
 from evo.inputs.entries import read_entry
 from evo.inputs.loading import Loaded
 from evo.jax_utils import bits
@@ -32,6 +32,8 @@ _GAMES, _NANOSECONDS = 2**17, 5e8
 _SAVED_ENTRANTS = 65
 """The saved table is thinned to this many a side, which is all that a heat map can show."""
 _FEW_ENTRANTS = 5
+_SHARE = 8
+"""In a game with a state, these round robins get 1/8 of the time of one that was asked for."""
 _MOST_SEEDS, _MOST_STAGES = 4, 2
 
 
@@ -40,6 +42,8 @@ def opening_size(plan: Plan) -> tuple[list[int], int]:
     game, settings, first = plan.game, plan.settings, plan.stages[0]
     usual = (first.method if isinstance(first, LearningStage) else Learner).population_size
     sizes = [settings.population or space_of(s.layout).natural_size(usual) for s in game.roles]
+    if game.has_state:
+        return _opening_with_state(plan, sizes)
     if plan.methods[0] == "solver" and not (settings.games or settings.population):
         # Nothing else is compiled in such a run. A seat that acts twice costs a pass a pairing.
         most = usual if all(me.longest == 1 for me in game.seats) else _FEW_ENTRANTS
@@ -51,6 +55,18 @@ def opening_size(plan: Plan) -> tuple[list[int], int]:
     return sizes, settings.games or round_robin.default_games(game, sizes, "shared", _GAMES)
 
 
+def _opening_with_state(plan: Plan, sizes: list[int]) -> tuple[list[int], int]:
+    """Returns `opening_size`: a field that is small enough to be exact, to save compiling."""
+    game, settings = plan.game, plan.settings
+    limits = [max(sizes)] if settings.population else [DEFAULT_POPULATION, _FEW_ENTRANTS, 2]
+    fields = [[min(size, most) for size in sizes] for most in limits]
+    for field in [] if settings.games else fields:
+        if engine_of(game).plays_exactly(_SHARE * field[0] * field[-1]):
+            return field, 0
+    usual = round_robin.default_games(game, fields[0], "shared", _GAMES) // _SHARE
+    return fields[0], settings.games or max(64, usual)
+
+
 def opening(plan: Plan, listen: Listener) -> results.Tournament:
     """Plays the opening round robin on an even grid of strategies. All cluster processes join."""
     game, (sizes, games) = plan.game, opening_size(plan)
@@ -58,7 +74,9 @@ def opening(plan: Plan, listen: Listener) -> results.Tournament:
     exact = None
     if not games and plan.methods[0] == "solver":
         exact = engine_of(game).host_payoffs()
-    elif not (games and game.chance):  # if nothing is dealt, there is nothing to simulate
+    elif not (
+        games and (game.chance or game.has_state)
+    ):  # if nothing is dealt, there is nothing to simulate
         exact = engine_of(game).exact_payoffs()
     table = _held(plan, entries, exact, advancing(listen, "round robin"))
     if game.chance:
@@ -76,19 +94,29 @@ def opening(plan: Plan, listen: Listener) -> results.Tournament:
     )
 
 
-def closing(loaded: Loaded, plan: Plan, progress: Progress, run: results.Run) -> results.Tournament:
-    """Plays the run's strategies against their start, earlier stages and the opening's winner."""
+def closing(
+    loaded: Loaded, plan: Plan, progress: Progress, run: results.Run
+) -> results.Tournament | None:
+    """Plays the run's strategies against their start, earlier stages and the opening's winner.
+
+    It returns None for a large game with a state that was solved, where that would take too long.
+    """
     game, repeats = plan.game, (run.repeats or ())[:_MOST_SEEDS]
+    is_slow = game.has_state and not engine_of(game).plays_exactly(_SHARE * 4)
+    if is_slow and plan.methods[0] == "solver":
+        return None
     named = {f"seed {n}": one.seats for n, one in enumerate(repeats)}
     named = named or {verdict.how_found(run): run.seats}
     named |= {f"after {stage.method}": stage.seats for stage in run.stages[:-1][-_MOST_STAGES:]}
+
+    families = plan.stages[-1].families if game.has_state else ()
 
     def entries(role: int) -> list[Entry]:
         me = game.roles[role]
         given = {name: seats[role] for name, seats in named.items()}
         winner = next(s.strategy for s in run.tournament.standings if s.seat == me.name)
         found = [
-            read_entry(loaded, strategy, role)._replace(name=name)
+            read_entry(loaded, strategy, role, families)._replace(name=name)
             for name, strategy in (given | {"opening best": winner}).items()
         ]
         starts = [sketched(first[role]) for first in progress.first]
@@ -100,7 +128,7 @@ def closing(loaded: Loaded, plan: Plan, progress: Progress, run: results.Run) ->
         if plan.methods[0] == "solver"
         else engine_of(game).exact_payoffs()
     )
-    return _held(plan, field, exact, lambda share: None)
+    return _held(plan, field, None if is_slow else exact, lambda share: None)
 
 
 def _held(

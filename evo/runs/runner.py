@@ -33,6 +33,7 @@ from evo.runs.plan import LearningStage
 from evo.storage import carrying, checkpoint, history, parameters, paths, store
 from evo.storage.checkpoint import Progress
 from evo.strategies.arrays import Array
+from evo.strategies.by_state import Ruled
 from evo.strategies.errors import InputError, quoted
 from evo.strategies.functions import Functions
 from evo.strategies.parametric import Parametric, Strategy
@@ -154,7 +155,8 @@ def _play(
     closing = round_robins.closing(job.loaded, job.plan, progress, run)  # all processes join in
     if peers.is_first():
         _save(job, progress, folder)
-        store.write_record(folder / store.CLOSING, closing)
+        if closing is not None:
+            store.write_record(folder / store.CLOSING, closing)
         if shares:
             write_rows(folder / store.SHARES, shares)
         parameters.save(folder / store.PARAMETERS, run)
@@ -163,7 +165,9 @@ def _play(
 
 
 def _save(job: Job, progress: Progress, folder: Path) -> None:
-    checkpoint.save(folder / store.CHECKPOINT, progress, _state_formats(job))
+    # A table over states is saved with the result. Until then, resuming solves the game again.
+    if not any(isinstance(x, Ruled) for start in progress.starts for x in start):
+        checkpoint.save(folder / store.CHECKPOINT, progress, _state_formats(job))
     if progress.moments:
         roles = [role.name for role in job.plan.game.roles]
         write_rows(folder / store.HISTORY, history.history_rows(roles, progress.moments))

@@ -13,13 +13,15 @@ from evo.core.engine import engine_of
 from evo.core.game import Assessment, Game, Profile, Seat
 from evo.core.host_payoffs import HostCounterfactuals
 from evo.engines.closed_forms import Forms, prove
-from evo.explain import machine_words
+from evo.explain import machine_words, state_words
 from evo.explain.strategy_words import Wording
 from evo.runs.off_path_play import threats
 from evo.strategies import amounts, shapes
 from evo.strategies.arrays import Array
+from evo.strategies.by_state import ByState
 from evo.strategies.curve import Curve
-from evo.strategies.domain import Domain
+from evo.strategies.domain import Domain, Layout
+from evo.strategies.state_tables import StateTable
 from evo.strategies.text.write import to_text
 
 _NEVER = 1e-7
@@ -92,13 +94,14 @@ def certified_seats(
     """
     roles, rare = len(game.roles), rarest_said(certificate)
     proved = prove(game, profile[:roles]) if equilibrium and certificate.kind == "exact" else None
+    values = engine_of(game).proved_values(profile) if equilibrium else None
     held = threats(game, profile, certificate, rare) if equilibrium else {}
     in_full = perfect and sum(len(me.decisions) for me in game.roles) <= _MOST_ADVISED
 
     def words(seat: int, assessment: Assessment | None, forms: Forms | None) -> tuple[str, ...]:
         me = game.seats[seat]
         if assessment is None:
-            return sentences(me, profile[seat], None, rare)
+            return sentences(me, profile[seat], None, rare, table=certificate.seats[seat].by_state)
         own = {d: (assessment.reach, why) for (s, d), why in held.items() if s == seat % roles}
         visits = assessment.visits
         if in_full:
@@ -115,7 +118,10 @@ def certified_seats(
         result = replace(result, value_stderr=found.value_stderr, cooperation=rate)
         if certificate.kind == "exact" and found.assessment is not None:
             result = replace(result, unreached=_unreached(found.assessment.visits))
-        return with_forms(game.seats[seat], result, forms) if forms else result
+        result = with_forms(game.seats[seat], result, forms) if forms else result
+        result = replace(result, exact_value=str(values[seat])) if values else result
+        # In a symmetric game the first seat's table stands for all.
+        return results.attach(result, by_state=found.by_state.arrays) if found.by_state else result
 
     return tuple(map(one, range(len(profile))))
 
@@ -126,7 +132,11 @@ def _possible_cards(game: Game, seat: int) -> Curve:
     payoffs = engine_of(game).host_payoffs()
     if isinstance(payoffs, HostCounterfactuals):
         return payoffs.arrivals(at_random, seat)
-    layout = game.seats[seat].layout
+    return _even_cards(game.seats[seat].layout)
+
+
+def _even_cards(layout: Layout) -> Curve:
+    """Returns the density in which all of a decision's cards are equally likely."""
     cells = layout.cells()
     return Curve.steps(cells, (np.ones_like(np.diff(cells)) / layout.span)[..., None])
 
@@ -190,16 +200,21 @@ def sentences(
     held: Mapping[int, tuple[Curve, str]] | None = None,
     *,
     checked: bool = True,
+    table: StateTable | None = None,
 ) -> tuple[str, ...]:
     """Returns a sentence that describes the strategy at each of the seat's decisions.
 
-    `visits` is the density of its cards in play, or None for an automaton, which sees no card.
+    `visits` is the density of its cards in play, or None for an automaton or in a game with a state.
+    There, `table` may have the strategy's play in every state.
     For a decision that the other seats avoid, `held` has its cards and any effect on their play.
     Unless play there was `checked`, the sentence says so.
     """
     who = me.name[:1].upper() + me.name[1:]
     if not me.has_choice:
         return (f"{who} has no choice to make.",)
+    if isinstance(strategy, ByState):
+        return state_words.sentences(who, table)
+    visits = _even_cards(me.layout) if me.layout.has_state else visits
     if visits is None:
         return (f"{who} {machine_words.describe(strategy, me.layout.domains[0])}.",)
     met = visits.total()[:, 0] >= rare

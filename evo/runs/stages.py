@@ -55,7 +55,8 @@ def _solve(plan: Plan, stage: SolvingStage, progress: Progress, listen: Listener
         listen(stage.name, step, f"exploitability {progress.moments[-1].exploitability:.1e}")
         return progress.moments[-len(repeats)].exploitability
 
-    record(0, [at_random for _ in repeats], width=np.inf)
+    if not game.has_state:  # a best response to random play would take as long as solving it
+        record(0, [at_random for _ in repeats], width=np.inf)
     solutions = (plan.solution(repeat) for repeat in repeats)
     answers = [at_random if found is None else found.strategies for found in solutions]
     exploitability = record(1, answers, WIDTH)

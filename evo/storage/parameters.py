@@ -3,6 +3,7 @@
 import io
 import json
 from collections.abc import Mapping, Sequence
+from functools import cache
 from pathlib import Path
 from typing import Any
 
@@ -13,15 +14,19 @@ from evo.formats.atomic import write_atomically
 
 _INDEX = "index"
 """The entry that holds, as JSON, each seat's trees with the name of an array at every leaf."""
+_LARGE = 2**12
 
 
 def save(path: Path, run: results.Run) -> None:
     arrays: dict[str, Any] = {}
+    names: dict[int, str] = {}  # seats share the arrays that list a game's states
 
     def named(tree: Any, name: str) -> Any:
+        if isinstance(tree, np.ndarray) and tree.size > _LARGE and id(tree) in names:
+            return names[id(tree)]
         if isinstance(tree, np.ndarray | np.generic | float):
             name += "'" * sum(key.rstrip("'") == name for key in arrays)
-            arrays[name] = tree
+            arrays[name], names[id(tree)] = tree, name
             return name
         parts = _children(tree)
         if isinstance(parts, Mapping):
@@ -40,13 +45,14 @@ def save(path: Path, run: results.Run) -> None:
 def restore(path: Path, run: results.Run) -> None:
     """Attaches the saved parameters to the run's seats. A model becomes plain dicts and tuples."""
     with np.load(io.BytesIO(path.read_bytes()), allow_pickle=False) as archive:
+        read = cache(archive.__getitem__)
 
         def built(tree: Any) -> Any:
             if isinstance(tree, dict):
                 return {key: built(part) for key, part in tree.items()}
             if isinstance(tree, list):
                 return tuple(map(built, tree))
-            return tree and archive[tree][()]
+            return tree and read(tree)[()]
 
         saved = built(json.loads(archive[_INDEX].tobytes()))
     for seats, extras in zip([run.seats, *_repeats(run)], [saved[0], *saved], strict=True):

@@ -17,6 +17,7 @@ from evo.ratings.match_elo import EloFit
 from evo.strategies.arrays import Array
 from evo.strategies.parametric import Strategy, tabulated
 from evo.tournament import round_robin, standings
+from evo.tournament.batches import Sampled
 from evo.tournament.entry import Entry, batches_of, mixtures
 from evo.tournament.remarks import on_matches, remarks
 from evo.tournament.round_robin import Sampling
@@ -46,21 +47,22 @@ def hold(
         np.fill_diagonal(tables[0].stderr, 0)
     if played < len(entries):
         tables.append(round_robin.from_across(game.constant_sum, tables[0]))
-    seconds = time.perf_counter() - began
+    seconds, sampled = time.perf_counter() - began, isinstance(how, Sampling)
+    cautions = engine_of(game).notes_on_simulation(tables[0].means) if sampled else ()
     actions = _pure_actions(game, entrants)
     if actions is not None:
         entries = list(map(_named, entries, game.roles, actions))
     table_results = game.table.results if rated and game.table else None
     fits, on_log = _fits_to_log(game, actions) if rated else (None, [])
     rankings, notes = standings.rank(
-        game,
+        _as_played(game, tables),
         tables,
         rated=rated,
         alpha=alpha,
         results=table_results,
         known_elo=None if fits is None else tuple(fit.ratings for fit in fits),
     )
-    notes += on_log
+    notes += [*on_log, *cautions]
     if counted := engine_of(game).cooperation:
         for place, ranking in enumerate(rankings):
             ranking.measures["cooperation"] = cooperation(counted, place, entrants).mean(axis=1)
@@ -69,7 +71,6 @@ def hold(
         # The unrated round robin that opens a run is simulated whatever --payoffs says.
         lines = remarks(role, ranking, table, has_exact=rated and game.inexact is None)
         notes += [f"{seat.name}: {line}" if len(entries) > 1 else line for line in lines]
-    sampled = isinstance(how, Sampling)
     rows, columns = [entry.text for entry in entries[0]], _columns(game, entries)
     means, stderr = tables[0].means, tables[0].stderr
     theirs = tables[1].means.T if len(game.seats) == len(tables) == 2 else None
@@ -97,6 +98,15 @@ def hold(
         notes=tuple(notes),
     )
     return results.attach(found, column_payoffs=theirs)
+
+
+def _as_played(game: Game, tables: Sequence[Sampled]) -> Game:
+    """Returns the game, with a constant sum if only endless play could break it and none did."""
+    if game.duel or not (game.has_state and game.units.opposed):
+        return game
+    sums = tables[0].means + tables[-1].means.T
+    is_constant = np.ptp(sums) <= 1e-6 * game.payoff_range
+    return replace(game, constant_sum=float(sums.mean().round(9))) if is_constant else game
 
 
 def with_error_bars(table: results.Tournament) -> results.Tournament:

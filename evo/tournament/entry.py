@@ -8,6 +8,7 @@ import jax
 import numpy as np
 
 from evo.core.game import Game
+from evo.strategies import by_state
 from evo.strategies.arrays import Array, stack_trees
 from evo.strategies.curve import Curve
 from evo.strategies.domain import Layout
@@ -48,7 +49,9 @@ def batch_of(entries: Sequence[Entry], layout: Layout) -> Strategy:
         return stack_trees(strategies)
     curves = [narrowed(resolved(strategy)) for strategy in strategies]
     check_size(len(entries), size_in_batch(curves))
-    return stacked(curves, layout.domains[0])
+    return (
+        by_state.stacked(curves, layout) if layout.has_state else stacked(curves, layout.domains[0])
+    )
 
 
 def narrowed(strategy: Curve) -> Curve:

@@ -16,7 +16,7 @@ from evo.listeners import if_slow
 from evo.strategies.errors import InputError
 from evo.tracing.mistakes import Mistake
 from evo.tracing.questions import Question
-from evo.tracing.replay import Abandoned, Node, Script
+from evo.tracing.replay import WITH_A_STATE, Abandoned, Node, Script
 from evo.tracing.samples import Sample
 from evo.tracing.terms import Term
 
@@ -209,7 +209,7 @@ class Explorer:
         else:
             self._report(paths / max(2 * paths + 1, self._forecast or 0), f"{paths:,} paths")
             return
-        fix = "give it fewer choices, and fewer conditions on cards"
+        fix = f"give it fewer choices, and fewer conditions on cards. {WITH_A_STATE}"
         raise TooLarge(self.script.file, near.line if near else None, f"the game has {size}", fix)
 
     def _leaves(self) -> float:

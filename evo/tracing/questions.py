@@ -157,14 +157,14 @@ def read_question(
     question = Question(
         seats.index(seat),
         str(name),
-        _action_names(options),
+        action_names(options),
         seen,
-        None if within is None else _checked_range(within),
+        None if within is None else checked_range(within),
         labels,
         tuple(facts),
         line,
         known=(known, *(value for _, value in also)),
-        menu=tuple(map(_action_value, options)),
+        menu=tuple(map(action_value, options)),
         seen_at=seen_at,
     )
     if any(fact.continuous for fact in facts) or UNPRINTABLE in str((name, *labels)):
@@ -173,6 +173,10 @@ def read_question(
 
 
 def read_payoffs(card_trace: CardTrace, returned: Any, seats: int) -> tuple[Term, ...]:
+    if type(returned).__name__ == "Next":
+        raise InputError(
+            "Next is for a game with a state: add start= to @game, and take (deal, ask, state)"
+        )
     if returned is None or isinstance(returned, str | Mapping):
         what = "no return" if returned is None else f"a {type(returned).__name__}"
         raise InputError(f"the game ends with {what}: return each seat's payoff, in seat order")
@@ -226,15 +230,15 @@ class _Dot:
 _DOT = _Dot()
 
 
-def _action_value(option: Any) -> Hashable:
+def action_value(option: Any) -> Hashable:
     if type(option) is CardTracer and option.term is not None:
         return option.value()  # type: ignore[no-any-return]
     if isinstance(option, tuple | list):
-        return tuple(map(_action_value, option))
+        return tuple(map(action_value, option))
     return option if isinstance(option, str | int | float | Fraction | np.number) else str(option)
 
 
-def _action_names(options: Sequence[object]) -> tuple[str, ...]:
+def action_names(options: Sequence[object]) -> tuple[str, ...]:
     names = tuple(
         "-".join(map(str, option)) if isinstance(option, tuple) else str(option)
         for option in options
@@ -246,7 +250,7 @@ def _action_names(options: Sequence[object]) -> tuple[str, ...]:
     return names
 
 
-def _checked_range(within: Any) -> tuple[float, float]:
+def checked_range(within: Any) -> tuple[float, float]:
     try:
         low, high = map(float, within)
     except (TypeError, ValueError):

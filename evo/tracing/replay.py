@@ -35,6 +35,7 @@ MOST_DEALT = 64
 MOST_ASKED, MOST_STEPS = 256, 2048
 MOST_AMOUNTS = 10
 """The most continuous actions in one play of a game."""
+WITH_A_STATE = "If histories meet in one position, write one step of it, with start= and Next"
 OWN_CHANCE = "take all chance from deal, and keep no state between games"
 
 Payoffs: TypeAlias = tuple[Term, ...]
@@ -143,7 +144,7 @@ class Script:
         except Abandoned:
             return None
         try:
-            payoffs = read_payoffs(self.card_trace, returned, len(self.seats))
+            payoffs = self._read_ending(returned)
             self._check(payoffs)
         except Abandoned:
             return None
@@ -158,6 +159,9 @@ class Script:
             self.inverting.add(ending)
         return ending
 
+    def _read_ending(self, returned: Any) -> Payoffs:
+        return read_payoffs(self.card_trace, returned, len(self.seats))
+
     def forget_path(self) -> None:
         """Make it an error to use a card that the rules have kept from the last play."""
         self._choose = _nowhere
@@ -165,9 +169,9 @@ class Script:
 
     def confirm(self, ending: Node) -> None:
         """Replays the path to `ending`, and raises `Mistake` if the rules behave differently."""
-        self._choose, self._strict, before = _nowhere, True, _generators()
+        self._choose, self._strict, before = _nowhere, True, generators()
         payoffs = read_payoffs(self.card_trace, self._play(ending.path()[1:]), len(self.seats))
-        if payoffs != ending.step or _generators() != before:
+        if payoffs != ending.step or generators() != before:
             problem = f"the same deal and actions can give another result: {OWN_CHANCE}"
             raise Mistake(self.file, self.last_line((ending.parent, ending.outcome)), problem)
 
@@ -245,7 +249,7 @@ class Script:
         if self._asked > MOST_ASKED:
             raise InputError(
                 f"the game is still going after {MOST_ASKED} decisions: "
-                "bound the loop, so that it ends whatever the seats choose"
+                f"bound the loop, so that it ends whatever the seats choose. {WITH_A_STATE}"
             )
         return options[self._take(step)]
 
@@ -299,7 +303,8 @@ class Script:
             return outcome
         if self._steps > MOST_STEPS:
             raise InputError(
-                f"the game is still going after {MOST_STEPS:,} conditions: give this loop a bound"
+                f"the game is still going after {MOST_STEPS:,} conditions: give this loop a bound. "
+                f"{WITH_A_STATE}"
             )
         if self._choose is _nowhere:
             raise InputError(f"the same actions led somewhere else: {OWN_CHANCE}")
@@ -355,7 +360,7 @@ def _nowhere(node: Node) -> None:
     """Stands for `choose` where the whole path is known."""
 
 
-def _generators() -> object:
+def generators() -> object:
     """Returns the state of the global random generators, which rules might use by mistake."""
     state = np.random.get_state()  # noqa: NPY002
     return random.getstate(), state[1].tobytes(), state[2]  # type: ignore[index]

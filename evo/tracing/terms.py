@@ -87,6 +87,14 @@ class Terms:
             term.places, term.continuous = 1 << place, not finite
         return dealt
 
+    def given(self, kind: type) -> Term:
+        """Adds a place for an `int` or a `bool` that is given and not dealt, such as a state's."""
+        place, bound = len(self.owners), 1 if kind is bool else math.inf
+        self.owners.append(-1)
+        term = self._term("dealt", (), kind, place, 0 if kind is bool else -bound, bound)
+        term.places = 1 << place
+        return term
+
     def source(self, place: int) -> chance.Source:
         return self.sources[self.owners[place]]
 

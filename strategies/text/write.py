@@ -6,7 +6,7 @@ from functools import partial
 
 import numpy as np
 
-from .. import shapes
+from .. import by_state, shapes
 from ..arrays import Array, ratio
 from ..chances import SLACK
 from ..curve import Curve, by_row
@@ -29,6 +29,8 @@ def to_text(
     A curve that slopes, or that has more pieces than can be read, is written as a table. `known`
     keeps each decision's text, to save time in writing many strategies of one layout and family.
     """
+    if isinstance(strategy, by_state.ByState):
+        return by_state.TEXT
     if layout.is_repeated:
         return machine_text.write(strategy, layout.domains[0])
     return ";".join(by_row(partial(_decision, family=family), strategy, layout, known))

@@ -1,15 +1,19 @@
 """Show how given strategies fare: an evaluation, or an invasion."""
 
+from collections.abc import Sequence
+
 from evo import results
 from evo.cli.console import say, show_table
-from evo.cli.views.wording import figure, say_caveats, say_cooperation, say_words
+from evo.cli.views.wording import MOST_ROWS, figure, say_caveats, say_cooperation, say_words
 from evo.explain import verdict
 from evo.explain.labels import short
 
 
 def evaluation(result: results.Evaluation, card: str | None) -> None:
     scale = result.payoff_scale or 1.0
-    if result.actions is not None:
+    if result.at is not None:
+        _at_state(result.at, scale)
+    elif result.actions is not None:
         errors = result.actions_stderr or {}
         say(f"Holding {(card or '').rpartition('=')[2]} at {result.decision}", "bold")
         show_table(
@@ -45,6 +49,36 @@ def evaluation(result: results.Evaluation, card: str | None) -> None:
     say_caveats(result)
     how = ", ".join(filter(None, [result.certificate, verdict.between(result)]))
     say(f"Exploitability {verdict.exploitability(result)} ({how})")
+
+
+def _at_state(plays: Sequence[results.Play], scale: float) -> None:
+    say(f"In state {plays[0].state}", "bold")
+    rows = [
+        [
+            play.seat,
+            choice.decision + ("" if choice.card is None else f", seeing {choice.card}"),
+            action,
+            f"{chance:.6g}",
+            figure((choice.actions or {}).get(action), None, scale),
+        ]
+        for play in plays
+        for choice in play.choices
+        for action, chance in choice.probabilities.items()
+        if chance or len(play.choices) * len(choice.probabilities) <= MOST_ROWS
+    ]
+    if rows:
+        show_table(
+            ["seat", "decision", "action", "chance", "mean payoff"], rows[: 2 * MOST_ROWS], texts=3
+        )
+    if len(rows) > 2 * MOST_ROWS:
+        say(f"… and {len(rows) - 2 * MOST_ROWS:,} more, which --json lists.")
+    say()
+    show_table(
+        ["seat", "value from there", "best reply's value"],
+        ([x.seat, figure(x.value, None, scale), figure(x.best_value, None, scale)] for x in plays),
+    )
+    say()
+    say("From the start", "bold")
 
 
 def invasion(result: results.Invasion) -> None:

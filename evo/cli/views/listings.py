@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from evo import results
 from evo.cli.console import say
 from evo.cli.views.wording import MOST_ROWS, rule_text
+from evo.explain.labels import short
 
 
 def games(found: Sequence[results.GameInfo]) -> None:
@@ -39,6 +40,9 @@ def games(found: Sequence[results.GameInfo]) -> None:
                     else " or ".join(actions)
                 )
                 say(f"  {seat}: {decision.name} ({menu}), seeing {seen}")
+        if game.start is not None:
+            discount = f", and each step is discounted by {game.discount:g}" * (game.discount != 1)
+            say(f"  state: every seat knows it. It starts at {short(game.start)}{discount}")
         total = "varies" if game.constant_sum is None else f"is always {game.constant_sum:z.6g}"
         adding = f", and their sum {total}" * (len(game.seats) > 1)
         say(f"  payoffs: their range is {game.payoff_range:.6g}{adding}")

@@ -84,6 +84,8 @@ def run(result: results.Run) -> None:
         )
     if result.run_dir:
         say(f"Saved in {result.run_dir}", wrap=False)
+    if result.run_dir and result.states and result.seats[0].strategy == "by state":
+        say("For the play in a state: evo evaluate GAME FOLDER --state STATE")
 
 
 def comparison(runs: Sequence[results.Run]) -> None:

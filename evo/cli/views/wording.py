@@ -27,13 +27,14 @@ def say_cooperation(seats: Sequence[results.Seat]) -> None:
 
 
 def say_caveats(result: results.Run | results.Evaluation) -> None:
-    for line in verdict.caveats(result):
+    for line in filter(None, [*verdict.caveats(result), verdict.on_states(result)]):
         say(line)
 
 
 def distinct_seats(seats: Sequence[results.Seat]) -> Sequence[results.Seat]:
     """Returns only the first seat if all have the same strategy and value, and otherwise all."""
-    return seats[:1] if len({(seat.strategy, seat.value) for seat in seats}) == 1 else seats
+    alike = len({(seat.strategy, seat.value) for seat in seats}) == 1
+    return seats[:1] if alike and seats[0].strategy != "by state" else seats
 
 
 def figure(value: float | None, stderr: float | None = None, scale: float = 1.0) -> str:

@@ -12,11 +12,12 @@ import numpy as np
 
 from evo.core.game import Game, Profile
 from evo.engines.state_graph.graph import Graph
-from evo.engines.state_graph.histories import Histories, behaviour, histories
+from evo.engines.state_graph.histories import behaviour, histories
 from evo.listeners import if_slow
 from evo.strategies.arrays import Array
 
-_MOST_HISTORIES, _MOST_PAIRS, _MOST_ACTIONS = 2**19, 2**24, 1200
+MOST_ACTIONS = 1200
+_MOST_HISTORIES, _MOST_PAIRS = 2**19, 2**24
 _MOST_WORK, _MOST_POINTS = 4e9, 20_000
 _FIRST_FINISH, _SHARPEST = 16.0, 1e11
 _NEVER = -1e3
@@ -28,9 +29,32 @@ def candidates(game: Game, graph: Graph, seed: int = 0) -> Iterator[Profile]:
     """Yields approximate equilibria, one strategy per role, which the caller must verify."""
     if (found := histories(game, graph, _MOST_HISTORIES)) is None:
         return
-    agents, rng = _Agents(game, found), np.random.default_rng(seed)
-    if agents.size > _MOST_ACTIONS or agents.pairs > _MOST_PAIRS:
+    roles, possible = len(game.roles), found.odds > 0
+    starts = np.cumsum([0, *(seat.entries for seat in found.seats[:roles])])
+    played = [seat.played(own) for seat, own in zip(found.seats, found.sequences, strict=True)]
+    owners = np.concatenate([np.full(x.shape[1], seat) for seat, x in enumerate(played)])
+    taken = np.hstack(played)[possible]
+    paths = np.where(taken >= 0, taken + starts[owners % roles], -1)
+    entries = np.unique(paths[paths >= 0])
+    role = np.searchsorted(starts, entries, "right") - 1
+    widths = np.array([me.actions for me in game.roles])[role]
+    agents = Agents(
+        np.where(paths >= 0, np.searchsorted(entries, paths), -1),
+        found.odds[possible],
+        (found.payoffs.T / game.units.sizes)[possible][:, owners],
+        entries - (entries - starts[role]) % widths,
+    )
+    for chances in equilibria(agents, seed):
+        flat = np.zeros(starts[-1])
+        flat[entries] = chances
+        yield tuple(map(behaviour, game.roles, np.split(flat, starts[1:-1])))
+
+
+def equilibria(agents: "Agents", seed: int = 0) -> Iterator[Array]:
+    """Yields the chances (n,) of approximate equilibria, or none if the game is too large."""
+    if agents.size > MOST_ACTIONS or agents.pairs > _MOST_PAIRS:
         return
+    rng = np.random.default_rng(seed)
     for _ in range(_PRIORS):
         due = _FIRST_FINISH
         for logs, precision in _path(agents, rng.normal(size=agents.size) * (1 if seed else 0.1)):
@@ -38,52 +62,53 @@ def candidates(game: Game, graph: Graph, seed: int = 0) -> Iterator[Profile]:
                 due = 2 * precision
                 for faint in (0.3 / precision**0.5, precision**-2):
                     if (finished := agents.levelled(logs, faint)) is not None:
-                        yield agents.profile(finished)
+                        yield np.exp(finished)
                 if precision > _SHARPEST / 100:
-                    yield agents.profile(logs)
+                    yield np.exp(logs)
 
 
-class _Agents:
-    """The agent form: one agent for each information set, with all n actions in one vector."""
+class Agents:
+    """The agent form: one agent for each information set, with all n actions in one vector.
 
-    def __init__(self, game: Game, found: Histories) -> None:
-        self.game, roles = game, len(game.roles)
-        self._starts = np.cumsum([0, *(seat.entries for seat in found.seats[:roles])])
-        played = [seat.played(own) for seat, own in zip(found.seats, found.sequences, strict=True)]
-        owners = np.concatenate([np.full(x.shape[1], seat) for seat, x in enumerate(played)])
-        entries = np.hstack(played)[found.odds > 0]
-        taken = entries >= 0
-        entries = entries + self._starts[owners % roles]
-        self._entries = np.unique(entries[taken])
-        self.size, self.pairs = len(self._entries), entries.size * entries.shape[1]
-        self._paths = np.where(taken, np.searchsorted(self._entries, entries), self.size)
-        """(H, L): the actions in each history, padded with n."""
-        self._log_odds = np.log(found.odds[found.odds > 0])
-        self._payoffs = (found.payoffs.T / game.units.sizes)[found.odds > 0][:, owners]
-        role = np.searchsorted(self._starts, self._entries, "right") - 1
-        widths = np.array([me.actions for me in game.roles])[role]
-        firsts = self._entries - (self._entries - self._starts[role]) % widths
-        _, self._firsts, self.sets = np.unique(firsts, return_index=True, return_inverse=True)
+    Args:
+        paths: (H, L): the actions in each history, padded with −1.
+        odds: (H,): the chance of each history's deal.
+        payoffs: (H, L): what the history pays the agent who takes each action, scaled to about 1.
+        sets: (n,): a rising number for each action's information set.
+    """
+
+    rounding = 1e-14
+    """The difference between two action values that rounding can explain."""
+
+    def __init__(self, paths: Array, odds: Array, payoffs: Array, sets: Array) -> None:
+        self.size, self.pairs = len(sets), paths.size * paths.shape[1]
+        self.paths = np.where(paths >= 0, paths, self.size)
+        self.payoffs, self._log_odds = payoffs, np.log(odds)
+        _, self._firsts, self.sets = np.unique(sets, return_index=True, return_inverse=True)
         self.work = 0.0
 
-    def values(self, logs: Array) -> tuple[Array, Array, Array]:
-        """Returns the action values V (n,), ∂V/∂`logs` (n, n), and how often each is taken."""
-        paths, size = self._paths, self.size + 1
-        self.work += 4 * self.pairs + size**3 / 20
+    def beliefs(self, logs: Array) -> tuple[Array, Array]:
+        """Returns each history's chance (H, L) given each action in it, and those actions' (n,)."""
+        paths, size = self.paths, self.size + 1
         weights = (self._log_odds + np.append(logs, 0)[paths].sum(axis=1))[:, None]
         tops = np.full(size, -np.inf)
         np.maximum.at(tops, paths.ravel(), np.broadcast_to(weights, paths.shape).ravel())
         weights = np.exp(weights - tops[paths])
         totals = np.bincount(paths.ravel(), weights.ravel(), size)
-        weights /= totals[paths]
-        values = np.bincount(paths.ravel(), (weights * self._payoffs).ravel(), size)
-        leads = (weights * (self._payoffs - values[paths])).ravel()
+        return weights / totals[paths], (totals * np.exp(tops))[:-1]
+
+    def values(self, logs: Array) -> tuple[Array, Array, Array]:
+        """Returns the action values V (n,), ∂V/∂`logs` (n, n), and how often each is taken."""
+        paths, size = self.paths, self.size + 1
+        self.work += 4 * self.pairs + size**3 / 20
+        weights, taken = self.beliefs(logs)
+        values = np.bincount(paths.ravel(), (weights * self.payoffs).ravel(), size)
+        leads = (weights * (self.payoffs - values[paths])).ravel()
         slopes = sum(
             np.bincount((paths * size + other[:, None]).ravel(), leads, size**2)
             for other in paths.T
         )
-        taken = totals * np.exp(tops)
-        return values[:-1], np.reshape(slopes, (size, size))[:-1, :-1], taken[:-1]
+        return values[:-1], np.reshape(slopes, (size, size))[:-1, :-1], taken
 
     def equations(self, point: Array, priors: Array) -> tuple[Array, Array]:
         """Returns the logit residuals (n,) and their Jacobian (n, n + 1) at (log chances, λ)."""
@@ -109,7 +134,7 @@ class _Agents:
             residuals, slopes = self._alike(values, slopes / (chances + ~used), chances, 1, best)
             binding = used & (taken > 0)
             binding[best] = True
-            if abs(residuals[binding]).max() < 1e-14:
+            if abs(residuals[binding]).max() < self.rounding:
                 regret = np.bincount(self.sets, taken)[self.sets] * (residuals * ~used)
                 return logs if regret.max() < 1e-12 else None
             step = np.linalg.lstsq(slopes[binding][:, used], residuals[binding], rcond=1e-11)[0]
@@ -131,13 +156,8 @@ class _Agents:
         slopes[leaders[self.sets], np.arange(self.size)] = rates
         return residuals, slopes
 
-    def profile(self, logs: Array) -> Profile:
-        flat = np.zeros(self._starts[-1])
-        flat[self._entries] = np.exp(logs)
-        return tuple(map(behaviour, self.game.roles, np.split(flat, self._starts[1:-1])))
 
-
-def _path(agents: _Agents, priors: Array) -> Iterator[tuple[Array, float]]:
+def _path(agents: Agents, priors: Array) -> Iterator[tuple[Array, float]]:
     """Yields (log chances, λ) along the path of logit equilibria, by predictor and corrector."""
     point = np.append(priors - np.log(np.bincount(agents.sets, np.exp(priors)))[agents.sets], 0)
     last = np.eye(1, len(point), agents.size)[0]
@@ -158,7 +178,7 @@ def _path(agents: _Agents, priors: Array) -> Iterator[tuple[Array, float]]:
 
 
 def _corrected(
-    agents: _Agents, priors: Array, point: Array, tangent: Array, step: float
+    agents: Agents, priors: Array, point: Array, tangent: Array, step: float
 ) -> tuple[Array, Array, float] | None:
     """Returns the nearby point on the path, its Jacobian and a step-size factor, or else None."""
     limit = 0.3 * step

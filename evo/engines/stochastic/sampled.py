@@ -1,0 +1,189 @@
+"""Payoffs and their gradients, estimated from simulated games."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property, lru_cache
+from typing import ClassVar, Self
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+
+from evo.core.best_response import swapped
+from evo.core.game import Game, Profile
+from evo.core.payoffs import Objective, Payoffs
+from evo.engines.stochastic.host_play import Host, OnHost
+from evo.engines.stochastic.model import model_of
+from evo.engines.stochastic.players import Called, Looked, Players
+from evo.engines.stochastic.simulation import Games, Table
+from evo.engines.stochastic.simulators import Listed, Simulator, Traced
+from evo.jax_utils import bits
+from evo.jax_utils.bits import Draw
+from evo.jax_utils.compiling import power_of_two
+from evo.strategies.arrays import Array, pick
+from evo.strategies.by_state import among_offered, space_in, weights_of
+from evo.strategies.curve import Curve
+from evo.strategies.errors import InputError
+from evo.strategies.parametric import Strategy, count, traced
+from evo.strategies.pytree import Static, pytree
+
+_MEMBER_NANOSECONDS = 30.0
+_NANOSECONDS_A_WEIGHT = 0.08
+
+
+@dataclass(frozen=True, eq=False)
+class Simulators:
+    """A game's simulators, each made when it is first needed."""
+
+    game: Game
+
+    @cached_property
+    def host(self) -> Host:
+        counts = (tuple(len(x.actions) for x in me.layout.domains) for me in self.game.seats)
+        return Host(model_of(self.game), self._widths, tuple(counts))
+
+    @cached_property
+    def quickest(self) -> Simulator:
+        """The simulator for strategies that are curves or JAX functions."""
+        found = Traced.of(model_of(self.game), self._widths, precise=self.game.precise)
+        return found or self._general
+
+    def table(self, batches: Sequence[Curve], simulator: Simulator | None = None) -> Table:
+        """Returns the games among a batch of strategies for each seat."""
+        game = self.game
+        players = tuple(Players.of(game, seat, x, self.host) for seat, x in enumerate(batches))
+        has_rules = any(isinstance(x, Looked | Called) for own in players for x in own.rules)
+        simulator = self._general if has_rules else simulator or self.quickest
+        if isinstance(simulator, OnHost):
+            simulator = replace(simulator, features=any(own.members for own in players))
+        patience = model_of(game).patience * simulator.calls
+        return Table(simulator, players, patience, "float64" if game.precise else "float32")
+
+    def check(self, payoffs: Array) -> None:
+        """Raises the `InputError` that explains any NaN among simulated payoffs."""
+        if np.isfinite(payoffs).all():
+            return
+        while self.host.errors:
+            error = self.host.errors.pop()
+            if not self.host.errors:
+                raise error
+        raise InputError(
+            "a simulated game has no payoff: a strategy gave no chances in some state, or play "
+            "met a case that is too rare to have been traced: check the strategies' divisions, "
+            "logs and roots, or make the game small enough to list"
+        )
+
+    @property
+    def _widths(self) -> tuple[int, ...]:
+        return tuple(me.actions for me in self.game.seats)
+
+    @cached_property
+    def _general(self) -> Simulator:
+        model = model_of(self.game)
+        return (
+            Listed.of(model, model.graph, self._widths) if model.graph else OnHost(self.host, False)
+        )
+
+
+@lru_cache(maxsize=2)
+def simulators_of(game: Game) -> Simulators:
+    return Simulators(game)
+
+
+def nanoseconds(table: Table, steps: int) -> float:
+    """Returns the approximate time of one game of so many `steps`, waiting for others included."""
+    weights = sum(
+        np.size(leaf) / (players.size if member is players.batch else 1)
+        for players in table.players
+        for member in players.members
+        for leaf in jax.tree.leaves(member.params)
+    )
+    members = _MEMBER_NANOSECONDS * bool(weights) + _NANOSECONDS_A_WEIGHT * weights
+    return steps * (table.simulator.nanoseconds + 2 * table.simulator.calls * members)
+
+
+def surrogate(
+    game: Game, table: Table, seat: int, key: Array, deals: int
+) -> tuple[Array, Callable[[Curve], Array]]:
+    """Returns the seats' mean payoffs, and a function of one seat's strategy with their gradient.
+
+    Both are (seats,). The `table` has one player in each seat, and the gradient is right there.
+    """
+    layout = game.seats[seat].layout
+    example = pick(space_in(layout).examples(features=bool(table.players[seat].members)), 0)
+    paid, deviation, gains = jax.lax.stop_gradient(table).advantages(seat, example, key, deals)
+
+    def improvement(strategy: Curve) -> Array:
+        situations = deviation.situation
+        chances = among_offered(weights_of(strategy, layout)(situations), situations.offered)
+        taken = jnp.take_along_axis(chances, deviation.action[:, None], axis=1)[:, 0]
+        return (gains * taken).mean(axis=1)
+
+    return paid.mean(axis=1), improvement
+
+
+@pytree
+class Simulated(Payoffs):
+    """Mean payoffs over `deals` random games."""
+
+    simulator: Simulator
+    deals: Static[int]
+    weights: Static[int] = 0
+    """The number of parameters that the strategies evaluate at each decision, for `cost`."""
+    quasi: Static[bool] = False
+    """Whether a caller may leave the key out, and get the same games at every call."""
+    noisy: ClassVar[bool] = True
+
+    def value(self, profile: Sequence[Strategy], draw: Draw | None = None) -> Array:
+        curves = tuple(map(traced, profile))
+        table, changes = self._alone(curves), 0.0
+        for seat, strategy in enumerate(curves):
+            values, improvement = surrogate(self.game, table, seat, _key(draw), self.deals)
+            changes += improvement(strategy)
+        return values + (changes - jax.lax.stop_gradient(changes))
+
+    def table(
+        self,
+        seat: int,
+        rows: Strategy,
+        opponents: Sequence[Strategy | None],
+        draw: Draw | None = None,
+    ) -> Array:
+        batches = [
+            jax.vmap(traced)(rows if own is None else own) for own in swapped(opponents, seat, None)
+        ]
+        table = simulators_of(self.game).table(batches, self.simulator)
+        return Games.of(table, seat, self.deals).total(_key(draw), 0, self.deals) / self.deals
+
+    def scores(self, seat: int, rows: Curve, rivals: Profile, draw: Draw | None) -> Array:
+        """Returns `Payoffs.scores`. The rows share out the games, so that `cost` still holds."""
+        fewer = replace(self, deals=power_of_two(max(1, 2 * self.deals / count(rows))))
+        return Payoffs.scores(fewer, seat, rows, rivals, draw)
+
+    def objective(self, profile: Profile, seat: int, draw: Draw | None = None) -> Objective:
+        _, improvement = surrogate(self.game, self._alone(profile), seat, _key(draw), self.deals)
+        return lambda strategy: improvement(strategy)[seat]
+
+    def times(self, factor: int) -> Self:
+        return replace(self, deals=self.deals * factor)
+
+    def cell_for_cell(self, seat: int) -> bool:
+        return False
+
+    @property
+    def cost(self) -> float:
+        step = (
+            self.simulator.nanoseconds
+            + 2 * self.simulator.calls * _NANOSECONDS_A_WEIGHT * self.weights
+        )
+        return 2 * len(self.game.roles) * self.deals * self.game.play.size * step
+
+    def _alone(self, profile: Profile) -> Table:
+        return simulators_of(self.game).table(pick(profile, None), self.simulator)
+
+
+def _key(draw: Draw | None) -> Array:
+    """Returns a key of its own for each draw."""
+    assert draw is not None
+    index, zero = jnp.asarray(draw.index, "uint32"), np.uint32(0)
+    return jnp.stack(bits.threefry(draw.key, [index, zero, zero, ~zero])[:2])
