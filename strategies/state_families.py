@@ -1,7 +1,7 @@
 """Families whose members look at the state: a user's own function of three, and a network."""
 
 import inspect
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 
 import jax
@@ -38,8 +38,11 @@ def takes_state(family: Family) -> bool:
     return takes(family.apply, 3)
 
 
+@dataclass(frozen=True)
 class _OfStates(Functions):
     """What the families that look at the state share. Their members are `Learned` strategies."""
+
+    name: str = field(kw_only=True, default="of your own")  # type: ignore[misc]
 
     def weights(self, params: Params, situation: Situation) -> Array:
         raise NotImplementedError

@@ -150,6 +150,14 @@ class Engine(ABC):
         return None
 
     @property
+    def if_play_ends(self) -> Game | None:
+        """The game as a constant-sum one, if only endless play keeps it from being so; or None.
+
+        In that game's round robin, a pairing that may not end is paid NaN.
+        """
+        return None
+
+    @property
     @abstractmethod
     def forgetful(self) -> tuple[bool, ...]:
         """For each seat, whether it forgets something that bears on a later decision."""

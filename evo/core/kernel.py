@@ -22,6 +22,12 @@ class Kernel(Protocol):
         """Returns (P, Q) float64: each pairing's total over `deals` deals from `first` on."""
 
 
+def has_short_arrays(work: object) -> bool:
+    """Whether a kernel or some payoffs say that a CPU takes longer to share one of their arrays
+    out among threads than to compute it."""
+    return getattr(work, "has_short_arrays", False)
+
+
 def over_blocks(term: Callable[[Array, Array], T], first: Array, deals: Array, block: int) -> T:
     """Sum `term(first deal, weights)` over blocks. Deals past the end have weight 0.
 

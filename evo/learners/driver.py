@@ -8,6 +8,7 @@ import jax
 import numpy as np
 from jax.sharding import Mesh, NamedSharding, PartitionSpec
 
+from evo.core.kernel import has_short_arrays
 from evo.jax_utils.compiling import compiled, in_cluster, looped, mesh_for, shared_out
 from evo.learners.protocol import Learner, Tick
 from evo.strategies.arrays import Array, pick, stack_trees
@@ -57,7 +58,8 @@ def drive_through(
 
 def program_for(learner: Learner) -> Callable[..., Any]:
     """Returns `advance`, compiled in the way that is quickest for this learner."""
-    return _advance_in_one_thread if learner.has_short_arrays else advance
+    is_short = learner.has_short_arrays or has_short_arrays(getattr(learner, "payoffs", None))
+    return _advance_in_one_thread if is_short else advance
 
 
 @compiled("mesh")

@@ -51,8 +51,8 @@ class Role:
 
     @property
     def actions(self) -> tuple[str, ...]:
-        """The actions of the role's first decision."""
-        return self.decisions[0].domain.actions
+        """The actions of the role's first decision; none if its strategy looks at the state."""
+        return self.decisions[0].domain.actions if self.decisions else ()
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -5,6 +5,7 @@ of the batches' means gives the standard error of any cell or score, however the
 """
 
 from collections.abc import Callable, Sequence
+from inspect import unwrap
 from typing import NamedTuple
 
 import jax
@@ -12,7 +13,7 @@ import jax.numpy as jnp
 import numpy as np
 from jax.sharding import Mesh, NamedSharding, PartitionSpec
 
-from evo.core.kernel import Kernel
+from evo.core.kernel import Kernel, has_short_arrays
 from evo.jax_utils.compiling import apart, compiled, devices_in_use, mesh_of
 from evo.strategies.arrays import Array
 from evo.strategies.pytree import Static, pytree
@@ -37,6 +38,10 @@ class Seatings:
     kernels: Sequence[Kernel]
     mirror: Static[float | None] = None
     """What the two seats' payoffs add up to."""
+
+    @property
+    def has_short_arrays(self) -> bool:
+        return has_short_arrays(self.kernels[0])
 
     def total(self, key: Array, first: Array, deals: Array) -> Array:
         totals = [kernel.total(key, first, deals) for kernel in self.kernels]
@@ -66,8 +71,9 @@ def play(
     calls = -(-batches // at_once)
     bounds = np.minimum(np.arange(calls * at_once + 1), batches) * games // batches
     sums, margins = _zeros(mesh, shape), []
+    add_batches = _add_batches_in_one_thread if has_short_arrays(kernel) else _add_batches
     for call in range(calls):
-        sums, margin = _add_batches(
+        sums, margin = add_batches(
             mesh, kernel, real, key, bounds[call * at_once :][: at_once + 1], sums
         )
         margins.append(jax.device_get(margin))
@@ -116,6 +122,9 @@ def _add_batches(
         check_vma=False,
     )
     return spread((kernel, real, key), bounds[:-1], jnp.diff(bounds), sums)  # type: ignore[no-any-return]
+
+
+_add_batches_in_one_thread = compiled("mesh", donate="sums", threads=False)(unwrap(_add_batches))
 
 
 @compiled("mesh")

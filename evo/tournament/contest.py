@@ -36,16 +36,12 @@ def hold(
     """Plays and ranks a round robin of each role's `entries`, keeping only the `top` of each."""
     began = time.perf_counter()
     entrants = batches_of(game, entries)
-    played = 1 if game.duel else len(entries)
-    tables = [
-        round_robin.play(game, seat, entrants, how, lambda share: advance(share / played))
-        for seat in range(played)
-    ]
+    game, tables = _tables(game, entrants, how, advance)
     if game.symmetric and game.constant_sum is not None and game.duel:
         # Compiled code divides by way of a reciprocal, which can leave a last-bit error.
         np.fill_diagonal(tables[0].means, game.constant_sum / 2)
         np.fill_diagonal(tables[0].stderr, 0)
-    if played < len(entries):
+    if len(tables) < len(entries):
         tables.append(round_robin.from_across(game.constant_sum, tables[0]))
     seconds, sampled = time.perf_counter() - began, isinstance(how, Sampling)
     cautions = engine_of(game).notes_on_simulation(tables[0].means) if sampled else ()
@@ -55,7 +51,7 @@ def hold(
     table_results = game.table.results if rated and game.table else None
     fits, on_log = _fits_to_log(game, actions) if rated else (None, [])
     rankings, notes = standings.rank(
-        _as_played(game, tables),
+        game,
         tables,
         rated=rated,
         alpha=alpha,
@@ -100,13 +96,26 @@ def hold(
     return results.attach(found, column_payoffs=theirs)
 
 
-def _as_played(game: Game, tables: Sequence[Sampled]) -> Game:
-    """Returns the game, with a constant sum if only endless play could break it and none did."""
-    if game.duel or not (game.has_state and game.units.opposed):
-        return game
-    sums = tables[0].means + tables[-1].means.T
-    is_constant = np.ptp(sums) <= 1e-6 * game.payoff_range
-    return replace(game, constant_sum=float(sums.mean().round(9))) if is_constant else game
+def _tables(
+    game: Game,
+    entrants: Sequence[Strategy],
+    how: HostPayoffs | Sampling,
+    advance: Callable[[float], None],
+) -> tuple[Game, list[Sampled]]:
+    """Returns the game as it was played, and the tables that do not follow from a constant sum."""
+    if (ending := engine_of(game).if_play_ends) is not None:
+        way = how if isinstance(how, Sampling) else replace(how, game=ending)
+        table = round_robin.play(ending, 0, entrants, way, lambda share: advance(share / 2))
+        if np.isfinite(table.means).all():
+            advance(1 / 2)
+            return ending, [table]
+    played = 1 if game.duel else len(game.roles)
+    rest = (1 / 2 if ending else 1) / played
+    each = (
+        round_robin.play(game, seat, entrants, how, lambda x: advance(x * rest))
+        for seat in range(played)
+    )
+    return game, list(each)
 
 
 def with_error_bars(table: results.Tournament) -> results.Tournament:

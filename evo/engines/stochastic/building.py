@@ -84,8 +84,9 @@ def build(
         graph,
         listed.tree,
         size=len(probe.steps) // len(probe.games),
-        patience=horizon or (max(256, 2 * longest) if may_stall else 2**30),
+        patience=horizon or (max(2**12, 16 * longest) if may_stall else 2**24),
         may_stall=may_stall,
+        total=total,
         twins=twins if graph else None,
     )
     largest = np.abs(np.vstack(list(outcomes.extremes.values()))).max(axis=0)[:-1]

@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from fractions import Fraction
 from functools import cached_property
 
@@ -10,7 +11,7 @@ import numpy as np
 from evo.core.best_response import swapped
 from evo.core.certificate import certify_exactly
 from evo.core.engine import Engine, Estimator, Request, Solution, States
-from evo.core.game import Profile
+from evo.core.game import Game, Profile
 from evo.core.host_payoffs import HostPayoffs
 from evo.core.kernel import Kernel, Opponents
 from evo.engines.stochastic import proofs, solver, tabulating
@@ -45,6 +46,13 @@ class StochasticEngine(Engine):
         return States(
             spelt(model.start), model.discount, model.graph.steps.count if model.graph else 0
         )
+
+    @cached_property
+    def if_play_ends(self) -> Game | None:
+        game, model = self.game, model_of(self.game)
+        if game.duel or not game.units.opposed:
+            return None
+        return replace(game, constant_sum=model.total, play=replace(model, must_end=True))
 
     @property
     def forgetful(self) -> tuple[bool, ...]:
@@ -111,7 +119,7 @@ class StochasticEngine(Engine):
             f"If play stalls, it is cut off once no game has ended for {model.patience:,} steps, "
             "and pays what it has paid so far."
         )
-        return (note,) if model.may_stall else ()
+        return (note,) if model.may_stall and not model.must_end else ()
 
     def solve(self, repeat: int = 0, *, patient: bool = True) -> Solution | None:
         """Returns the best profile that the solver finds. Only its certificate says how good."""

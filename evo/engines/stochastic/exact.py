@@ -16,6 +16,7 @@ from evo.core.payoffs import ExactPayoffs, Objective
 from evo.engines.stochastic import chains, tabulating
 from evo.engines.stochastic.best_response import best_response
 from evo.engines.stochastic.graph import Graph
+from evo.engines.stochastic.model import model_of
 from evo.jax_utils.bits import Draw
 from evo.listeners import if_slow
 from evo.strategies.arrays import Array, fresh, namespace, pick, ratio
@@ -113,7 +114,11 @@ class Exact(ExactPayoffs):
             profile = self._joined(
                 [kept(s, row if s == seat else column) for s in range(len(batches))]
             )
-            table[row, column] = self._at_start(chains.values_under(self.graph, profile), seat)
+            values = chains.values_under(self.graph, profile)
+            table[row, column] = self._at_start(values, seat)
+            missing = values[self.graph.listing.start].sum() - (self.game.constant_sum or 0)
+            if model_of(self.game).must_end and abs(missing) > 1e-12 * self.game.payoff_range:
+                return table + np.nan
             report((row * width + column) / table.size, "exact payoffs")
         return table
 

@@ -9,8 +9,9 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
+from evo.core import chance
 from evo.engines.stochastic.model import Model
-from evo.engines.stochastic.simulators import Choose, Question
+from evo.engines.stochastic.simulators import Choose, Move, Question
 from evo.strategies.arrays import Array
 from evo.strategies.by_state import Situation
 from evo.strategies.pytree import Static, pytree
@@ -143,12 +144,15 @@ class OnHost:
     def nanoseconds(self) -> float:
         return 2e4 * self.calls
 
+    def dealt(self, words: Sequence[Array]) -> list[Array]:
+        return [words[0], chance.unit(words[1])]
+
     def start(self, shape: tuple[int, ...]) -> Any:
         return jnp.zeros(shape, "int32"), jnp.zeros(shape, "int32")
 
     def advance(
-        self, position: Any, words: Sequence[Array], playing: Array, choose: Choose
-    ) -> tuple[Any, Sequence[Array], Array]:
+        self, position: Any, numbers: Sequence[Array], playing: Array, choose: Choose
+    ) -> Move:
         model, widths, shape = self.host.model, self.host.widths, playing.shape
         count = self.features * len(model.coding.features(model.start))
         kinds = [((), "int32")] * 3 + [((max(widths),), "bool"), ((), "int32")]
@@ -158,7 +162,7 @@ class OnHost:
             [jax.ShapeDtypeStruct(shape + more, dtype) for more, dtype in kinds],
             jnp.where(playing, position[0], -1),
             position[1],
-            jnp.broadcast_to(words[0], shape),
+            jnp.broadcast_to(numbers[0], shape),
             vmap_method="broadcast_all",
         )
         actions = jnp.full(shape, -1, "int32")
@@ -167,6 +171,6 @@ class OnHost:
             own = offered[..., :width] | ~asked[..., None]
             situation = Situation(decisions * asked, cards, own, features.astype(float))
             actions = jnp.where(
-                asked, choose(Question(seat, situation, asked, words[1], handles)), actions
+                asked, choose(Question(seat, situation, asked, numbers[1], handles)), actions
             )
-        return (handles, actions), list(jnp.moveaxis(paid, -1, 0)), factor
+        return Move((handles, actions), list(jnp.moveaxis(paid, -1, 0)), factor, True)

@@ -28,6 +28,10 @@ class Model:
     """A simulation stops once none of its games has ended for this many steps."""
     may_stall: bool
     """Whether play might go on for ever, with no discount."""
+    total: float | None
+    """What the seats' payoffs add up to in every game that ends, if that is constant."""
+    must_end: bool = False
+    """Whether a round robin's payoffs are NaN wherever play may not end."""
     twins: Array | None = None
     """In a listed symmetric game, for each entry the first seat's that it copies."""
     host_only: ClassVar[tuple[str, ...]] = ("step", "start", "graph", "tree", "twins")

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from functools import partial
+from itertools import accumulate
 from typing import Any
 
 import jax
@@ -22,7 +23,7 @@ from evo.strategies.errors import InputError
 from evo.strategies.pytree import Static, pytree
 from evo.strategies.state_tables import StateTable
 
-_FEW_PIECES = 4
+_FEW_PIECES, _FEW_ACTIONS = 4, 12
 
 
 @pytree
@@ -91,10 +92,15 @@ class Players:
         """The strategies, and batches of them, that read the features of the state."""
         return [x for x in (self.batch, *self.rules) if isinstance(x, Learned)]
 
+    @property
+    def may_fail(self) -> bool:
+        """Whether a player might give no chances. Plain curves have been checked already."""
+        return bool(self.members or self.rules)
+
     def chooser(self) -> Callable[[Array, Question], tuple[Array, Array]]:
         """Returns a function from B players' indexes, and a question in (B, G) games, to actions.
 
-        It also returns 0 for each game, or NaN where a player gave no chances.
+        It also returns the chance of each action taken, which is NaN if a player gave no chances.
         """
         batch, layout = self.batch, self.layout
         is_steps = type(batch) is Curve and batch.terms.shape[-1] == 1 and not self.rules
@@ -106,10 +112,10 @@ class Players:
         )
 
         def choose(index: Array, question: Question) -> tuple[Array, Array]:
-            situation, share = question.situation, (question.word >> 8).astype("float32") * 2.0**-24
+            situation, share = question.situation, question.share
             if is_quick and isinstance(situation.decision, int):
                 first = _first_chance(pick(batch, index), layout, situation)
-                return (share >= first).astype("int32"), 0
+                return (share >= first).astype("int32"), jnp.where(share >= first, 1 - first, first)
             if tables is None:
                 weights = jax.vmap(partial(_of_member, situation))(
                     pick(batch, index), np.arange(len(index))
@@ -121,20 +127,26 @@ class Players:
                 follows = (jnp.asarray(self.followed)[index] == place)[:, None]
                 ruled = _weights(rule, question._replace(asked=question.asked & follows), layout)
                 weights = jnp.where(follows[..., None], ruled, weights)
-            action, total = drawn(weights, situation.offered, share)
-            return action, jnp.where(question.asked, 0 * total, 0)
+            return drawn(weights, situation.offered, share)
 
         return choose
 
 
 def drawn(weights: Array, offered: Array, share: Array) -> tuple[Array, Array]:
-    """Returns the action at a `share` of the way through the `among_offered` chances, and their sum."""
-    chances = apart(among_offered(weights, offered))
-    running = jnp.cumsum(chances, axis=-1)
-    total = running[..., -1]
-    return (running <= (share * total)[..., None]).sum(axis=-1, dtype="int32").clip(
-        max=chances.shape[-1] - 1
-    ), total
+    """Returns the action at a `share` of the way through the offered weights, and its chance."""
+    if offered.shape[-1] > _FEW_ACTIONS:
+        chances = apart(among_offered(weights, offered))
+        running = jnp.cumsum(chances, axis=-1)
+        action = (running[..., :-1] <= share[..., None] * running[..., -1:]).sum(
+            axis=-1, dtype="int32"
+        )
+        return action, jnp.take_along_axis(chances, action[..., None], axis=-1)[..., 0]
+    # A few actions are kept apart, since a short last axis stops a loop from being vectorised.
+    kept = [weights[..., a] * offered[..., a] for a in range(offered.shape[-1])]
+    kept = [x + (sum(kept) == 0) * offered[..., a] for a, x in enumerate(kept)]
+    *running, total = accumulate(kept)
+    action = sum((x <= share * total for x in running), jnp.zeros(total.shape, "int32"))
+    return action, sum(x * (action == a) for a, x in enumerate(kept)) / total
 
 
 def _first_chance(curves: Curve, layout: Layout, situation: Situation) -> Array:

@@ -144,7 +144,7 @@ def _sampled(
     return means
 
 
-@compiled()
+@compiled(threads=False)
 def _batches(kernel: Games, key: Array, deals: int) -> Array:
     return jax.lax.map(lambda batch: kernel.total(key, batch * deals, deals), np.arange(_BATCHES))
 
@@ -152,7 +152,7 @@ def _batches(kernel: Games, key: Array, deals: int) -> Array:
 def _trained(game: Game, profile: Profile, seat: int, key: Array) -> list[Curve]:
     """Returns a network trained against the other seats; or none, if games take too long."""
     me = game.seats[seat]
-    family = StateNetwork(me.layout, histories=me.histories, source=PERCEPTRON)
+    family = StateNetwork(me.layout, histories=me.histories, source=PERCEPTRON, name="network")
     member = family.traced(family.example, False)
     assert isinstance(member, Learned)
     table = _table(game, profile, seat, [member])

@@ -56,8 +56,15 @@ class Simulators:
         simulator = self._general if has_rules else simulator or self.quickest
         if isinstance(simulator, OnHost):
             simulator = replace(simulator, features=any(own.members for own in players))
-        patience = model_of(game).patience * simulator.calls
-        return Table(simulator, players, patience, "float64" if game.precise else "float32")
+        model = model_of(game)
+        return Table(
+            simulator,
+            players,
+            model.patience * simulator.calls,
+            model.may_stall,
+            np.nan if model.must_end else 0.0,
+            "float64" if game.precise else "float32",
+        )
 
     def check(self, payoffs: Array) -> None:
         """Raises the `InputError` that explains any NaN among simulated payoffs."""
@@ -133,6 +140,7 @@ class Simulated(Payoffs):
     quasi: Static[bool] = False
     """Whether a caller may leave the key out, and get the same games at every call."""
     noisy: ClassVar[bool] = True
+    has_short_arrays = True
 
     def value(self, profile: Sequence[Strategy], draw: Draw | None = None) -> Array:
         curves = tuple(map(traced, profile))

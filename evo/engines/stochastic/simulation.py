@@ -5,12 +5,14 @@ their dice, and two plays of one game differ only from where an action does.
 """
 
 from collections.abc import Callable, Sequence
+from functools import reduce
 from typing import Any, NamedTuple
 
 import jax
 import jax.numpy as jnp
 import numpy as np
 
+from evo.core import chance
 from evo.core.kernel import over_blocks
 from evo.engines.stochastic.players import Players, drawn
 from evo.engines.stochastic.simulators import Question, Simulator
@@ -23,7 +25,7 @@ from evo.strategies.pytree import Static, pytree
 NEGLIGIBLE = 1e-7
 """A discounted game is cut off once its payoffs count for less than this."""
 
-_LANES, _MOST_DEALS, _UNCHECKED = 2**12, 2**9, 4
+_LANES, _MOST_DEALS, _UNCHECKED, _UNWATCHED = 2**13, 2**6, 16, 256
 
 
 class Deviation(NamedTuple):
@@ -39,6 +41,40 @@ class Deviation(NamedTuple):
     """The number of other actions, over the decision's discount. It is 0 until the deviation."""
 
 
+class _Games(NamedTuple):
+    """An array (B, G) of games under way."""
+
+    position: Any
+    weight: Array
+    """The discount so far, or 0 once the game is over, or −1 once it has stalled."""
+    totals: list[Array]
+    is_random: Array | None
+    """Whether any die or mixed action has had a say since the last mark."""
+    deviation: Deviation | None
+
+
+class _Loop(NamedTuple):
+    move: Array
+    deadline: Array
+    playing: Array
+    games: _Games
+    mark: Any
+    """The games' positions and totals at an earlier move."""
+
+
+def _without_stalls(games: _Games, mark: Any, turn: Array) -> tuple[_Games, Any]:
+    """Ends the games that have come back to the `mark` unpaid, and for certain will do so for ever.
+
+    The mark moves on at turns 1, 2, 4, …, so that a cycle of any length is found (Brent, 1980).
+    """
+    now = games.position, games.totals
+    is_same = reduce(jnp.logical_and, jax.tree.leaves(jax.tree.map(jnp.equal, now, mark)))
+    renews = turn & (turn - 1) == 0
+    weight = jnp.where(is_same & ~games.is_random & (games.weight > 0), -1, games.weight)
+    mark = jax.lax.cond(renews, lambda: now, lambda: mark)
+    return games._replace(weight=weight, is_random=games.is_random & ~renews), mark
+
+
 @pytree
 class Table:
     """The games between each seat's `players`."""
@@ -47,6 +83,9 @@ class Table:
     players: tuple[Players, ...]
     patience: int
     """Play stops once no game has ended for so many calls of the simulator."""
+    may_stall: Static[bool]
+    endless: float
+    """What is added to the payoffs of a game that never ends: 0, or NaN to find out if any does."""
     dtype: Static[str]
 
     def played(
@@ -54,10 +93,11 @@ class Table:
         indexes: Sequence[Array],
         words: Callable[[Array], Sequence[Array]],
         deals: int,
-        seat: int | None = None,
+        seat: Array,
         deviation: Deviation | None = None,
     ) -> tuple[list[Array], Any]:
-        """Returns each seat's payoffs (B, G), and the `deviation` of a `seat` as it turned out.
+        """Returns a list with the `seat`'s payoffs (B, G), and None. With a `deviation` by that
+        seat, it returns every seat's payoffs, and the deviation as it turned out.
 
         `indexes` has the players (B,) of each seat, and `words(move)` gives the random words.
         """
@@ -65,48 +105,72 @@ class Table:
         dtype = jax.dtypes.canonicalize_dtype(self.dtype)
         choosers = [players.chooser() for players in self.players]
 
-        def advance(move: Array, carry: Any) -> Any:
-            position, weight, totals, deviation = carry
-            faults = 0
-
-            def choose(question: Question) -> Array:
-                nonlocal deviation, faults
-                action, fault = choosers[question.seat](indexes[question.seat], question)
-                faults += fault
-                if question.seat == seat:
-                    deviation, action = _deviated(deviation, question, action, weight)
-                return action
-
-            position, paid, factor = simulator.advance(position, words(move), weight > 0, choose)
-            each = zip(totals, paid, strict=True)
-            totals = [
-                x + jnp.where(weight > 0, weight * (new + faults), 0).astype(dtype)
-                for x, new in each
-            ]
-            weight = weight * factor.astype(dtype)
-            return position, jnp.where(weight < NEGLIGIBLE, 0, weight), totals, deviation
-
-        def some_moves(state: Any) -> Any:
-            move, deadline, playing, carry = state
-            carry = jax.lax.fori_loop(0, _UNCHECKED, lambda n, x: advance(move + n, x), carry)
-            left = (carry[1] > 0).sum(dtype="int32")
-            return (
-                move + _UNCHECKED,
-                jnp.where(left < playing, move + self.patience, deadline),
-                left,
-                carry,
+        def advance(now: _Games, numbers: Sequence[Array]) -> tuple[_Games, None]:
+            deviation, is_random, faults = (
+                now.deviation,
+                now.is_random is not None and now.is_random,
+                0,
             )
 
+            def choose(question: Question) -> Array:
+                nonlocal deviation, is_random, faults
+                own, chance = choosers[question.seat](indexes[question.seat], question)
+                action = own
+                if deviation is not None and question.seat == seat:
+                    deviation, action = _deviated(deviation, question, own, now.weight)
+                is_random |= question.asked & ((chance < 1) | (action != own))
+                if self.players[question.seat].may_fail:
+                    faults += jnp.where(question.asked, 0 * chance, 0)
+                return action
+
+            made = simulator.advance(now.position, numbers, now.weight > 0, choose)
+            owed = [jnp.asarray(x + faults, dtype) for x in made.payoffs]
+            owed = (
+                owed if deviation else [sum(jnp.where(seat == s, x, 0) for s, x in enumerate(owed))]
+            )
+            paid = (jnp.where(now.weight > 0, now.weight * x, 0) for x in owed)
+            weight = now.weight * made.factor.astype(dtype)
+            weight = jnp.where(weight < NEGLIGIBLE, jnp.minimum(now.weight, 0), weight)
+            totals = list(map(jnp.add, now.totals, paid))
+            is_random = None if now.is_random is None else is_random | made.is_random
+            return _Games(made.position, weight, totals, is_random, deviation), None
+
+        def some_moves(loop: _Loop) -> _Loop:
+            numbers = simulator.dealt(
+                jax.vmap(words)(loop.move + np.arange(_UNCHECKED, dtype="int32"))
+            )
+            games, move, mark = (
+                jax.lax.scan(advance, loop.games, numbers)[0],
+                loop.move + _UNCHECKED,
+                loop.mark,
+            )
+            if mark is not None:
+                games, mark = _without_stalls(games, mark, (move - _UNWATCHED) // _UNCHECKED)
+            playing = (games.weight > 0).sum(dtype="int32")
+            deadline = jnp.where(playing < loop.playing, move + self.patience, loop.deadline)
+            return _Loop(move, deadline.astype("int32"), playing, games, mark)
+
+        def until(move: int, loop: _Loop) -> _Loop:
+            def goes_on(loop: _Loop) -> Array:
+                return (loop.playing > 0) & (loop.move < jnp.minimum(loop.deadline, move))
+
+            return jax.lax.while_loop(goes_on, some_moves, loop)
+
         zeros = jnp.zeros(shape, dtype)
-        carry = simulator.start(shape), zeros + 1, [zeros] * len(self.players), deviation
-        start = (
-            jnp.asarray(0, int),
-            jnp.asarray(self.patience, int),
-            np.int32(shape[0] * deals),
-            carry,
+        totals = [zeros] * (len(self.players) if deviation else 1)
+        games = _Games(simulator.start(shape), zeros + 1, totals, None, deviation)
+        end = _Loop(
+            np.int32(0), jnp.asarray(self.patience, "int32"), np.int32(zeros.size), games, None
         )
-        *_, carry = jax.lax.while_loop(lambda x: (x[2] > 0) & (x[0] < x[1]), some_moves, start)
-        return carry[2], carry[3]
+        if self.may_stall:  # watching for stalls is slow, and most games are over before it begins
+            end = until(_UNWATCHED, end)
+            mark = end.games.position, end.games.totals
+            end = end._replace(games=end.games._replace(is_random=zeros > 0), mark=mark)
+        end = until(2**30, end)
+        lost = (
+            jnp.where(end.games.weight != 0, self.endless, 0).astype(dtype) if self.may_stall else 0
+        )
+        return [total + lost for total in end.games.totals], end.games.deviation
 
     def totals(
         self,
@@ -129,8 +193,8 @@ class Table:
             rows, columns = jnp.divmod(pairs, shape[1])
             indexes = [jnp.where(seat == s, rows, columns) for s in range(len(self.players))]
             own = None if streams is None else jnp.asarray(streams)[rows, columns]
-            paid, _ = self.played(indexes, self._words(key, first, deals, own), deals)
-            return jnp.where(weights > 0, jnp.stack(paid)[seat], 0).sum(axis=1)
+            (paid,), _ = self.played(indexes, self._words(key, first, deals, own), deals, seat)
+            return jnp.where(weights > 0, paid, 0).sum(axis=1)
 
         return jax.lax.map(some, order.reshape(-1, at_once)).ravel()[:pairings].reshape(shape)
 
@@ -146,7 +210,7 @@ class Table:
         """
         indexes, words = [np.zeros(1, int)] * len(self.players), self._words(key, 0, deals, None)
         when, which = (
-            bits.unit(x)[None] for x in bits.random_words(key, 0, deals, 2, 1, stored=True)
+            chance.unit(x)[None] for x in bits.random_words(key, 0, deals, 2, 1, stored=True)
         )
         zeros = jnp.zeros((1, deals), jax.dtypes.canonicalize_dtype(self.dtype))
         if not self.players[seat].members:
@@ -185,7 +249,7 @@ def _deviated(
     if situation.offered.shape[-1] == 2:
         other, count = 1 - action, 1
     else:
-        other, count = drawn(1.0, others, now.share)[0], others.sum(axis=-1)
+        other, count = drawn(jnp.ones(others.shape), others, now.share)[0], others.sum(axis=-1)
 
     def kept(old: Array, new: Array) -> Array:
         return jnp.where(is_due.reshape(is_due.shape + (1,) * (old.ndim - 2)), new, old).astype(
@@ -214,6 +278,7 @@ class Games:
     shape: Static[tuple[int, int]]
     block: Static[int]
     streams: Array | None = None
+    has_short_arrays = True
 
     @staticmethod
     def of(table: Table, seat: int, deals: int, streams: Array | None = None) -> "Games":

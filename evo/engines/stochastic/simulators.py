@@ -6,6 +6,7 @@ needs `host_play`.
 
 from collections.abc import Callable, Sequence
 from functools import reduce
+from itertools import accumulate
 from typing import Any, NamedTuple, Protocol, TypeAlias
 
 import jax
@@ -35,8 +36,8 @@ class Question(NamedTuple):
     situation: Situation
     asked: Array
     """True in the games in which it is really asked."""
-    word: Array
-    """Random bits for the choice."""
+    share: Array
+    """A uniform random number for the choice."""
     handle: Array = None
     """The information set in a listed game, and the position in one that is played on the host."""
 
@@ -45,10 +46,21 @@ Choose: TypeAlias = Callable[[Question], Array]
 """A function that returns the action in each game, as its number among the decision's."""
 
 
+class Move(NamedTuple):
+    """What one call of a simulator did, in an array of games."""
+
+    position: Any
+    payoffs: Sequence[Array]
+    factor: Array
+    """The factor on all later payoffs: 0 at the end, the discount after a step, and else 1."""
+    is_random: Array
+    """Whether the dice may have had a say."""
+
+
 class Simulator(Protocol):
     @property
     def words(self) -> int:
-        """The random words that each call of `advance` takes."""
+        """The random words that each call of `advance` needs."""
 
     @property
     def calls(self) -> int:
@@ -58,16 +70,16 @@ class Simulator(Protocol):
     def nanoseconds(self) -> float:
         """The approximate time of one step of one game."""
 
+    def dealt(self, words: Sequence[Array]) -> list[Array]:
+        """Returns the random numbers that `advance` takes, from so many arrays of random bits."""
+
     def start(self, shape: tuple[int, ...]) -> Any:
         """Returns the position of an array of new games."""
 
     def advance(
-        self, position: Any, words: Sequence[Array], playing: Array, choose: Choose
-    ) -> tuple[Any, Sequence[Array], Array]:
-        """Returns the next position, each seat's payoff, and the factor on all later payoffs.
-
-        That is 0 at the end, the discount after a step, and 1 within one.
-        """
+        self, position: Any, numbers: Sequence[Array], playing: Array, choose: Choose
+    ) -> Move:
+        """Moves on the games that are still `playing`, with the `dealt` numbers."""
 
 
 @pytree
@@ -86,6 +98,9 @@ class Traced:
     nanoseconds: Static[float]
     is_complete: Static[bool]
     """Whether no game can leave the tree. Otherwise one that does is paid NaN."""
+    fields: Static[tuple[tuple[int, int, int], ...]]
+    """If the state fits one 32-bit word, each part's lowest value, first bit and number of bits.
+    XLA works each array of a loop out separately, so one is several times as quick as many."""
     first_row: Array
     discount: float
     calls = 1
@@ -113,35 +128,54 @@ class Traced:
             model.coding,
             "float64" if precise or tree.needs_64_bits else "float32",
             len(dealt) + questions(root),
-            float(len(nodes)),
+            len(nodes) / 2,
             model.graph is not None,
+            _fields(model.graph.listing.rows) if model.graph else (),
             model.coding.rows([model.start])[0],
             model.discount,
         )
 
+    def dealt(self, words: Sequence[Array]) -> list[Array]:
+        dice = chance.deal(self.sources, words)
+        return dice + list(map(chance.unit, words[len(dice) :]))
+
     def start(self, shape: tuple[int, ...]) -> Any:
         kind = jax.dtypes.canonicalize_dtype(self.dtype.replace("float", "int"))
-        return [jnp.full(shape, part, kind) for part in self.first_row]
+        return self._packed([jnp.full(shape, part, kind) for part in self.first_row])
+
+    def _packed(self, columns: list[Array]) -> list[Array]:
+        if not self.fields:
+            return columns
+        each = zip(columns, self.fields, strict=True)
+        return [sum((column - low) << first for column, (low, first, _) in each)]
+
+    def _unpacked(self, position: list[Array]) -> list[Array]:
+        return [
+            (position[0] >> first & 2**size - 1) + low for low, first, size in self.fields
+        ] or position
 
     def advance(
-        self, position: Any, words: Sequence[Array], playing: Array, choose: Choose
-    ) -> tuple[Any, Sequence[Array], Array]:
-        dtype = str(jax.dtypes.canonicalize_dtype(self.dtype))
+        self, position: Any, numbers: Sequence[Array], playing: Array, choose: Choose
+    ) -> Move:
+        dtype, position = str(jax.dtypes.canonicalize_dtype(self.dtype)), self._unpacked(position)
         parts = [
             x != 0 if kind is bool else x
             for x, kind in zip(position, self.coding.kinds, strict=True)
         ]
-        dice, seats = chance.deal(self.sources, words, dtype), len(self.widths)
+        dice, seats = list(numbers[: len(self.places) - len(parts)]), len(self.widths)
         deal, known = dict(zip(self.places, parts + dice, strict=True)), dict[Term, Array]()
         features, gaps = self.coding.features_of_columns(position, jnp), []
 
         def values(*terms: Term) -> list[Array]:
             return evaluate(terms, deal, known, jnp, dtype)
 
-        def walk(node: GameNode, reached: Array, word: int) -> list[Array]:
+        def walk(node: GameNode, reached: Array, word: int, rolled: bool) -> list[Array]:
             gaps.append(reached & values(node.gap)[0])
+            rolled = rolled or any(
+                term.places >> p & 1 for term in node.used for p in self.places[len(parts) :]
+            )
             if node.payoffs:
-                return values(*node.payoffs)
+                return [*values(*node.payoffs), rolled]
             if question := node.question:
                 seat, decision, actions = self.menus[question.known]  # type: ignore[call-overload]
                 card = jnp.broadcast_to(
@@ -149,27 +183,32 @@ class Traced:
                 )
                 offered = np.isin(np.arange(self.widths[seat]), actions)
                 situation = Situation(decision, card.astype("int32"), offered, features)
-                action = choose(Question(seat, situation, reached, words[word]))
+                action = choose(Question(seat, situation, reached, numbers[word]))
                 cases, word = [action == own for own in actions], word + 1
             else:
                 cases = values(*node.conditions)
             each = zip(cases, node.children, strict=True)
             *others, (_, found) = [
-                (case, walk(child, reached & case, word)) for case, child in each
+                (case, walk(child, reached & case, word, rolled)) for case, child in each
             ]
             for case, theirs in reversed(others):
                 found = [jnp.where(case, *pair) for pair in zip(theirs, found, strict=True)]
             return found
 
-        found = walk(self.root, playing, len(dice))
+        *found, rolled = walk(self.root, playing, len(dice), False)
         lost = 0 if self.is_complete else jnp.where(reduce(jnp.logical_or, gaps), jnp.nan, 0)
         each = zip(found[seats + 1 :], position, strict=True)
         following = [jnp.broadcast_to(new, old.shape).astype(old.dtype) for new, old in each]
-        return (
-            following,
-            [x + lost for x in found[:seats]],
-            jnp.where(found[seats], self.discount, 0),
-        )
+        factor = jnp.where(found[seats], jnp.asarray(self.discount, dtype), 0)
+        return Move(self._packed(following), [x + lost for x in found[:seats]], factor, rolled)
+
+
+def _fields(rows: Array) -> tuple[tuple[int, int, int], ...]:
+    """Returns `Traced.fields` for the states with these `rows`, or () if they take over 31 bits."""
+    lows, sizes = zip(
+        *((int(x.min()), (int(x.max()) - int(x.min())).bit_length()) for x in rows.T), strict=True
+    )
+    return tuple(zip(lows, accumulate((0, *sizes)), sizes, strict=False)) if sum(sizes) < 32 else ()
 
 
 @pytree
@@ -226,19 +265,19 @@ class Listed:
     def nanoseconds(self) -> float:
         return 8.0 * self.calls * (self.halvings + sum(self.widths))
 
+    def dealt(self, words: Sequence[Array]) -> list[Array]:
+        return [(words[0] + 0.5) / 2**32, chance.unit(words[1])]
+
     def start(self, shape: tuple[int, ...]) -> Any:
         return jnp.full(shape, self.first_state)
 
     def advance(
-        self, position: Any, words: Sequence[Array], playing: Array, choose: Choose
-    ) -> tuple[Any, Sequence[Array], Array]:
+        self, position: Any, numbers: Sequence[Array], playing: Array, choose: Choose
+    ) -> Move:
         def at(values: Array, index: Array) -> Array:
             return jnp.asarray(values).at[index].get(mode="clip")
 
-        share, place, stop = (
-            (words[0] + 0.5) / 2**32,
-            *(at(self.starts, position + n) for n in (0, 1)),
-        )
+        share, place, stop = numbers[0], at(self.starts, position), at(self.starts, position + 1)
         for bit in reversed(range(self.halvings)):  # binary search
             tried = place + 2**bit
             place = jnp.where(
@@ -254,8 +293,9 @@ class Listed:
             decision = jnp.where(asked, at(self.sets.decisions, own), 0)
             offered = (choices[..., :width] >= 0) | ~asked[..., None]
             situation = Situation(decision, at(self.sets.cards, own), offered, features)
-            action = choose(Question(seat, situation, asked, words[1], own))
+            action = choose(Question(seat, situation, asked, numbers[1], own))
             choice = jnp.take_along_axis(choices, action[..., None], axis=-1)[..., 0]
             following = jnp.where(asked, at(self.turn_branches, turn) + choice, following)
         factor = jnp.where(is_turn, 1, jnp.where(going, self.discount, 0))
-        return following, [at(own, position) for own in self.rewards], factor
+        is_random = at(self.cumulative, at(self.starts, position)) < 1
+        return Move(following, [at(own, position) for own in self.rewards], factor, is_random)
