@@ -39,7 +39,7 @@ def takes_state(family: Family) -> bool:
 
 
 @dataclass(frozen=True)
-class _OfStates(Functions):
+class OfStates(Functions):
     """What the families that look at the state share. Their members are `Learned` strategies."""
 
     name: str = field(kw_only=True, default="of your own")  # type: ignore[misc]
@@ -77,7 +77,7 @@ def illegal(name: str) -> InputError:
 
 
 @dataclass(frozen=True)
-class OwnOfState(_OfStates, Own):
+class OwnOfState(OfStates, Own):
     """A user's `Family` whose `apply` gets the state as its third argument."""
 
     def weights(self, params: Params, situation: Situation) -> Array:
@@ -118,7 +118,7 @@ class OwnOfState(_OfStates, Own):
 
 
 @dataclass(frozen=True)
-class StateNetwork(_OfStates, SharedNetwork):
+class StateNetwork(OfStates, SharedNetwork):
     """A `Network` whose input is the decision, the card, the actions on offer and the state."""
 
     def weights(self, params: Params, situation: Situation) -> Array:

@@ -21,6 +21,7 @@ from evo.core.payoffs import ExactPayoffs, Payoffs
 from evo.strategies.arrays import Array
 from evo.strategies.curve import Curve
 from evo.strategies.errors import InputError
+from evo.strategies.families import Family
 from evo.strategies.parametric import Strategy
 
 Request: TypeAlias = Literal[
@@ -181,6 +182,14 @@ class Engine(ABC):
     def learns_exactly(self, method: str) -> bool:
         """Whether a learner gets `exact_payoffs`, if the user does not say."""
         return self.exact_payoffs() is not None
+
+    def simulated_payoffs(self, family: Family, replicas: int, games: int | None) -> Payoffs | None:
+        """Returns each replica's sampled payoffs, if their cost depends on the learner's `family`.
+
+        Otherwise it returns None, and they are the `estimator`'s. All `replicas` together play
+        about `games` games, or as many as make a step quick.
+        """
+        return None
 
     @property
     def finite_payoffs(self) -> FinitePayoffs | None:

@@ -88,6 +88,8 @@ class Gradient(Learner):
             each.check_gradient()
         rule = rule or ("optimistic-adam" if family.free_form else "extragradient")
         if isinstance(rule, str):
+            if family.is_network and task.game.has_state and rule != "extragradient":
+                rate = rate or optimizers.NAMED[rule][1] / 4  # a deep network saturates sooner
             rate = rate or (1.0 if rule == "extragradient" else optimizers.NAMED[rule][1])
         elif rate is not None:
             raise InputError(

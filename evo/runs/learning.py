@@ -73,6 +73,8 @@ def learn(
     keeps_best &= not (plan.follows_population or learner.lists)
     if not keeps_best:  # a checkpoint of an earlier version may hold one all the same
         progress.best = []
+    rough = engine_of(task.game).rough_payoffs(task.seed) if task.game.has_state else None
+    is_bound = rough is not None and rough.kind != "exact"
     log = _Log(index + 1, progress, each, learner.wanders, keeps_best)
     for step, states in chain(start, stops):
         stop = _Stop(plan, stage, task, learner, step, states)
@@ -81,7 +83,7 @@ def learn(
         # Unlike machines round differently, and all must stop together.
         done = peers.from_first(partial(bool, done or stop.is_futile(progress)))
         log.record(stop, time.perf_counter() - began, last=done)
-        listen(learner.name, step / learner.steps, log.remark)
+        listen(learner.name, step / learner.steps, log.remark + " or more" * is_bound)
         if done:
             break
         progress.step, progress.states = step, list(map(jax.tree.leaves, states))

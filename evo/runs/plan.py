@@ -95,6 +95,15 @@ class Plan:
         return evolves and (self.game.is_repeated or bool(self.rosters))
 
     @property
+    def starts_from_opening(self) -> bool:
+        """Whether learning starts from the winners of the opening round robin, and not at random.
+
+        A simulated gradient is nearly always zero at a threshold that play seldom reaches.
+        """
+        is_first = self.methods[0] == "gradient" and self.stages[0].families[0].moves_edges
+        return is_first and self.game.has_state and self.kind == "sampled"
+
+    @property
     def sharpens_table(self) -> bool:
         """Whether the last stage only turns a table into intervals, to place them more finely."""
         names = [stage.families[0].name for stage in self.stages[-2:]]
@@ -145,6 +154,8 @@ class Plan:
             exact = engine.exact_payoffs(imperfect_recall=has_imperfect_recall(self.game))
             assert exact is not None
             return exact
+        if simulated := engine.simulated_payoffs(family, replicas, self.settings.games):
+            return simulated
         assert engine.estimator is not None
         quasi, work = self.kind == "estimated", game.play.size * len(game.roles)
         games = (not quasi and self.settings.games) or REPLICAS * method.deals / work

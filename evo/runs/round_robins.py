@@ -21,7 +21,7 @@ from evo.listeners import Listener, advancing
 from evo.runs.plan import LearningStage, Plan
 from evo.storage.checkpoint import Progress
 from evo.strategies.errors import InputError
-from evo.strategies.parametric import sketched
+from evo.strategies.parametric import Strategy, sketched
 from evo.strategies.spaces import space_of
 from evo.strategies.text.write import to_text
 from evo.tournament import contest, round_robin
@@ -91,6 +91,16 @@ def opening(plan: Plan, listen: Listener) -> results.Tournament:
         columns=tuple(table.columns[j] for j in across),
         payoffs=table.payoffs[np.ix_(down, across)],
         stderr=table.stderr[np.ix_(down, across)],
+    )
+
+
+def winners(loaded: Loaded, table: results.Tournament) -> tuple[Strategy, ...]:
+    """Returns each role's strategy with the best mean score in the `table`."""
+    return tuple(
+        read_entry(
+            loaded, next(x.strategy for x in table.standings if x.seat == me.name), role
+        ).strategy
+        for role, me in enumerate(loaded.game.roles)
     )
 
 

@@ -141,6 +141,8 @@ def _play(
     """Runs the remaining stages. The result is written last, so a finished run has every file."""
     due = time.monotonic() + CHECKPOINT_SECONDS
     observers: dict[int, Observer] = {}
+    if job.plan.starts_from_opening and not progress.starts:
+        progress.starts = [round_robins.winners(job.loaded, table)]
     for _ in stages.run_stages(job.plan, progress, listen, observers):
         if folder is not None and peers.is_first() and time.monotonic() >= due:
             began = time.monotonic()

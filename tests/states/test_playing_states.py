@@ -135,12 +135,10 @@ def test_exact_gradients_match_differences(goal):
 
 
 @slow
-@pytest.mark.parametrize(
-    ("spec", "shape"), [(piglet, (2,)), (environment, (2, 1, 2)), (NIM, (1, 1, 3))]
-)
+@pytest.mark.parametrize(("spec", "shape"), [(piglet, (2,)), (environment, (2, 1, 2)), (NIM, (3,))])
 def test_sampled_gradients_are_unbiased(spec, shape):
     tables = np.random.default_rng(0).uniform(0.3, 0.9, (2, *shape))
-    tables = tables / tables.sum(axis=-1, keepdims=True) if len(shape) > 1 else tables
+    tables = tables / tables.sum(axis=-1, keepdims=True) if spec is not piglet else tables
     exact = jax.jacrev(evo.payoff_function(spec))(*tables)
     sampled = jax.jacrev(evo.payoff_function(spec, payoffs="sampled", games=2**12))
     found = jax.lax.map(
@@ -161,7 +159,7 @@ def test_thresholds_are_learned(method, payoffs):
 
 @slow
 def test_a_network_learns_what_no_rule_that_ignores_the_state_can():
-    run = evo.run(NIM, rules={"counters": 10}, family="network", steps=1500, out=None)
+    run = evo.run(NIM, rules={"counters": 10}, family="network", steps=600, out=None)
     assert run.exploitability < 0.01
     assert run.seats[0].at((0, 10)).probabilities["2"] > 0.98
 
@@ -199,9 +197,8 @@ def test_a_roster_evolves(method):
 
 @slow
 def test_a_learner_may_pass_through_endless_costs():
-    assert evo.run(corridor, method="evolution", steps=30, out=None).seats[
-        0
-    ].value == pytest.approx(-80)
+    run = evo.run(corridor, method="replicator", roster=["choose:on", "choose:back"], out=None)
+    assert run.seats[0].value == pytest.approx(-80)
 
 
 @slow

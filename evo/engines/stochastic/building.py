@@ -83,7 +83,7 @@ def build(
         listed.coding,
         graph,
         listed.tree,
-        size=len(probe.steps) // len(probe.games),
+        size=min(longest + 16, horizon or LONGEST_GAME),
         patience=horizon or (max(2**12, 16 * longest) if may_stall else 2**24),
         may_stall=may_stall,
         total=total,

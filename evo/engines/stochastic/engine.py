@@ -14,23 +14,26 @@ from evo.core.engine import Engine, Estimator, Request, Solution, States
 from evo.core.game import Game, Profile
 from evo.core.host_payoffs import HostPayoffs
 from evo.core.kernel import Kernel, Opponents
+from evo.core.payoffs import Payoffs
 from evo.engines.stochastic import proofs, solver, tabulating
 from evo.engines.stochastic.chains import is_endless
 from evo.engines.stochastic.exact import Exact
 from evo.engines.stochastic.model import graph_in, model_of
 from evo.engines.stochastic.replies import Rough, Search
-from evo.engines.stochastic.sampled import simulators_of
+from evo.engines.stochastic.sampled import Simulated, count_weights, simulators_of
 from evo.engines.stochastic.simulation import Games
-from evo.jax_utils.compiling import power_of_two
+from evo.jax_utils.compiling import power_of_two, width
 from evo.strategies.arrays import Array
 from evo.strategies.curve import Curve
 from evo.strategies.errors import InputError
+from evo.strategies.families import Family
+from evo.strategies.state_families import OfStates
 from evo.strategies.states import spelt
 
 _LEARNERS = ("replicator", "moran", "gradient", "evolution")
 _ROUND_ROBIN, _PAIRING = 4e9, {"evolution": 2e4, "gradient": 2e7, "replicator": 2e6, "moran": 2e6}
 """The nanoseconds that an exact round robin may take, and one exact pairing for each learner."""
-_ROUGH_ROWS = 2**15
+_ROUGH_ROWS, _LEARNING_STEP, _FEWEST_GAMES, _MOST_GAMES = 2**15, 2e7, 4, 2**13
 
 
 class StochasticEngine(Engine):
@@ -90,6 +93,12 @@ class StochasticEngine(Engine):
         exact = self.exact_payoffs()
         return exact is not None and exact.cost_of_pairing <= _PAIRING.get(method, np.inf)
 
+    def simulated_payoffs(self, family: Family, replicas: int, games: int | None) -> Payoffs:
+        weights = count_weights(family.example) if isinstance(family, OfStates) else 0
+        one = Simulated(self.game, simulators_of(self.game).quickest, 1, weights)
+        deals = (games or width() * min(_LEARNING_STEP / one.cost, _MOST_GAMES)) / replicas
+        return one.times(power_of_two(max(deals, _FEWEST_GAMES)))
+
     def rough_payoffs(self, seed: int) -> HostPayoffs | None:
         exact = self.exact_payoffs()
         is_quick = exact is not None and len(exact.graph.steps.odds) <= _ROUGH_ROWS
@@ -106,7 +115,7 @@ class StochasticEngine(Engine):
 
     def affordable_games(self, sizes: Sequence[int], *, independent: bool, speed: int) -> int:
         cost = simulators_of(self.game).quickest.nanoseconds * self.game.play.size
-        return max(64, power_of_two(1e9 * speed / (cost * sizes[0] * max(sizes[1:] or sizes))))
+        return max(64, power_of_two(2e9 * speed / (cost * sizes[0] * max(sizes[1:] or sizes))))
 
     def plays_exactly(self, pairings: int) -> bool:
         exact = self.exact_payoffs()

@@ -1,9 +1,8 @@
 """The exact payoffs and best responses of a game whose states are listed."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import lru_cache, partial
-from typing import Any
 
 import jax
 import jax.numpy as jnp
@@ -25,6 +24,7 @@ from evo.strategies.curve import Curve
 from evo.strategies.errors import InputError
 from evo.strategies.parametric import Strategy, count, traced
 from evo.strategies.pytree import Static, pytree
+from evo.strategies.state_families import StateNetwork
 from evo.strategies.state_tables import StateTable
 
 _MOST_DENSE, _NUMBERS_AT_ONCE, _HOPELESS = 32, 2**20, 1e9
@@ -73,7 +73,22 @@ class Exact(ExactPayoffs):
         return self._of_entries([self._chances(traced(x), seat) for seat, x in enumerate(profile)])
 
     def objective(self, profile: Profile, seat: int, draw: Draw | None = None) -> Objective:
-        return lambda strategy: self.value(swapped(profile, seat, strategy))[seat]
+        """Returns the seat's payoff; or for a network, the mean of A·p + max(A, 0)·log p.
+
+        That mean is over all the seat's entries, with chance p and advantage A. The payoff's own
+        gradient vanishes wherever play seldom comes, and wherever a network is sure of a mistake.
+        """
+        if not isinstance(getattr(profile[seat], "family", None), StateNetwork):
+            return lambda strategy: self.value(swapped(profile, seat, strategy))[seat]
+        chances = self._joined([self._chances(x, s) for s, x in enumerate(profile)])
+        (found,) = _called(partial(_advantages, self.graph), [chances.shape], chances)
+        advantages = found[np.flatnonzero(self.graph.listing.entries_of(seat))]
+
+        def improvement(strategy: Curve) -> Array:
+            own = self._chances(strategy, seat)
+            return (advantages * own + advantages.clip(0) * jnp.log(own + 1e-30)).mean()
+
+        return improvement
 
     def table(
         self,
@@ -224,23 +239,41 @@ def values_of(graph: Graph, profile: Array) -> Array:
     return _last[graph][1]
 
 
-def _called(graph: Graph, profile: Array, *, slopes: bool) -> Any:
-    """Returns the seats' payoffs by a call to the host, and their `slopes` (seats, E) if asked."""
-    seats, dtype = graph.steps.rewards.shape[1], profile.dtype
+def _advantages(graph: Graph, profile: Array) -> list[Array]:
+    """Returns [(E,)]: what each entry gains over its seat's play in the step."""
+    steps, found = graph.steps, np.zeros(len(profile))
+    values = values_of(graph, profile).clip(-_HOPELESS, _HOPELESS)
+    for seat, payoffs in enumerate(
+        (steps.rewards + steps.discount * (steps.transitions @ values)).T
+    ):
+        worth = steps.action_values(profile, seat, payoffs)
+        found += worth - steps.by_set(np.add, profile * worth)[steps.entry_sets]
+    return [found]
 
-    def on_host(bits: Array) -> list[Array]:
-        chances = np.asarray(bits).view(dtype).ravel().astype(float)
-        if not np.isfinite(chances).all():
-            found = [np.full(shape, np.nan) for shape in shapes]
-        elif slopes:
-            found = list(chains.gradients(graph, chances.clip(0)))
-        else:
-            found = [chains.values_under(graph, chances.clip(0))[graph.listing.start]]
-        found[0] = np.where(chains.is_endless(found[0]), -np.inf, found[0])
-        return [x.astype(dtype)[..., None].view("uint8") for x in found]
+
+def _payoffs(graph: Graph, slopes: bool, profile: Array) -> list[Array]:
+    """Returns the seats' payoffs (seats,), and if asked their `slopes` (seats, E)."""
+    found = (
+        chains.gradients(graph, profile)
+        if slopes
+        else [values_of(graph, profile)[graph.listing.start]]
+    )
+    return [np.where(chains.is_endless(found[0]), -np.inf, found[0]), *found[1:]]
+
+
+def _called(
+    function: Callable[[Array], list[Array]], shapes: list[tuple[int, ...]], profile: Array
+) -> list[Array]:
+    """Returns the arrays of these `shapes` that a `function` on the host makes of the `profile`."""
+    dtype = profile.dtype
 
     # Floats cross as bytes, because the callback's thread may not be in JAX's 64-bit mode.
-    shapes = [(seats,), (seats, len(profile))][: 1 + slopes]
+    def on_host(given: Array) -> list[Array]:
+        chances = np.asarray(given).view(dtype).ravel().astype(float)
+        is_legal = np.isfinite(chances).all()
+        found = function(chances.clip(0)) if is_legal else [np.full(x, np.nan) for x in shapes]
+        return [x.astype(dtype)[..., None].view("uint8") for x in found]
+
     results = [jax.ShapeDtypeStruct((*shape, dtype.itemsize), "uint8") for shape in shapes]
     given = jax.lax.bitcast_convert_type(profile, "uint8")
     found = jax.pure_callback(on_host, results, given, vmap_method="sequential")
@@ -249,12 +282,15 @@ def _called(graph: Graph, profile: Array, *, slopes: bool) -> Any:
 
 @partial(jax.custom_jvp, nondiff_argnums=(0,))
 def _on_host(graph: Graph, profile: Array) -> Array:
-    return _called(graph, profile, slopes=False)[0]
+    return _called(partial(_payoffs, graph, False), [graph.steps.rewards.shape[1:]], profile)[0]
 
 
 @_on_host.defjvp
 def _on_host_tangent(
     graph: Graph, given: tuple[Array], tangents: tuple[Array]
 ) -> tuple[Array, Array]:
-    values, slopes = _called(graph, given[0], slopes=True)
+    shape = graph.steps.rewards.shape[1:]
+    values, slopes = _called(
+        partial(_payoffs, graph, True), [shape, shape + given[0].shape], given[0]
+    )
     return values, jnp.dot(slopes, tangents[0], precision="highest")

@@ -142,7 +142,7 @@ class OnHost:
 
     @property
     def nanoseconds(self) -> float:
-        return 2e4 * self.calls
+        return 1.5e4 * self.calls
 
     def dealt(self, words: Sequence[Array]) -> list[Array]:
         return [words[0], chance.unit(words[1])]

@@ -48,24 +48,26 @@ class Listed:
 def list_states(step: Step, start: Hashable, probe: Probe) -> Listed:
     """Returns the states that can follow from `start`, with the outcomes of their steps."""
     plain, met = _OneByOne(step, start), list(dict.fromkeys(state for state, _ in probe.steps))
-    is_hopeless = probe.suggests_over(MOST_STATES)
     with step.running():
         plain.go_on(until_wide=True)
     if plain.is_finished:
         return plain.listed()
     coding = Coding([*plain.states, *met], step.part_names)
-    tree = _traced(
+    tree = traced_step(
         step,
         coding,
         coding.rows([*plain.states[: plain.done], *met]),
         plain.outcomes.paths / plain.done,
     )
-    if tree is not None and not is_hopeless:
+    if probe.suggests_over(MOST_STATES / 16):  # more games can show more
+        with step.running():
+            probe = probing.probe(step, start, max(map(len, probe.games)), effort=4)
+    if tree is not None and not probe.suggests_over(MOST_STATES):
         try:
             return _in_arrays(plain, tree)
         except Untraceable:
             tree = None
-    if not is_hopeless:
+    if not probe.suggests_over(MOST_PLAIN_PATHS / 2):
         with step.running():
             plain.go_on(until_wide=False)
     return plain.listed() if plain.is_finished else _given_up(coding, plain.outcomes, tree)
@@ -137,7 +139,7 @@ class _OneByOne:
         )
 
 
-def _traced(step: Step, coding: Coding, rows: Array, each: float) -> StepTree | None:
+def traced_step(step: Step, coding: Coding, rows: Array, each: float) -> StepTree | None:
     """Returns the step's tree if it plays as the rules do from the states with these `rows`.
 
     A state has about `each` paths.

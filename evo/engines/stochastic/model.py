@@ -23,7 +23,7 @@ class Model:
     tree: StepTree | None
     """The traced step, or None if the game is small or its step cannot be traced."""
     size: int
-    """The mean number of steps in a game of random play."""
+    """About how many steps a batch of games takes: its longest game decides."""
     patience: int
     """A simulation stops once none of its games has ended for this many steps."""
     may_stall: bool

@@ -43,7 +43,7 @@ class Probe:
         """Whether some game came back to a state."""
         return any(len({state for state, _ in game}) < len(game) for game in self.games)
 
-    def suggests_over(self, count: int) -> bool:
+    def suggests_over(self, count: float) -> bool:
         """Whether so few states are shared between games that there must be over `count` of them.
 
         Two draws from n states agree with a chance of 1/n at least, whatever their distribution.

@@ -5,7 +5,7 @@ on one sample is measured on another, so that choosing it does not flatter it.
 """
 
 from dataclasses import dataclass, replace
-from typing import Any, ClassVar
+from typing import Any, ClassVar, NamedTuple
 
 import jax
 import jax.numpy as jnp
@@ -17,7 +17,13 @@ from evo.core.game import Game, Profile
 from evo.core.host_payoffs import HostPayoffs
 from evo.core.payoffs import Payoffs
 from evo.engines.stochastic.model import model_of
-from evo.engines.stochastic.sampled import Simulated, nanoseconds, simulators_of, surrogate
+from evo.engines.stochastic.sampled import (
+    Simulated,
+    count_weights,
+    nanoseconds,
+    simulators_of,
+    surrogate,
+)
 from evo.engines.stochastic.simulation import Games, Table
 from evo.jax_utils import bits
 from evo.jax_utils.compiling import compiled, power_of_two, width
@@ -29,11 +35,17 @@ from evo.strategies.network import PERCEPTRON
 from evo.strategies.spaces import space_of
 from evo.strategies.state_families import StateNetwork
 
-_BATCHES, _STANDARD_ERRORS, _CANDIDATES = 16, 3.3, 33
-_ROUGH, _THOROUGH, _TRAINING = 3e7, 2e9, 1e10
-"""The nanoseconds for each sample, and for training."""
+
+class _Effort(NamedTuple):
+    candidates: int
+    batches: int
+    nanoseconds: float
+    """The time for each sample."""
+
+
+_ROUGH, _THOROUGH = _Effort(11, 2, 5e6), _Effort(33, 16, 1e9)
+_TRAINING_NANOSECONDS, _STANDARD_ERRORS, _FEW_GAMES = 5e9, 3.3, 2**12
 _GAMES_A_STEP, _FEWEST_STEPS, _MOST_STEPS, _STEPS_A_CALL = 64, 32, 1024, 32
-_USUAL_STEP, _USUAL_WEIGHTS = 100.0, 2**13
 
 
 @dataclass(frozen=True)
@@ -49,13 +61,7 @@ class Search:
     def learning_payoffs(
         self, deals: int, seed: int, *, quasi: bool, tabular: bool, imperfect_recall: bool
     ) -> Payoffs:
-        simulator = simulators_of(self.game).quickest
-        # `deals` is meant for a traced step and plain strategies. Slower games get fewer.
-        found = Simulated(self.game, simulator, deals, _USUAL_WEIGHTS * tabular)
-        usual = 2 * len(self.game.roles) * deals * self.game.play.size * _USUAL_STEP
-        return replace(
-            found, deals=power_of_two(max(min(deals, 16) / 4, deals * min(1, usual / found.cost)))
-        )
+        return self.payoffs(deals, quasi=quasi)
 
     def values(self, profile: Profile) -> tuple[Array, Array]:
         each = (
@@ -63,13 +69,15 @@ class Search:
             for seat in range(len(profile))
         )
         means = np.array(list(each))
-        return means.mean(axis=1), means.std(axis=1, ddof=1) / _BATCHES**0.5
+        return means.mean(axis=1), _stderr(means)
 
     def best_responses(
         self, profile: Profile, seed: int, games: int | None, width: float
     ) -> tuple[BestResponse, ...]:
         def respond(profile: Profile, seat: int) -> BestResponse:
-            return _best_found(self.game, profile, seat, seed, games, rough=width == np.inf)
+            return _best_found(
+                self.game, profile, seat, seed, games, _ROUGH if width == np.inf else _THOROUGH
+            )
 
         return for_each_seat(profile, respond, symmetric=self.game.symmetric)
 
@@ -88,38 +96,47 @@ class Rough(HostPayoffs):
         return self.best_response(profile, seat).value
 
     def best_response(self, profile: Profile, seat: int) -> BestResponse:
-        return _best_found(self.game, profile, seat, self.seed, None, rough=True)
+        return _best_found(self.game, profile, seat, self.seed, None, _ROUGH)
 
 
 def _best_found(
-    game: Game, profile: Profile, seat: int, seed: int, games: int | None, *, rough: bool
+    game: Game, profile: Profile, seat: int, seed: int, games: int | None, effort: _Effort
 ) -> BestResponse:
     choosing, measuring, training = bits.keys(seed, bits.Purpose.CERTIFICATE, seat, count=3)
-    space, budget = space_of(game.seats[seat].layout), _ROUGH if rough else _THOROUGH
-    candidates = space.population(min(space.natural_size(_CANDIDATES), _CANDIDATES))
-    if not rough and game.seats[seat].has_choice:
+    space, is_thorough = space_of(game.seats[seat].layout), effort is _THOROUGH
+    candidates = space.population(min(space.natural_size(effort.candidates), effort.candidates))
+    if is_thorough and game.seats[seat].has_choice:
         candidates += _trained(game, profile, seat, training)
-    best = _sampled(game, profile, seat, candidates, choosing, budget).mean(axis=0)[1:].argmax()
-    if not rough:  # a rough search keeps them all, to compile only once
+    best = _sampled(game, profile, seat, candidates, choosing, effort).mean(axis=0)[1:].argmax()
+    if is_thorough:  # a rough search keeps them all, to compile only once
         candidates, best = [candidates[best]], 0
-    means = _sampled(game, profile, seat, candidates, measuring, budget, games)
+    means = _sampled(game, profile, seat, candidates, measuring, effort, games)
     own, gains = means[:, 0], means[:, 1 + best] - means[:, 0]
-    gain, margin = max(0.0, gains.mean()), _STANDARD_ERRORS * gains.std(ddof=1) / _BATCHES**0.5
-    why = "the game has too many states to list, so no exact certificate exists, and "
+    gain, margin = max(0.0, gains.mean()), _STANDARD_ERRORS * _stderr(gains)
+    why = "no exact certificate exists, and " * (model_of(game).graph is None)
     return BestResponse(
         float(own.mean()),
         None,
         candidates[best] if gain else profile[seat],
         float(gain),
-        float(own.std(ddof=1) / _BATCHES**0.5),
+        float(_stderr(own)),
         (float(max(0, gain - margin)), float(gain + margin)),
-        unbounded=why * (model_of(game).graph is None) + "the gain is that of the best reply found",
+        unbounded=f"{why}a search by simulation may miss the best reply",
     )
+
+
+def _stderr(means: Array) -> Array:
+    return means.std(axis=-1, ddof=1) / means.shape[-1] ** 0.5
 
 
 def _table(game: Game, profile: Profile, seat: int, own: list[Curve]) -> Table:
     each = zip(swapped([[x] for x in profile], seat, own), game.seats, strict=True)
     return simulators_of(game).table([stacked(x, me.layout) for x, me in each])
+
+
+def _cost(game: Game, table: Table) -> float:
+    members = (member for players in table.players for member in players.members)
+    return nanoseconds(game, table.simulator, sum(count_weights(x.params) for x in members))
 
 
 def _sampled(
@@ -128,25 +145,25 @@ def _sampled(
     seat: int,
     others: list[Curve],
     key: Array,
-    budget: float,
+    effort: _Effort,
     games: int | None = None,
 ) -> Array:
     """Returns the mean payoffs (batches, 1 + n) of the seat's own strategy, and of n `others`."""
-    table = _table(game, profile, seat, [profile[seat], *others])
-    cost = nanoseconds(table, game.play.size) * (1 + len(others))
-    deals = (
-        -(-games // _BATCHES)
-        if games
-        else min(2**16, power_of_two(budget * width() / cost / _BATCHES))
-    )
-    means = np.asarray(_batches(Games.of(table, seat, deals), key, deals))[..., 0] / deals
-    simulators_of(game).check(means)
+    table, rows = _table(game, profile, seat, [profile[seat], *others]), 1 + len(others)
+    affordable = effort.nanoseconds * width() / (rows * effort.batches * _cost(game, table))
+    deals = -(-games // effort.batches) if games else min(2**16, power_of_two(affordable))
+    at_once = effort.batches if rows * deals * effort.batches <= _FEW_GAMES else None
+    totals = _batches(Games.of(table, seat, deals), key, deals, effort.batches, at_once)
+    simulators_of(game).check(means := np.asarray(totals)[..., 0] / deals)
     return means
 
 
-@compiled(threads=False)
-def _batches(kernel: Games, key: Array, deals: int) -> Array:
-    return jax.lax.map(lambda batch: kernel.total(key, batch * deals, deals), np.arange(_BATCHES))
+@compiled("batches", "at_once", threads=False)
+def _batches(kernel: Games, key: Array, deals: int, batches: int, at_once: int | None) -> Array:
+    def total(batch: Array) -> Array:
+        return kernel.total(key, batch * deals, deals)
+
+    return jax.lax.map(total, np.arange(batches), batch_size=at_once)
 
 
 def _trained(game: Game, profile: Profile, seat: int, key: Array) -> list[Curve]:
@@ -156,7 +173,7 @@ def _trained(game: Game, profile: Profile, seat: int, key: Array) -> list[Curve]
     member = family.traced(family.example, False)
     assert isinstance(member, Learned)
     table = _table(game, profile, seat, [member])
-    steps = _TRAINING * width() / (2 * _GAMES_A_STEP * nanoseconds(table, game.play.size))
+    steps = _TRAINING_NANOSECONDS * width() / (2 * _GAMES_A_STEP * _cost(game, table))
     if steps < _FEWEST_STEPS:
         return []
     deals, steps = (

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property, lru_cache
-from typing import ClassVar, Self
+from typing import Any, ClassVar, Self
 
 import jax
 import jax.numpy as jnp
@@ -13,6 +13,7 @@ from evo.core.best_response import swapped
 from evo.core.game import Game, Profile
 from evo.core.payoffs import Objective, Payoffs
 from evo.engines.stochastic.host_play import Host, OnHost
+from evo.engines.stochastic.listing_states import traced_step
 from evo.engines.stochastic.model import model_of
 from evo.engines.stochastic.players import Called, Looked, Players
 from evo.engines.stochastic.simulation import Games, Table
@@ -27,8 +28,12 @@ from evo.strategies.errors import InputError
 from evo.strategies.parametric import Strategy, count, traced
 from evo.strategies.pytree import Static, pytree
 
+_SMALL = 2**17
+"""A game with fewer transitions was listed with no need of a trace, and may still have one."""
+_PLAYS = 6
+"""A gradient from one game takes as long as so many plain games."""
 _MEMBER_NANOSECONDS = 30.0
-_NANOSECONDS_A_WEIGHT = 0.08
+_NANOSECONDS_A_WEIGHT = 0.15
 
 
 @dataclass(frozen=True, eq=False)
@@ -45,7 +50,17 @@ class Simulators:
     @cached_property
     def quickest(self) -> Simulator:
         """The simulator for strategies that are curves or JAX functions."""
-        found = Traced.of(model_of(self.game), self._widths, precise=self.game.precise)
+        model = model_of(self.game)
+        tree, graph = model.tree, model.graph
+        if (
+            tree is None
+            and graph
+            and (cells := graph.steps.transitions.nnz + len(graph.steps.odds)) < _SMALL
+        ):
+            tree = traced_step(
+                model.step, model.coding, graph.listing.rows, cells / graph.steps.count
+            )
+        found = tree and Traced.of(model, tree, self._widths, precise=self.game.precise)
         return found or self._general
 
     def table(self, batches: Sequence[Curve], simulator: Simulator | None = None) -> Table:
@@ -97,16 +112,14 @@ def simulators_of(game: Game) -> Simulators:
     return Simulators(game)
 
 
-def nanoseconds(table: Table, steps: int) -> float:
-    """Returns the approximate time of one game of so many `steps`, waiting for others included."""
-    weights = sum(
-        np.size(leaf) / (players.size if member is players.batch else 1)
-        for players in table.players
-        for member in players.members
-        for leaf in jax.tree.leaves(member.params)
-    )
-    members = _MEMBER_NANOSECONDS * bool(weights) + _NANOSECONDS_A_WEIGHT * weights
-    return steps * (table.simulator.nanoseconds + 2 * table.simulator.calls * members)
+def count_weights(params: Any) -> int:
+    return sum(map(np.size, jax.tree.leaves(params)))
+
+
+def nanoseconds(game: Game, simulator: Simulator, weights: int) -> float:
+    """Returns the approximate time of one game, if its strategies evaluate so many `weights`."""
+    each_call = _MEMBER_NANOSECONDS * bool(weights) + _NANOSECONDS_A_WEIGHT * weights
+    return game.play.size * (simulator.nanoseconds + simulator.calls * each_call)
 
 
 def surrogate(
@@ -165,7 +178,7 @@ class Simulated(Payoffs):
 
     def scores(self, seat: int, rows: Curve, rivals: Profile, draw: Draw | None) -> Array:
         """Returns `Payoffs.scores`. The rows share out the games, so that `cost` still holds."""
-        fewer = replace(self, deals=power_of_two(max(1, 2 * self.deals / count(rows))))
+        fewer = replace(self, deals=power_of_two(max(1, _PLAYS * self.deals / count(rows))))
         return Payoffs.scores(fewer, seat, rows, rivals, draw)
 
     def objective(self, profile: Profile, seat: int, draw: Draw | None = None) -> Objective:
@@ -180,11 +193,13 @@ class Simulated(Payoffs):
 
     @property
     def cost(self) -> float:
-        step = (
-            self.simulator.nanoseconds
-            + 2 * self.simulator.calls * _NANOSECONDS_A_WEIGHT * self.weights
+        roles = len(self.game.roles)
+        return (
+            _PLAYS
+            * roles
+            * self.deals
+            * nanoseconds(self.game, self.simulator, roles * self.weights)
         )
-        return 2 * len(self.game.roles) * self.deals * self.game.play.size * step
 
     def _alone(self, profile: Profile) -> Table:
         return simulators_of(self.game).table(pick(profile, None), self.simulator)

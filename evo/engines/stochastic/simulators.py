@@ -24,6 +24,7 @@ from evo.strategies.state_tables import Sets
 from evo.strategies.states import Coding
 from evo.tracing.game_tree import GameNode, folded_tree
 from evo.tracing.menus import Menu
+from evo.tracing.step_tree import StepTree
 from evo.tracing.terms import Term, evaluate
 
 _MOST_COMPILED_NODES = 256
@@ -106,11 +107,11 @@ class Traced:
     calls = 1
 
     @staticmethod
-    def of(model: Model, widths: tuple[int, ...], *, precise: bool) -> "Traced | None":
-        """Returns the simulator, or None if the step has no tree that is small enough."""
-        if (tree := model.tree) is None or (
-            root := folded_tree(tree.explored(), tree.terms)
-        ) is None:
+    def of(
+        model: Model, tree: StepTree, widths: tuple[int, ...], *, precise: bool
+    ) -> "Traced | None":
+        """Returns the simulator, or None if the step's `tree` is too large to compile."""
+        if (root := folded_tree(tree.explored(), tree.terms)) is None:
             return None
         if len(nodes := list(root.walk())) > _MOST_COMPILED_NODES:
             return None
@@ -128,7 +129,7 @@ class Traced:
             model.coding,
             "float64" if precise or tree.needs_64_bits else "float32",
             len(dealt) + questions(root),
-            len(nodes) / 2,
+            len(nodes) / 3,
             model.graph is not None,
             _fields(model.graph.listing.rows) if model.graph else (),
             model.coding.rows([model.start])[0],
@@ -263,10 +264,10 @@ class Listed:
 
     @property
     def nanoseconds(self) -> float:
-        return 8.0 * self.calls * (self.halvings + sum(self.widths))
+        return 15.0 * self.calls * (self.halvings + sum(self.widths))
 
     def dealt(self, words: Sequence[Array]) -> list[Array]:
-        return [(words[0] + 0.5) / 2**32, chance.unit(words[1])]
+        return [(words[0].astype(float) + 0.5) * 2.0**-32, chance.unit(words[1])]
 
     def start(self, shape: tuple[int, ...]) -> Any:
         return jnp.full(shape, self.first_state)
