@@ -82,7 +82,7 @@ class Play:
 
 
 def play_at(table: StateTable, state: int, seat: str) -> Play:
-    """Returns the play in the state with this number. A table with no values gives None for them."""
+    """Returns the play in the state with this number. Its values are None if unknown."""
 
     def finite(kind: str, places: Any) -> list[float] | None:
         found = table.values[kind][places] if table.values else np.array([np.nan])

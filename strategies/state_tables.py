@@ -71,7 +71,7 @@ class Listing:
         return states.written(self.template, parts)
 
     def find(self, state: Any) -> int:
-        """Returns the number of a state, given as itself or as text. Raises `InputError` if none."""
+        """Returns the number of a state, given as itself or as text. Or raises `InputError`."""
         for meant in (state, states.read_state(state)) if isinstance(state, str) else (state,):
             if (row := self.row_of(meant)) is not None:
                 for number in np.flatnonzero((self.rows == row).all(axis=1)).tolist():
@@ -110,7 +110,7 @@ class Listing:
         """
         sets, entries = self.sets, np.flatnonzero(self.entries_of(seat))
         own, questions = self.entry_sets[entries], self.questions[seat]
-        found = np.zeros(len(self.rows), "uint64")
+        found: Array = np.zeros(len(self.rows), "uint64")
         for column, texts in zip(self.rows.T, self.texts, strict=True):
             found = _mixed(found, _hashes(texts)[column] if texts else column)
         named = _hashes(f"{x.label}\0{action}" for x in questions for action in x.actions)
@@ -119,7 +119,7 @@ class Listing:
         found = alone = _mixed(_mixed(found[sets.states[own]], sets.cards[own]), moves)
         earlier = sets.parents[own]
         while (deep := earlier >= 0).any():
-            before = np.searchsorted(entries, earlier)
+            before: Array = np.searchsorted(entries, earlier)
             found = np.where(deep, _mixed(found, alone[before]), found)
             earlier = np.where(deep, sets.parents[own[before]], -1)
         return found

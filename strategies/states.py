@@ -106,7 +106,7 @@ def spelt(value: Any) -> str:
     if isinstance(value, tuple | list):
         return _tuple_text(list(map(spelt, value)))
     entries = entries_of(value)
-    if entries is None and type(value).__repr__ is object.__repr__:
+    if entries is None and " object at 0x" in repr(value):
         entries = getattr(value, "__dict__", None)
     if entries is None:
         return repr(str(value) if isinstance(value, str) else value)
@@ -115,7 +115,7 @@ def spelt(value: Any) -> str:
 
 
 def read_state(text: str) -> Any:
-    """Returns the state that `text` writes as in Python, without running it. A bare word is text."""
+    """Returns the state that `text` writes as in Python, without running it. A word is text."""
 
     def value(node: ast.expr) -> Any:
         match node:
@@ -202,7 +202,7 @@ class Coding:
         return xp.concatenate([block.astype(float) for block in blocks], axis=-1)
 
     def feature_bounds(self, bounds: Array) -> Array:
-        """Returns the least and greatest (2, F) of each feature, from those (2, parts) of the rows."""
+        """Returns each feature's least and greatest (2, F), from those (2, parts) of the rows."""
         blocks = [
             bounds[:, [part]] if kind else np.quantile(self._by_code[part], [0, 1], axis=0)
             for part, kind in enumerate(self.kinds)

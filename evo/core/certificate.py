@@ -44,7 +44,7 @@ class Certificate:
 
     @cached_property
     def at_worst(self) -> float | None:
-        """The exploitability from the state in which it is highest, or None without listed states."""
+        """The exploitability from the worst state, or None unless states are listed."""
         if not all(tables := [seat.by_state for seat in self.seats]):
             return None
         return float(

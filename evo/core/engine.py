@@ -34,8 +34,8 @@ Request: TypeAlias = Literal[
     "sampled round robin",
     "sampled profile",
 ]
-"""What a user may ask of most games and not of all: the action values on one card or in one state, the
-whole tree as a file, a family of tables, cut-offs or networks, and simulated play."""
+"""What a user may ask of most games and not of all: the action values on one card or in one state,
+the whole tree as a file, a family of tables, cut-offs or networks, and simulated play."""
 
 
 class Solution(NamedTuple):
@@ -235,15 +235,15 @@ class Engine(ABC):
         return ()
 
     def proved_values(self, profile: Profile) -> tuple[Fraction, ...] | None:
-        """Returns an equilibrium's values as fractions, if this engine has its own proof of them."""
+        """Returns an equilibrium's values as fractions, if the engine has a proof of its own."""
         return None
 
     def solve(self, repeat: int = 0, *, patient: bool = True) -> Solution | None:
         """Returns an equilibrium that exact best responses have verified, or None if none is found.
 
-        A game with a state always gets the best profile found, and its certificate says how good
-        that is. A later `repeat` may start elsewhere, and find another equilibrium. Unless it is `patient`,
-        a solver gives up where regret matching would be far quicker.
+        A later `repeat` may start elsewhere, and find another equilibrium. Unless it is `patient`,
+        a solver gives up where regret matching would be far quicker. A game with a state always
+        gets the best profile found, and only its certificate says how good that is.
         """
         return None
 

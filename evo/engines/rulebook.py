@@ -70,8 +70,8 @@ def game(
         limits: The lowest and highest legal value of numeric rules.
         recall: Whether a seat's own earlier actions tell its decisions apart. If not, a question
             that is asked again has the same rule.
-        start: The first state, in a game with a state. The function is then `(deal, ask, state, …)`.
-            It plays one step, and returns the payoffs or else `Next(state)`.
+        start: The first state, in a game with a state. The function then takes the state as its
+            third argument, plays one step, and returns the payoffs or else `Next(state)`.
         discount: In a game with a state, the payoffs of step t count `discount`ᵗ times.
     """
     if _misplaced or not seats:
@@ -228,7 +228,7 @@ class Rulebook:
             start, discount = (
                 _under(x, settings) for x in (self.rules._start, self.rules._discount)
             )
-        if not isinstance(discount, Real) or not 0 <= discount <= 1:  # type: ignore[operator]
+        if not isinstance(discount, Real) or not 0 <= discount <= 1:
             raise InputError(f"discount is {quoted(discount)}: use a number from 0 to 1")
         step = Step(self.rules._function, dict(settings), seats, sources, recall=traits.recall)
         return build(

@@ -14,7 +14,7 @@ SEATS = ("first", "second")
 def pig(
     deal: Any, ask: Ask, state: tuple[int, int, int, int], *, goal: int = 100, faces: int = 6
 ) -> Next | tuple[int, int]:
-    """Roll to add to your turn's points, or hold to bank them. A 1 loses them. First to the goal."""
+    """Roll for points, or hold to bank them. A 1 loses the turn's points. First to the goal."""
     turn, mine, yours, points = state
     if ask(SEATS[turn], "go", ("roll", "hold"), sees=points, within=(0, goal - 1)) == "hold":
         return Next((1 - turn, yours, mine + points, 0))

@@ -158,10 +158,10 @@ def _from_text(loaded: Loaded, text: str, seat: int) -> Entry:
             "a strategy that looks at the state has no text: give the run's folder or its result, "
             "to evaluate, tournament or invade"
         )
-    if text.lower() == "equilibrium" and layout.has_state and not loaded.has_answer:
-        if (solution := engine_of(loaded.game).solve()) is not None:
-            strategy = loaded.game.seated(solution.strategies)[seat]
-            return Entry(to_text(strategy, layout), strategy, "equilibrium")
+    is_solved = text.lower() == "equilibrium" and layout.has_state
+    if is_solved and (solution := engine_of(loaded.game).solve()):  # it may have no text
+        strategy = loaded.game.seated(solution.strategies)[seat]
+        return Entry(to_text(strategy, layout), strategy, "equilibrium")
     if text.lower() in named:
         texts = named[text.lower()]()
         if not (spelt := texts[seat % len(texts)]):

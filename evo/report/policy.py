@@ -55,7 +55,7 @@ class Section:
         return Section(numbers, None if state is None else listing.rows[listing.find(state)])
 
     def chosen(self, rows: Array, shades: Array) -> "Section":
-        """Fills in what was left open: the parts that tell most about the play, and the fullest cut.
+        """Fills in what is open: the parts that tell most about the play, and the fullest cut.
 
         `rows` (n, parts) are the states in which the seat acts, and `shades` (n,) its likeliest
         actions.
@@ -80,7 +80,7 @@ def charts(seats: Sequence[Seat], section: Section) -> Iterator[Chart]:
 
 
 def _explained(columns: Array, shades: Array) -> float:
-    """Returns the share of states whose action is the commonest among those with the same columns."""
+    """Returns the share of states whose action is the commonest for their `columns`."""
     cells = ranks(list(columns.T), len(shades))
     pairs, counts = np.unique(cells * (shades.max() + 1) + shades, return_counts=True)
     best = np.zeros(cells.max() + 1)
@@ -141,14 +141,14 @@ def _chart(table: StateTable, who: str, name: str, section: Section) -> Chart | 
         label if part in section.parts else listing.part_text(part, code)
         for part, (label, code) in enumerate(zip(listing.names, section.row.tolist(), strict=True))
     )
+    held = states.written(listing.template, texts)
     return Chart(
         name=name,
         title=f"{who}, by {' and '.join(names)}",
         figure=figure,
         alt=f"What {who} does, by {' and '.join(names)}. The commonest action is {labels[shown[0]]}.",
-        caption=f"The seat’s first action in the states {states.written(listing.template, texts)}. "
-        "A blend of colours is a mixture, or play that depends on a card. Blank states never come "
-        "up, or leave it no choice.",
+        caption=f"The seat’s first action in the states {held}. A blend of colours is a mixture, "
+        "or play that depends on a card. Blank states never come up, or leave it no choice.",
     )
 
 
@@ -163,7 +163,7 @@ def _axis(axis: Axis, listing: Listing, part: int, codes: Array) -> Array:
     stride = len(values) // _MOST_TICKS + 1
 
     def label(place: float, _: object) -> str:
-        known = values[::stride][int(place) : int(place) + 1] if place >= 0 else []
+        known: Array = values[::stride][int(place) : int(place) + 1] if place >= 0 else []
         return "".join(style.literal(listing.part_text(part, int(x)), 14, 1) for x in known)
 
     axis.set_major_locator(MaxNLocator(4 if texts else 8, integer=True, min_n_ticks=1))

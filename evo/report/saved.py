@@ -63,7 +63,7 @@ class Saved:
     roles: tuple[Role, ...]
     tournament: Tournament
     closing: Tournament | None
-    """The closing round robin. A run in format 1 lacks it, and so does a large game with a state."""
+    """The closing round robin. Format 1 lacks it, and so does a large game with a state."""
     history: traces.History
     populations: tuple[traces.Trace, ...]
     orbits: tuple[tuple[Array, Array], ...] = ()

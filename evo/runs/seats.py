@@ -204,8 +204,8 @@ def sentences(
 ) -> tuple[str, ...]:
     """Returns a sentence that describes the strategy at each of the seat's decisions.
 
-    `visits` is the density of its cards in play, or None for an automaton or in a game with a state.
-    There, `table` may have the strategy's play in every state.
+    `visits` is the density of its cards in play. It is None for an automaton, and in a game with a
+    state, where `table` may have the strategy's play in every state.
     For a decision that the other seats avoid, `held` has its cards and any effect on their play.
     Unless play there was `checked`, the sentence says so.
     """

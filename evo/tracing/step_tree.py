@@ -130,10 +130,9 @@ class StepTree(Script):
 
     def _note_sizes(self, sample: Sample, *, is_condition: bool) -> None:
         for term, values in sample.known.items():
-            if term.kind is float and is_condition and not term.is_constant:
-                self.needs_64_bits = True
-            elif term.kind is int and np.ndim(values) and np.abs(values[::64]).max() > _LARGE:
-                self.needs_64_bits = True
+            compares_floats = is_condition and term.kind is float and not term.is_constant
+            is_large = term.kind is int and np.abs(np.ravel(values)[::64]).max() > _LARGE
+            self.needs_64_bits |= bool(compares_floats or is_large)
 
     def _step(self, deal: Deal, ask: Any) -> Any:
         self._taken: tuple[tuple[int, int], ...] = ()

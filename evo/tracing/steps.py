@@ -95,7 +95,7 @@ class Step:
 
     @contextmanager
     def running(self) -> Iterator[None]:
-        """Reports whatever goes wrong inside as a mistake in the rules, and limits a step's time."""
+        """Reports whatever goes wrong inside as a mistake in the rules, and times each step."""
         with blaming(self.code.co_filename, self.code.co_firstlineno), watched() as self._restart:
             yield
 
@@ -142,7 +142,7 @@ class Step:
         """
         self._forks, self._choices, self._pick, self._passed = forks, choices, pick, 0
         self._restart()
-        deal = Deal([x for source in self.sources for x in self._cards(source)])
+        deal = Deal([x for source in self.sources for x in self._cards(source)])  # type: ignore[misc]
         deal.draw = self._draw
         returned = self.function(deal, self._ask, state, **self.settings)
         if self._passed != len(forks):

@@ -41,6 +41,7 @@ CASES = {
     "monte carlo": (trade, {}, ["-0.5", "1"], "estimated"),
     "continuous": (EXAMPLES / "first_price.py", {}, ["x/4", "0.7*x"], "estimated"),
     "repeated": ("prisoners-dilemma", {"rounds": 9, "noise": 0.1}, ["grim", "coin"], "exact"),
+    "stochastic": ("pig", {"goal": 8}, ["2", "coin"], "exact"),
 }
 
 

@@ -130,7 +130,7 @@ def _check_payoffs_end(graph: Graph, outcomes: Outcomes) -> None:
 
 
 def _payoff_sizes(outcomes: Outcomes, discount: float) -> Array:
-    """Returns each seat's payoff scale: the range of a step's payoffs, over the discounted horizon."""
+    """Returns each seat's payoff scale: the range of a step's payoffs, times any horizon."""
     endings, on_the_way = (
         outcomes.extremes.get(kind, np.zeros((2, outcomes.seats + 1)))[:, :-1]
         for kind in (True, False)

@@ -43,7 +43,7 @@ class Chain:
         return self._solved(paid, "N")
 
     def visits(self, arrivals: Array) -> Array:
-        """Returns the discounted number (n,) of visits to each state, given `arrivals` from outside.
+        """Returns the discounted number (n,) of visits to each state, given the `arrivals` at it.
 
         It is 0 where play is stuck for ever.
         """

@@ -73,17 +73,14 @@ class StochasticEngine(Engine):
 
     @property
     def refused(self) -> Mapping[Request, str]:
-        name = self.game.name
-        return {
+        name, why = self.game.name, self.game.inexact
+        found: dict[Request, str] = {
             "card": f"{name} has a state, on which what a card is worth depends: use --state",
             "tree": f"{name} has a state, and no tree: export some strategies' table to .nfg",
-        } | (
-            {
-                "state": f"{name} has no exact values at a state, since {self.game.inexact}: make it smaller"
-            }
-            if self.game.inexact
-            else {}
-        )
+        }
+        if why:
+            found["state"] = f"{name} has no exact values in a state, since {why}: make it smaller"
+        return found
 
     def exact_payoffs(self, *, imperfect_recall: bool = False) -> Exact | None:
         graph = model_of(self.game).graph
@@ -135,8 +132,10 @@ class StochasticEngine(Engine):
         return None if self.game.inexact else self._solution
 
     def is_subgame_perfect(self, profile: Profile, tolerance: float) -> bool | None:
-        certificate = None if self.game.inexact else certify_exactly(self.game, profile)
-        return certificate and bool(certificate.at_worst <= tolerance * certificate.scale)
+        if self.game.inexact:
+            return None
+        certificate = certify_exactly(self.game, profile)
+        return (certificate.at_worst or 0) <= tolerance * certificate.scale
 
     def proved_values(self, profile: Profile) -> tuple[Fraction, ...] | None:
         if not self.is_subgame_perfect(profile, 1e-11):

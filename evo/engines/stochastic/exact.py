@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable, Sequence
-from functools import lru_cache, partial
+from functools import lru_cache, partial, reduce
 
 import jax
 import jax.numpy as jnp
@@ -144,7 +144,7 @@ class Exact(ExactPayoffs):
     def cost_of_pairing(self) -> float:
         steps = self.graph.steps
         if self._is_dense:
-            return 20.0 * steps.paths.size + self._doublings * (30 + steps.count**3 / 2)
+            return 20.0 * int(steps.paths.size) + self._doublings * (30 + steps.count**3 / 2)
         return 1e6 + 400.0 * len(steps.odds)
 
     @property
@@ -164,7 +164,7 @@ class Exact(ExactPayoffs):
         return float(value)
 
     def _action_values(self, reply: Array, best: Array, seat: int) -> Array:
-        """Returns (E,): the mean payoff of each of the seat's entries, or NaN if it cannot arise."""
+        """Returns (E,): each of the seat's entries' mean payoff, or NaN if it cannot arise."""
         found = np.zeros(len(reply))
         for steps in self.graph.each_block():
             payoffs = steps.rewards[:, seat] + steps.discount * (steps.transitions @ best)
@@ -200,7 +200,7 @@ class Exact(ExactPayoffs):
         xp, steps = namespace(profiles), self.graph.steps
         times = np.matmul if xp is np else partial(jnp.matmul, precision="highest")
         padded = xp.concatenate([profiles, xp.ones((*profiles.shape[:-1], 1))], axis=-1)
-        taken = math.prod(padded[..., column] for column in fresh(steps.paths).T)
+        taken = reduce(xp.multiply, [padded[..., column] for column in fresh(steps.paths).T])
         chosen = taken[..., None, :] * (steps.row_states == np.arange(steps.count)[:, None])
         values = times(chosen, fresh(steps.rewards))
         moves = times(chosen, steps.discount * steps.transitions.toarray())

@@ -38,7 +38,7 @@ class Graph:
     """(menus, A): which of its decision's actions each menu offers."""
 
     def each_level(self, first: int = 0) -> Iterator[Steps]:
-        """Yields the steps of each level, from the one that holds state `first` toward the start."""
+        """Yields the steps of each level, from that of state `first` toward the start."""
         bounds = self.levels[self.levels.searchsorted(first, "right") - 1 :]
         return (self._part(*ends) for ends in pairwise(bounds.tolist()))
 
@@ -116,11 +116,11 @@ def graph_of(
         states[order],
         sets,
     )
-    bounds = (
+    components, levels = (
         np.flatnonzero(np.diff(labels, prepend=-1, append=-1))
         for labels in (components[order], levels[components[order]])
     )
-    return Graph(steps, listing, coding, *bounds, has_cycles, set_menus, menus.offered())  # type: ignore[call-arg]
+    return Graph(steps, listing, coding, components, levels, has_cycles, set_menus, menus.offered())
 
 
 def _layers(following: Array, starts: Array) -> tuple[Array, Array, bool]:
@@ -156,8 +156,8 @@ def _ranges(firsts: Array, sizes: Array) -> Array:
 def _information_sets(states: Array, moves: Array, menus: Menus) -> tuple[Sets, Array, Array]:
     """Returns the information sets, their menus (I,), and each row's entries (R, L).
 
-    A set is a state, a menu and a card, after the seat's own previous entry in the step. So within a
-    step, a seat remembers all that it has seen and done.
+    A set is a state, a menu and a card, after the seat's own previous entry in the step. So within
+    a step, a seat remembers all that it has seen and done.
     """
     row, place = np.nonzero(moves >= 0)
     menu, choice, card = read_moves(moves[row, place])
@@ -194,7 +194,7 @@ def _information_sets(states: Array, moves: Array, menus: Menus) -> tuple[Sets, 
 def _previous_moves(
     row: Array, place: Array, seat: Array, shape: tuple[int, int]
 ) -> tuple[Array, Array]:
-    """Returns for each move the same seat's last one in its row, or −1; and how many came before."""
+    """Returns for each move the same seat's last one in its row, or −1; and their number."""
     previous, depth = np.full(len(row), -1), np.zeros(len(row), "int16")
     latest = np.full(shape, -1, "int32")
     for column in range(place.max() + 1):

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Hashable, Sequence
 from dataclasses import dataclass, field
+from functools import partial
 from itertools import count
 from typing import Any, NamedTuple
 
@@ -53,7 +54,7 @@ class Host:
         )
         paid, factors = np.zeros((size, len(self.widths)), "float32"), np.zeros(size, "float32")
         described = np.zeros((size, features * len(model.coding.features(model.start))), "float32")
-        each = zip(*(np.ravel(x).tolist() for x in (handles, actions, words)), strict=True)
+        each = zip(*(np.asarray(x).ravel().tolist() for x in (handles, actions, words)), strict=True)
         try:
             with model.step.running():
                 for game, (handle, action, word) in enumerate(each):
@@ -158,7 +159,7 @@ class OnHost:
         kinds = [((), "int32")] * 3 + [((max(widths),), "bool"), ((), "int32")]
         kinds += [((count,), "float32"), ((len(widths),), "float32"), ((), "float32")]
         handles, seats, decisions, offered, cards, features, paid, factor = jax.pure_callback(
-            lambda *given: self.host.advance(*map(np.asarray, given), self.features),  # type: ignore[call-arg]
+            partial(self.host.advance, features=self.features),
             [jax.ShapeDtypeStruct(shape + more, dtype) for more, dtype in kinds],
             jnp.where(playing, position[0], -1),
             position[1],

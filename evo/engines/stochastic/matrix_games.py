@@ -38,7 +38,7 @@ def minimax(games: Array) -> tuple[Array, Array]:
 
 
 def _pivoted(tableaux: Array) -> tuple[Array, Array, Array]:
-    """Returns the tableaux after one pivot by Dantzig's rule, and each one's pivot row and column."""
+    """Returns the tableaux after one pivot by Dantzig's rule, with each pivot's row and column."""
     each, column = np.arange(len(tableaux)), tableaux[:, -1, :-1].argmin(axis=1)
     entering = tableaux[each, :, column]
     heads, room = entering[:, :-1], tableaux[:, :-1, -1]

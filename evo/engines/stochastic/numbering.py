@@ -16,7 +16,7 @@ class Numbering:
         self._slots = np.zeros(0, "int32")
 
     def numbers(self, rows: Array) -> Array:
-        """Returns the number (n,) of each of the `rows` (n, parts). New ones get the next numbers."""
+        """Returns the number (n,) of each of the `rows` (n, parts). New ones get the next."""
         self._make_room(self.count + len(rows))
         found, pending, places = np.empty(len(rows), int), np.arange(len(rows)), self._places(rows)
         while len(pending):

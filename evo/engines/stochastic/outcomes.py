@@ -39,12 +39,13 @@ class Outcomes:
     (2, seats + 1) of each seat's payoff and of their sum."""
 
     def add(self, states: Array, moves: Array, odds: Array, following: Array, paid: Array) -> None:
-        """Adds n paths: arrays (n,), but `moves` (n, L) and `paid` (n, seats). −1 follows an end."""
+        """Adds n paths, with `moves` (n, L) and `paid` (n, seats). `following` is −1 at an end."""
         self.paths += len(states)
         self.note(following < 0, paid)
         distinct = np.unique(moves)
         self.moves.update(distinct.tolist())
-        row = ranks([states, *distinct.searchsorted(moves).T], len(states)).astype("int32")
+        numbered: Array = distinct.searchsorted(moves)
+        row = ranks([states, *numbered.T], len(states)).astype("int32")
         count, going = int(row.max()) + 1, following >= 0
         example = np.zeros(count, int)
         example[row] = np.arange(len(row))
@@ -64,7 +65,9 @@ class Outcomes:
         """Widens `extremes` to hold these payoffs (n, seats), of paths that `ends` (n,) or not."""
         for kind in (False, True):
             if len(some := paid[ends == kind]):
-                found = np.array([(x.min(), x.max()) for x in (*some.T, sum(some.T))]).T
+                found = np.array(
+                    [(x.min(), x.max()) for x in (*some.T, some @ np.ones(self.seats))]
+                ).T
                 both = np.vstack([found, self.extremes.get(kind, found)])
                 self.extremes[kind] = np.array([both.min(axis=0), both.max(axis=0)])
 

@@ -47,7 +47,7 @@ class Called:
         found = np.zeros((handles.size, width), "float32")
         try:
             with tabulating.blamed(function):
-                for row, handle in zip(found, np.ravel(handles).tolist(), strict=True):
+                for row, handle in zip(found, np.asarray(handles).ravel().tolist(), strict=True):
                     if (now := self.host.positions.get(handle)) is not None:
                         menu, card = model.step.menus.menus[now.forks[-1].menu], now.forks[-1].card
                         chances = tabulating.called(model, function, now.state, menu, card)
@@ -144,8 +144,8 @@ def drawn(weights: Array, offered: Array, share: Array) -> tuple[Array, Array]:
     # A few actions are kept apart, since a short last axis stops a loop from being vectorised.
     kept = [weights[..., a] * offered[..., a] for a in range(offered.shape[-1])]
     kept = [x + (sum(kept) == 0) * offered[..., a] for a, x in enumerate(kept)]
-    *running, total = accumulate(kept)
-    action = sum((x <= share * total for x in running), jnp.zeros(total.shape, "int32"))
+    *below, total = accumulate(kept)
+    action = sum((x <= share * total for x in below), jnp.zeros(total.shape, "int32"))
     return action, sum(x * (action == a) for a, x in enumerate(kept)) / total
 
 
@@ -162,7 +162,7 @@ def _first_chance(curves: Curve, layout: Layout, situation: Situation) -> Array:
     return chance
 
 
-def _of_member(situation: Situation, member: Learned, pairing: Array) -> Array:
+def _of_member(situation: Situation, member: Any, pairing: Array) -> Array:
     """Returns a member's weights (G, A) in its own row of the (B, G) games."""
     return member.weights(Situation(*(x[pairing] if np.ndim(x) > 1 else x for x in situation)))
 

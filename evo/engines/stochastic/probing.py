@@ -117,7 +117,8 @@ def check_bounded(step: Step, start: Hashable) -> None:
         if size > largest:
             largest, records, pause, recent = size, records + 1, 0, set()
             tried = max(0, tried - 1)
-        pause, _ = pause + 1, recent.add(state)
+        pause += 1
+        recent.add(state)
         report(records / MOST_GROWTH, "the state is still growing")
         if records == MOST_GROWTH or items > _MOST_ITEMS + _size(start)[1]:
             shown = f"to {quoted(spelt(state))}" if items < _MOST_ITEMS else "past any bound"

@@ -16,7 +16,7 @@ _MOST_ROWS, _MOST_WORK, _LARGEST_DENOMINATOR = 2**16, 2**18, 10**60
 
 
 class _Unproved(Exception):
-    """Raised when a number is no short fraction, when a seat can gain, or when it takes too long."""
+    """Raised if a number is no short fraction, if a seat can gain, or if it takes too long."""
 
 
 def exact_values(graph: Graph, profile: Array) -> tuple[Fraction, ...] | None:

@@ -48,8 +48,8 @@ class _Games(NamedTuple):
     weight: Array
     """The discount so far, or 0 once the game is over, or −1 once it has stalled."""
     totals: list[Array]
-    is_random: Array | None
-    """Whether any die or mixed action has had a say since the last mark."""
+    is_random: Array
+    """Whether any die or mixed action has had a say since the last mark; None if unwatched."""
     deviation: Deviation | None
 
 
@@ -106,11 +106,8 @@ class Table:
         choosers = [players.chooser() for players in self.players]
 
         def advance(now: _Games, numbers: Sequence[Array]) -> tuple[_Games, None]:
-            deviation, is_random, faults = (
-                now.deviation,
-                now.is_random is not None and now.is_random,
-                0,
-            )
+            deviation, is_random = now.deviation, now.is_random is not None and now.is_random
+            faults: Array = 0
 
             def choose(question: Question) -> Array:
                 nonlocal deviation, is_random, faults
@@ -124,7 +121,7 @@ class Table:
                 return action
 
             made = simulator.advance(now.position, numbers, now.weight > 0, choose)
-            owed = [jnp.asarray(x + faults, dtype) for x in made.payoffs]
+            owed: list[Array] = [jnp.asarray(x + faults, dtype) for x in made.payoffs]
             owed = (
                 owed if deviation else [sum(jnp.where(seat == s, x, 0) for s, x in enumerate(owed))]
             )

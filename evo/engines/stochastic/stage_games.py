@@ -31,8 +31,8 @@ class StageGames:
     def equilibrium(self, payoffs: Array, start: Array | None, opposed: Array | None) -> Array:
         """Returns a profile that is an equilibrium in every stage game, as far as one is found.
 
-        `payoffs` (R, seats) are the rows'. Where actions tie, those of the profile `start` are kept.
-        If the first seat's payoffs are given as `opposed` (R,), any mixing is as in a zero-sum game.
+        `payoffs` (R, seats) are the rows'. Where actions tie, those of `start` are kept. If the
+        first seat's payoffs are given as `opposed` (R,), any mixing is as in a zero-sum game.
         """
         steps, seats = self.steps, range(payoffs.shape[1])
         profile = steps.uniform if start is None else start
@@ -62,7 +62,7 @@ class StageGames:
             zero_sum = unsettled & (opposed is not None)
         self._solve_matrices(profile, opposed, zero_sum & self._matrices)
         self._solve_programmes(profile, opposed, zero_sum & ~self._matrices)
-        for game in np.flatnonzero(unsettled & ~zero_sum):
+        for game in np.flatnonzero(unsettled & ~zero_sum).tolist():
             self._solve_one(profile, payoffs, game)
         return self._alike(profile, 0)
 
@@ -116,7 +116,7 @@ class StageGames:
         return (np.bincount(games, gaps, count) <= 1e-14 * np.bincount(games, sizes, count))[1:]
 
     def _solve_matrices(self, profile: Array, payoffs: Array, chosen: Array) -> None:
-        """Writes minimax mixtures into `profile`, for the `chosen` stage games that are matrices."""
+        """Writes minimax mixtures into `profile`, for `chosen` stage games that are matrices."""
         if not chosen.any():
             return
         steps, starts = self.steps, self.steps.sets.starts
@@ -173,7 +173,7 @@ class StageGames:
                 return
 
     def agent_paths(self, rows: Array) -> tuple[Array, Array]:
-        """Returns the `rows`' paths as `logit.Agents` takes them, and the entries that they number."""
+        """Returns the `rows`' paths as `logit.Agents` takes them, and the entries so numbered."""
         paths = self.steps.paths[rows]
         if self.twins is not None:
             paths = np.where(paths >= 0, self.twins[paths], -1)
@@ -195,12 +195,12 @@ def _sequence_form(steps: Steps, profile: Array, rows: Array, payoffs: Array, se
         entries.append(np.flatnonzero(sets[steps.entry_sets] & (steps.entry_seats[:-1] == seat)))
         numbers = np.zeros(len(profile) + 1, int)  # 0 is the empty sequence
         numbers[entries[seat]] = 1 + np.arange(len(entries[seat]))
-        down = [
+        down: list[Array] = [
             [0],
             1 + ranks([steps.entry_sets[entries[seat]]], len(entries[seat])),
             1 + np.arange(len(own)),
         ]
-        across = [[0], numbers[entries[seat]], numbers[steps.sets.parents[own]]]
+        across: list[Array] = [[0], numbers[entries[seat]], numbers[steps.sets.parents[own]]]
         signs = np.append(np.ones(1 + len(entries[seat])), -np.ones(len(own)))
         constraints.append(coo_array((signs, (np.concatenate(down), np.concatenate(across)))))
         sequences.append(numbers[steps.last_entries[seat, rows]])

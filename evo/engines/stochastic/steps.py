@@ -23,7 +23,7 @@ class Steps:
     """States, information sets and entries are numbered from 0, except in `transitions`."""
 
     first: int
-    """The number, in the whole game, of the first state. `first_entry` is that of the first entry."""
+    """The first state's number in the whole game. `first_entry` is the first entry's."""
     first_entry: int
     discount: float
     row_starts: Array  # (n + 1,): the first row of each state
@@ -173,7 +173,7 @@ class Steps:
         return outside + self.discount * (self.inner @ values) if self.inner.nnz else outside
 
     def action_values(self, profile: Array, seat: int, payoffs: Array) -> Array:
-        """Returns the counterfactual value (E,) of the seat's entries, given its rows' `payoffs`."""
+        """Returns the counterfactual value (E,) of the seat's entries, given its `payoffs`."""
         values = self._last_values(profile, seat, payoffs)
         for depth in reversed(range(1, self.depths.max(initial=0) + 1)):
             here = (self.sets.seats == seat) & (self.depths == depth)
@@ -182,7 +182,7 @@ class Steps:
         return values
 
     def _last_values(self, profile: Array, seat: int, payoffs: Array) -> Array:
-        """Returns (E,): the seat's counterfactual payoff from the rows in which each is its last."""
+        """Returns (E,): the seat's counterfactual payoff from the rows that end with each."""
         weighted = self.weights(profile, seat) * payoffs if self.is_shared else payoffs
         return np.bincount(self.last_entries[seat] + 1, weighted, len(profile) + 1)[1:]
 
