@@ -90,9 +90,11 @@ class Certificate:
         return ", or ".join([rare, *others])
 
     def is_within(self, tolerance: float) -> bool:
+        if self.unbounded:
+            return False
         if not any(seat.ends[1] for seat in self.seats) and tolerance > _ROUNDING:
             return True  # and the scale need not be worked out
-        return self.bound <= tolerance * self.scale and not self.unbounded
+        return self.bound <= tolerance * self.scale
 
     def is_vague(self, tolerance: float) -> bool:
         """Whether the interval is too wide to certify anything, yet does not refute equilibrium."""

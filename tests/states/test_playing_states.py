@@ -197,8 +197,13 @@ def test_a_roster_evolves(method):
 
 @slow
 def test_a_learner_may_pass_through_endless_costs():
-    run = evo.run(corridor, method="replicator", roster=["choose:on", "choose:back"], out=None)
+    run = evo.run(corridor, method="evolution", steps=40, population=16, out=None)
     assert run.seats[0].value == pytest.approx(-80)
+
+
+def test_a_roster_with_endless_costs_is_refused():
+    with pytest.raises(evo.InputError, match="costs add up without end"):
+        evo.run(corridor, method="replicator", roster=["choose:on", "choose:back"], out=None)
 
 
 @slow
