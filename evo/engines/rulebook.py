@@ -27,7 +27,7 @@ T = TypeVar("T")
 ByRules: TypeAlias = T | Callable[..., T]
 
 MOST_SEATS = 10
-_NO_STATE: Any = object()
+_NO_STATE: Any = ...  # not None, which may be a state
 _TRUTH = {"true": True, "yes": True, "1": True, "false": False, "no": False, "0": False}
 
 

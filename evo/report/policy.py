@@ -146,7 +146,8 @@ def _chart(table: StateTable, who: str, name: str, section: Section) -> Chart | 
         name=name,
         title=f"{who}, by {' and '.join(names)}",
         figure=figure,
-        alt=f"What {who} does, by {' and '.join(names)}. The commonest action is {labels[shown[0]]}.",
+        alt=f"What {who} does, by {' and '.join(names)}. "
+        f"The commonest action is {labels[shown[0]]}.",
         caption=f"The seat’s first action in the states {held}. A blend of colours is a mixture, "
         "or play that depends on a card. Blank states never come up, or leave it no choice.",
     )

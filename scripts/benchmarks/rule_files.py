@@ -1,8 +1,8 @@
-"""Games for `rules.py`: draw-or-stand in two styles, and three that are past the limits."""
+"""Games for `rules.py` and `states.py`: draw-or-stand in two styles, and some that are refused."""
 
 import jax.numpy as jnp
 
-from evo import Die, Uniform, game
+from evo import Die, Next, Uniform, game
 
 
 def seats(players):
@@ -51,3 +51,36 @@ def coins(deal, ask):
 def endless(deal, ask):
     while True:
         pass
+
+
+def goes_on(ask):
+    return ask("player 1", "go", ["on", "stop"]) == "on"
+
+
+@game(seats=seats(1), start=())
+def unhashable(deal, ask, moves):
+    return Next([*moves, 1]) if goes_on(ask) else 0
+
+
+@game(seats=seats(1), start=0)
+def growing_count(deal, ask, points):
+    return Next(points + deal(Die(6))) if goes_on(ask) else points
+
+
+@game(seats=seats(1), start=())
+def growing_history(deal, ask, moves):
+    return Next((*moves, goes_on(ask)))
+
+
+HISTORY = []
+
+
+@game(seats=seats(1), start=0)
+def remembering(deal, ask, points):
+    HISTORY.append(goes_on(ask))
+    return Next(points + 1) if points < 9 else sum(HISTORY)
+
+
+@game(seats=seats(1), start=0)
+def endless_wage(deal, ask, day):
+    return Next((day + 1) % 7, 1) if goes_on(ask) else 0

@@ -83,6 +83,7 @@ def test_games_and_devices(cli):
         "draw-or-stand",
         "higher-lower",
         "le-her",
+        "pig",
         "prisoners-dilemma",
     ]
     assert list(listed[2]["seats"]) == ["paul", "pierre"]

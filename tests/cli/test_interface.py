@@ -36,6 +36,8 @@ def interface() -> list[str]:
         lines.append(" ".join(["evo", name, *arguments, *flags]))
     lines.append("# JSON keys; those with ? appear only where they apply")
     for name, kind in inspect.getmembers(results, dataclasses.is_dataclass):
+        if kind.__module__ != results.__name__:
+            continue
         keys = (f.name + "?" * ("optional" in f.metadata) for f in dataclasses.fields(kind))
         lines.append(f"{name}: {' '.join(keys)}")
     return lines

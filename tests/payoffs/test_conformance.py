@@ -109,7 +109,9 @@ def test_compiled_payoffs_agree_with_the_certificate(name):
     if game.chance:
         sampled = engine.estimator.payoffs(GAMES_PLAYED, quasi=True)
         found = jax.jit(sampled.value)(profile, bits.Draw(KEY))
-        np.testing.assert_allclose(found, expected, atol=2e-3 * game.payoff_range)
+        # Whole games are played on random deals, which converge more slowly than a lattice's.
+        error = 2 / GAMES_PLAYED**0.5 if engine.states else 2e-3
+        np.testing.assert_allclose(found, expected, atol=error * game.payoff_range)
     assert exact or game.chance
 
 
