@@ -53,6 +53,8 @@ def agreement(device: str) -> None:
     for game, size in ((finite.LEDUC, 129), (finite.WHEEL, 9)):
         ours, cpu = both(evo.round_robin, game, population=size)
         require(np.abs(ours.payoffs - cpu.payoffs).max() < 1e-12, f"{game.name}'s tables differ")
+    ours, cpu = both(evo.round_robin, "pig", "9", "14", "19", rules={"goal": 30}, games=2**16)
+    require(np.abs(ours.payoffs - cpu.payoffs).max() < 1e-6, "simulated games of Pig differ")
     for options, goal in (
         ({"method": "regret", "steps": 2000}, 1e-3),
         ({"method": "fictitious-play", "steps": 8000}, 0.02),

@@ -53,6 +53,7 @@ _EXAMPLES = Path(__file__).resolve().parents[1] / "examples"
 _LEARNERS = ("fictitious-play", "replicator", "moran", "evolution", "gradient", "regret")
 _TABLE = partial(evo.round_robin, population=256, games=2**26)
 _LEDUC, _WHEEL = (_EXAMPLES / "classics" / name for name in ("leduc_poker.py", "wheel.py"))
+_PIG = {"goal": 30}
 JOBS = {
     "buckets": partial(_TABLE, "draw-or-stand"),
     "shared": partial(_TABLE, "draw-or-stand", rules={"players": 3}),
@@ -76,6 +77,12 @@ JOBS = {
     "double-oracle, tree": partial(evo.run, _LEDUC, method="double-oracle"),
     "regret, graph": partial(evo.run, _WHEEL, method="regret"),
     "network, tree": partial(evo.run, _LEDUC, family="network"),
+    "pig": partial(_TABLE, "pig", rules=_PIG, population=16, games=2**16),
+    "listed states": partial(_TABLE, _EXAMPLES / "states" / "goofspiel.py", population=8),
+    **{
+        f"{name}, states": partial(evo.run, "pig", rules=_PIG, method=name, payoffs="sampled")
+        for name in ("evolution", "gradient")
+    },
     "auction": partial(evo.run, _EXAMPLES / "first_price.py", method="gradient"),
 }
 _WANTED = {

@@ -79,10 +79,9 @@ def export(
             exact = exact_payoffs(played, payoffs)
             key = bits.keys(seed, bits.Purpose.TOURNAMENT)[0]
             entries = gather(loaded, strategies, population, roster)
-            sizes = list(map(len, entries))
             if played.is_repeated or played.has_state:
-                games = games or round_robin.default_games(played, sizes, "shared")
-                is_exact = payoffs or engine_of(played).plays_exactly(sizes[0] * sizes[-1])
+                games = games or round_robin.default_games_among(played, entries, "shared")
+                is_exact = payoffs or round_robin.is_exact_by_default(played, entries)
                 exact = exact if is_exact else None
             table = _table(
                 played, entries, exact or round_robin.Sampling("shared", games or _GAMES, key)

@@ -15,7 +15,7 @@ from evo.results import Invasion, extras
 from evo.runs.options import exact_payoffs
 from evo.strategies.errors import InputError
 from evo.tournament import contest
-from evo.tournament.round_robin import Sampling, default_games
+from evo.tournament.round_robin import Sampling, default_games_among
 
 _GAMES = 2**24
 
@@ -59,7 +59,7 @@ def invade(
         announce(device)
         usual = _GAMES // (played.play.size if played.is_repeated else 1)
         if played.has_state and not exact:
-            usual = default_games(played, [2, 2], "shared", _GAMES)
+            usual = default_games_among(played, entries, "shared", _GAMES)
         how = exact or Sampling("shared", games or usual, table_key)
         met = contest.hold(played, entries, how, lambda share: None, rated=False)
     table = np.broadcast_to(met.payoffs, (2, 2))

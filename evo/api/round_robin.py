@@ -7,7 +7,6 @@ from pathlib import Path
 
 import numpy as np
 
-from evo.core.engine import engine_of
 from evo.core.game import Game, RuleValue
 from evo.devices import peers
 from evo.devices.choice import announce, running_on
@@ -31,7 +30,7 @@ from evo.runs.options import exact_payoffs, is_sampled
 from evo.storage import paths
 from evo.strategies.errors import InputError
 from evo.tournament import contest
-from evo.tournament.round_robin import Dealing, Sampling, default_games
+from evo.tournament.round_robin import Dealing, Sampling, default_games_among, is_exact_by_default
 
 
 def round_robin(
@@ -90,12 +89,10 @@ def round_robin(
             paths.check_target(target, inputs=[loaded.file, roster])
         if len({target.resolve() for target in targets}) < len(targets):
             raise InputError("--csv and --report name the same file: give each its own")
-        sizes = list(map(len, entries))
         if asked is None:
-            is_exact = engine_of(played).plays_exactly(sizes[0] * max(sizes[1:] or sizes))
-            sampled = not is_exact and is_sampled(played, "sampled")
+            sampled = not is_exact_by_default(played, entries) and is_sampled(played, "sampled")
         deals: Dealing = "independent" if independent else "shared"
-        games = games or default_games(played, sizes, deals, speed=width())
+        games = games or default_games_among(played, entries, deals, speed=width())
         how = Sampling(deals, games, bits.keys(seed, bits.Purpose.TOURNAMENT)[0])
         announce(device)
         advance = advancing(progress or silent, "round robin")

@@ -225,6 +225,10 @@ class Engine(ABC):
         """Returns the games per pairing that the `kernel` plays in a few seconds, among `sizes`
         entrants for each role, on a device that is `speed` times as fast as a CPU."""
 
+    def slowdown(self, seat: int, strategy: Strategy) -> float:
+        """Returns how many times as long a simulated game takes with this strategy as is usual."""
+        return 1.0
+
     def plays_exactly(self, pairings: int) -> bool:
         """Whether a round robin of so many pairings has exact payoffs, if the user does not say."""
         return False

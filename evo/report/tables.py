@@ -55,6 +55,8 @@ def _figures(
     ours, known = role.learned, role.known
     value, exact = (known.value, known.exact_value) if known else (None, None)
     yield "value", ours.value, ours.value_stderr, value, exact
+    if not role.decisions:  # its strategy looks at the state
+        return
     blanks = (None,) * len(role.decisions)
     for decision, cut, stderr, known_cut, fraction in zip(
         role.decisions,

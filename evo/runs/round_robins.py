@@ -74,9 +74,7 @@ def opening(plan: Plan, listen: Listener) -> results.Tournament:
     exact = None
     if not games and plan.methods[0] == "solver":
         exact = engine_of(game).host_payoffs()
-    elif not (
-        games and (game.chance or game.has_state)
-    ):  # if nothing is dealt, there is nothing to simulate
+    elif not (games and (game.chance or game.has_state)):  # otherwise nothing can be simulated
         exact = engine_of(game).exact_payoffs()
     table = _held(plan, entries, exact, advancing(listen, "round robin"))
     if game.chance:
@@ -152,5 +150,7 @@ def _held(
             return contest.hold(plan.game, field, exact, advance, rated=False)
     sizes, games = opening_size(plan)
     games = games or round_robin.default_games(plan.game, sizes, "shared", _GAMES)
+    if plan.game.has_state and not plan.settings.games:
+        games = min(games, round_robin.default_games_among(plan.game, field, "shared"))
     how = Sampling("shared", games, bits.keys(plan.settings.seed, bits.Purpose.TOURNAMENT)[0])
     return contest.hold(plan.game, field, how, advance, rated=False)

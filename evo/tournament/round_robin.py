@@ -22,13 +22,18 @@ from evo.strategies.errors import InputError
 from evo.strategies.parametric import Strategy, count, tabulated
 from evo.tournament import batches
 from evo.tournament.batches import Sampled, Seatings
-from evo.tournament.entry import MOST_ENTRANTS, widened
+from evo.tournament.entry import MOST_ENTRANTS, Entry, widened
 
 TILE = 2048
 _NUMBERS_IN_TILE = 2**24
 _MOST_INTEGRALS = 2**14
+_FEWEST_GAMES = 64
+_SLOW_SIMULATION, _SLOW_EXACT = 4, 16
+"""How many times as long as usual a round robin may take, if an entrant is slow to simulate."""
 
 Dealing = Literal["shared", "independent"]
+Field = Sequence[Sequence[Entry]]
+"""The entrants of each role."""
 
 
 class Sampling(NamedTuple):
@@ -43,6 +48,34 @@ def default_games(
     """Returns the games per pairing: `most`, or as many as take a few seconds at this `speed`."""
     independent = deals == "independent"
     return min(most, engine_of(game).affordable_games(sizes, independent=independent, speed=speed))
+
+
+def default_games_among(
+    game: Game, field: Field, deals: Dealing, most: int = 2**20, speed: int = 1
+) -> int:
+    """Returns `default_games` for this field, or fewer if one of its entrants is slow to play."""
+    usual = default_games(game, list(map(len, field)), deals, 2**62, speed)
+    if (slowdown := _slowdown(game, field)) > _SLOW_SIMULATION:
+        usual = max(_FEWEST_GAMES, power_of_two(usual * _SLOW_SIMULATION / slowdown))
+    return min(most, usual)
+
+
+def is_exact_by_default(game: Game, field: Field) -> bool:
+    """Whether this field's round robin has exact payoffs, if the user does not say.
+
+    They may take longer where an entrant is so slow to simulate that its scores would be vague.
+    """
+    sizes, engine = list(map(len, field)), engine_of(game)
+    pairings = sizes[0] * max(sizes[1:] or sizes)
+    if engine.plays_exactly(pairings):
+        return True
+    is_bearable = engine.plays_exactly(math.ceil(pairings / _SLOW_EXACT))
+    return is_bearable and _slowdown(game, field) > _SLOW_EXACT
+
+
+def _slowdown(game: Game, field: Field) -> float:
+    slowdown = engine_of(game).slowdown
+    return max(slowdown(seat, entry.strategy) for seat, own in enumerate(field) for entry in own)
 
 
 def play(

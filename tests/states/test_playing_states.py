@@ -305,3 +305,12 @@ def test_the_report_draws_the_play_over_two_parts_of_the_state(tmp_path):
     assert (tmp_path / "figures" / "policy-1.png").exists()
     with pytest.raises(evo.InputError, match="did you mean 'points'"):
         evo.write_report(tmp_path, parts="mine,pints")
+
+
+@slow
+def test_an_entrant_that_is_slow_to_simulate_gets_fewer_games_or_exact_payoffs():
+    few, many = ([str(x / 2) for x in range(10, last)] for last in (16, 50))
+    plain = evo.round_robin("pig", *many, rules=PIG)
+    slowed = evo.round_robin("pig", *many, "equilibrium", rules=PIG)
+    assert 0 < slowed.games < plain.games / 8
+    assert evo.round_robin("pig", *few, "equilibrium", rules={"goal": 60}).games == 0

@@ -27,6 +27,7 @@ from evo.strategies.arrays import Array
 from evo.strategies.curve import Curve
 from evo.strategies.errors import InputError
 from evo.strategies.families import Family
+from evo.strategies.parametric import Strategy
 from evo.strategies.state_families import OfStates
 from evo.strategies.states import spelt
 
@@ -113,6 +114,9 @@ class StochasticEngine(Engine):
     def affordable_games(self, sizes: Sequence[int], *, independent: bool, speed: int) -> int:
         cost = simulators_of(self.game).quickest.nanoseconds * self.game.play.size
         return max(64, power_of_two(2e9 * speed / (cost * sizes[0] * max(sizes[1:] or sizes))))
+
+    def slowdown(self, seat: int, strategy: Strategy) -> float:
+        return simulators_of(self.game).slowdown(seat, strategy)
 
     def plays_exactly(self, pairings: int) -> bool:
         exact = self.exact_payoffs()

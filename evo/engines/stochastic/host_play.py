@@ -47,22 +47,18 @@ class Host:
     def advance(self, handles: Array, actions: Array, words: Array, features: bool) -> list[Array]:
         """Plays each game to its next question or step. Returns the arrays that `OnHost` reads."""
         model, menus, size = self.model, self.model.step.menus.menus, handles.size
-        following, asked, cards = (
-            np.full(size, -1, "int32"),
-            np.full(size, -1, "int32"),
-            np.ones(size, "int32"),
-        )
+        following, asked = np.full((2, size), -1, "int32")
+        cards = np.ones(size, "int32")
         paid, factors = np.zeros((size, len(self.widths)), "float32"), np.zeros(size, "float32")
         described = np.zeros((size, features * len(model.coding.features(model.start))), "float32")
-        each = zip(*(np.asarray(x).ravel().tolist() for x in (handles, actions, words)), strict=True)
+        # A JAX operation inside a callback can deadlock, so the arrays become NumPy's first.
+        given = (np.asarray(x).ravel().tolist() for x in (handles, actions, words))
+        each = zip(*given, strict=True)
         try:
             with model.step.running():
                 for game, (handle, action, word) in enumerate(each):
-                    now = (
-                        self.positions.pop(handle, None)
-                        if handle
-                        else Position(model.start, [], [])
-                    )
+                    start = Position(model.start, [], [])
+                    now = self.positions.pop(handle, None) if handle else start
                     if now is None:
                         continue
                     if now.forks:
@@ -72,17 +68,12 @@ class Host:
                         )
                     try:
                         path = model.step.play(now.state, now.forks, now.choices, _dealer(word))
-                        paid[game], factors[game] = (
-                            path.payoffs,
-                            model.discount * (path.following is not ENDED),
-                        )
+                        paid[game] = path.payoffs
+                        factors[game] = model.discount * (path.following is not ENDED)
                         now = Position(path.following, [], [])
                     except _Asked:
-                        factors[game], asked[game], cards[game] = (
-                            1,
-                            now.forks[-1].menu,
-                            now.forks[-1].card,
-                        )
+                        factors[game] = 1
+                        asked[game], cards[game] = now.forks[-1].menu, now.forks[-1].card
                         described[game] = model.coding.features(now.state) if features else ()
                     if now.state is not ENDED:
                         following[game] = handle = next(self._handles) % (2**31 - 1) + 1

@@ -18,11 +18,12 @@ from evo.engines.stochastic.model import model_of
 from evo.engines.stochastic.players import Called, Looked, Players
 from evo.engines.stochastic.simulation import Games, Table
 from evo.engines.stochastic.simulators import Listed, Simulator, Traced
+from evo.engines.stochastic.tabulating import as_member
 from evo.jax_utils import bits
 from evo.jax_utils.bits import Draw
 from evo.jax_utils.compiling import power_of_two
 from evo.strategies.arrays import Array, pick
-from evo.strategies.by_state import among_offered, space_in, weights_of
+from evo.strategies.by_state import Learned, Ruled, among_offered, space_in, weights_of
 from evo.strategies.curve import Curve
 from evo.strategies.errors import InputError
 from evo.strategies.parametric import Strategy, count, traced
@@ -80,6 +81,18 @@ class Simulators:
             np.nan if model.must_end else 0.0,
             "float64" if game.precise else "float32",
         )
+
+    def slowdown(self, seat: int, strategy: Strategy) -> float:
+        """Returns the time of a game with this strategy, over that of a game between curves."""
+        rule = strategy.rule if isinstance(strategy, Ruled) else None
+        found = strategy if rule is None else as_member(self.game, rule, seat) or rule.source
+        if isinstance(found, Learned):
+            slow = nanoseconds(self.game, self.quickest, count_weights(found.params))
+        elif rule is not None:
+            slow = nanoseconds(self.game, self._general, 0)
+        else:
+            return 1.0
+        return slow / nanoseconds(self.game, self.quickest, 0)
 
     def check(self, payoffs: Array) -> None:
         """Raises the `InputError` that explains any NaN among simulated payoffs."""
