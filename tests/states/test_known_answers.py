@@ -9,7 +9,15 @@ import pytest
 
 import evo
 from evo import Deck, Die, Next, game
-from tests.states.small_games import EXAMPLES, SEATS, corridor, environment, one_turn, piglet
+from tests.states.small_games import (
+    EXAMPLES,
+    corridor,
+    SEATS,
+    corridor,
+    environment,
+    one_turn,
+    piglet,
+)
 
 
 @cache
@@ -190,3 +198,17 @@ def bold_play(deal, ask, purse):
 def test_the_gambler_plays_boldly():
     seat = solved(bold_play).seats[0]
     assert [seat.at(purse).value for purse in (25, 50, 75)] == pytest.approx([0.16, 0.4, 0.64])
+
+
+@pytest.mark.parametrize("chance", [0.9, 0.6, 0.4, 0.1])
+def test_play_that_lasts_for_ages_keeps_its_digits(chance):
+    up, down, each, expected = chance / 2, 1 - chance, 0, 0
+    for _ in range(40):  # the mean time to get one place further
+        each = (1 + down * each) / up
+        expected += each
+    strategy = f"choose:on@{chance},back@{1 - chance}"
+    if expected > 1e50:
+        with pytest.raises(evo.InputError, match="without end"):
+            evo.evaluate(corridor, strategy)
+    else:
+        assert evo.evaluate(corridor, strategy).seats[0].value == pytest.approx(-expected, rel=1e-9)

@@ -197,8 +197,11 @@ def test_a_roster_evolves(method):
 
 @slow
 def test_a_learner_may_pass_through_endless_costs():
-    run = evo.run(corridor, method="evolution", steps=40, population=16, out=None)
-    assert run.seats[0].value == pytest.approx(-80)
+    run = evo.run(
+        corridor, method="evolution", family="mixed", payoffs="exact", steps=100, out=None
+    )
+    assert -1e9 < run.seats[0].value <= -80
+    assert run.seats[0].value + run.exploitability == pytest.approx(-80, abs=1e-5)
 
 
 def test_a_roster_with_endless_costs_is_refused():

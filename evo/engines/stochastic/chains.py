@@ -1,5 +1,6 @@
 """Evaluate a profile exactly, as a Markov chain: V = r + δ·P·V, by sparse linear algebra."""
 
+from contextlib import suppress
 from functools import cached_property
 
 import numpy as np
@@ -7,12 +8,13 @@ from scipy.sparse import csr_array, eye_array
 from scipy.sparse.csgraph import connected_components
 from scipy.sparse.linalg import bicgstab, splu
 
+from evo.algebra.state_reduction import totals
 from evo.engines.stochastic.graph import Graph
 from evo.engines.stochastic.steps import Steps
 from evo.strategies.arrays import Array
 from evo.strategies.state_tables import ENDLESS
 
-_LARGE_COMPONENT, _MOST_ITERATIONS = 2**11, 200
+_LARGE_COMPONENT, _MOST_ITERATIONS, _LONG_PLAY = 2**11, 200, 1e6
 
 
 def is_endless(values: Array) -> Array:
@@ -74,36 +76,49 @@ class Chain:
         steps, moves = self.steps, self._moves
         if steps.discount < 1 or not steps.inner.nnz:
             return np.zeros(steps.count, bool)
-        is_open, tails = (
-            np.zeros(steps.count, bool),
-            np.repeat(self._components, np.diff(moves.indptr)),
-        )
+        is_open = np.zeros(steps.count, bool)
+        tails = np.repeat(self._components, np.diff(moves.indptr))
         is_open[self._components[steps.row_states[steps.leaves & (self.weights > 0)]]] = True
         is_open[tails[tails != self._components[moves.indices]]] = True
         return ~is_open[self._components]
 
     def _solved(self, known: Array, side: str) -> Array:
         """Returns x with (I − δ·P)·x = `known` (n, m), or with the transpose if `side` is "T"."""
-        moves = self._moves * self.steps.discount
+        steps, moves = self.steps, self._moves * self.steps.discount
         if self.stuck.any():
-            moves = moves * ~self.stuck[:, None]
-        system = (eye_array(self.steps.count, format="csr") - moves).tocsc()
+            moves = csr_array(moves * ~self.stuck[:, None])
         is_large = np.bincount(self._components).max() > _LARGE_COMPONENT
-        if is_large and not is_endless(known).any():
-            # Factors fill in where play mixes quickly, and that is just where iteration is quick.
-            found = [_iterated(system.T if side == "T" else system, own) for own in known.T]
-            if all(own is not None for own in found):
-                return np.column_stack(found)  # type: ignore[arg-type]
-        # The diagonal dominates, so no pivoting is needed, and a small value keeps all its digits.
-        factors = splu(
-            system,
-            "MMD_AT_PLUS_A" if is_large else "NATURAL",
-            diag_pivot_thresh=0,
-            relax=1,
-            panel_size=1,
-            options={"Equil": False, "SymmetricMode": True},
-        )
-        return factors.solve(known, side)
+        if steps.discount < 1:
+            return _eliminated(moves, known, side, is_large)
+        # A further column counts the steps, and so shows how many digits have been lost.
+        counted = np.column_stack([known, np.full(steps.count, 1.0)])
+        with suppress(RuntimeError):  # SuperLU's word for a pivot of 0
+            found = _eliminated(moves, counted, side, is_large)
+            if found[:, -1].min() > 0 and found[:, -1].max() < _LONG_PLAY:
+                return found[:, :-1]
+        leaving = steps.leaves * (steps.odds - steps.inner.sum(axis=1)).clip(0)
+        exits = np.where(self.stuck, 1, self._chosen @ leaving)
+        return totals(moves, exits, known, transpose=side == "T").clip(-ENDLESS, ENDLESS)
+
+
+def _eliminated(moves: Array, known: Array, side: str, is_large: bool) -> Array:
+    """Returns `Chain._solved` by the usual linear algebra, which is quick."""
+    system = (eye_array(len(known), format="csr") - moves).tocsc()
+    if is_large and not is_endless(known).any():
+        # Factors fill in where play mixes quickly, and that is just where iteration is quick.
+        found = [_iterated(system.T if side == "T" else system, own) for own in known.T]
+        if all(own is not None for own in found):
+            return np.column_stack(found)  # type: ignore[arg-type]
+    # The diagonal dominates, so no pivoting is needed, and a small value keeps all its digits.
+    factors = splu(
+        system,
+        "MMD_AT_PLUS_A" if is_large else "NATURAL",
+        diag_pivot_thresh=0,
+        relax=1,
+        panel_size=1,
+        options={"Equil": False, "SymmetricMode": True},
+    )
+    return factors.solve(known, side)
 
 
 def _iterated(system: Array, known: Array) -> Array | None:
@@ -146,10 +161,8 @@ def gradients(graph: Graph, profile: Array) -> tuple[Array, Array]:
         np.add.at(visits, moves.indices, flows * moves.data)
         visits[steps.states] = here
     payoffs = whole.rewards + whole.discount * (whole.transitions @ values)
-    taken, slopes = (
-        np.append(profile, 1)[whole.paths],
-        np.zeros((values.shape[1], len(profile) + 1)),
-    )
+    taken = np.append(profile, 1)[whole.paths]
+    slopes = np.zeros((values.shape[1], len(profile) + 1))
     for place, column in enumerate(whole.paths.T):
         others = visits[whole.row_states] * np.delete(taken, place, axis=1).prod(axis=1)
         slopes += [np.bincount(column + 1, others * own, len(profile) + 1) for own in payoffs.T]
