@@ -6,7 +6,7 @@ a `BoundaryFinder` needs a choice among listed actions on a card.
 """
 
 from abc import ABC, abstractmethod
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from fractions import Fraction
 from functools import lru_cache
@@ -148,6 +148,17 @@ class Engine(ABC):
     @property
     def states(self) -> States | None:
         """The facts about the game's states, or None if it has no state."""
+        return None
+
+    @property
+    def head_counts(self) -> Callable[..., Array] | None:
+        """The payoffs by head count, or None unless the game is played that way.
+
+        The function takes whole numbers `others` (C, A): in each row, how many of the other n - 1
+        seats take each action. It returns the mean payoff (C, A) of taking each action against
+        them, in float64 and with the offset included. Its optional second argument, `actions`, is
+        a list of action indexes, and limits the columns to those.
+        """
         return None
 
     @property
