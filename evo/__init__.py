@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from evo.api.compare import compare
     from evo.api.evaluate import evaluate
+    from evo.api.evolve import evolve
     from evo.api.export import export
     from evo.api.invade import invade
     from evo.api.listing import list_devices, list_games
@@ -20,7 +21,7 @@ if TYPE_CHECKING:
     from evo.core.chance import Beta, Deck, Die, Exponential, Normal, Uniform
     from evo.core.known import Known
     from evo.engines.rulebook import game
-    from evo.results import Evaluation, Invasion, Run, Seat, Tournament
+    from evo.results import Evaluation, Evolution, Invasion, Run, Seat, Tournament
     from evo.strategies.errors import InputError
     from evo.strategies.functions import Family
     from evo.strategies.network import Network
@@ -33,6 +34,7 @@ __all__ = [
     "Deck",
     "Die",
     "Evaluation",
+    "Evolution",
     "Exponential",
     "Family",
     "InputError",
@@ -47,6 +49,7 @@ __all__ = [
     "Uniform",
     "compare",
     "evaluate",
+    "evolve",
     "export",
     "game",
     "invade",
@@ -63,6 +66,7 @@ __all__ = [
 _HOMES = {
     "evo.api.compare": ["compare"],
     "evo.api.evaluate": ["evaluate"],
+    "evo.api.evolve": ["evolve"],
     "evo.api.export": ["export"],
     "evo.api.invade": ["invade"],
     "evo.api.listing": ["list_devices", "list_games"],
@@ -76,7 +80,7 @@ _HOMES = {
     "evo.tracing.questions": ["Between"],
     "evo.tracing.steps": ["Next"],
     "evo.engines.rulebook": ["game"],
-    "evo.results": ["Evaluation", "Invasion", "Run", "Seat", "Tournament"],
+    "evo.results": ["Evaluation", "Evolution", "Invasion", "Run", "Seat", "Tournament"],
     "evo.strategies.network": ["Network"],
     "evo.strategies.errors": ["InputError"],
     "evo.strategies.functions": ["Family"],

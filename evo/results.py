@@ -500,10 +500,11 @@ class Invasion:
     `simulated` and `stderr` are None if the two types coexist for too long to simulate.
     `exact_stderr` is there if the payoffs that `exact` rests on were sampled.
     `stable` is whether the resident is evolutionarily stable against this mutant, and None if
-    the sample cannot tell.
+    the sample cannot tell. On a graph there is a `process`, `exact` is None for over 12 nodes, and
+    `stable` still speaks of a well-mixed population.
     """
 
-    exact: float
+    exact: float | None
     exact_stderr: float | None = _optional()
     simulated: float | None
     stderr: float | None
@@ -511,6 +512,108 @@ class Invasion:
     intensity: float
     trials: int
     stable: bool | None = None
+    process: str | None = _optional()
+
+
+@dataclass(frozen=True, kw_only=True)
+class Abundances:
+    """What became of one population.
+
+    Attributes:
+        name: The seat that it fills, or "all".
+        strategies: Those that were listed. With traits, the classes in which they are counted.
+        abundance: Each one's mean share in the long run.
+        abundance_stderr: Its standard error, if it was simulated.
+        end: The last shares, as a mean over the seeds.
+        fixation: With rare mutations, the chance [resident][mutant] that one mutant takes over.
+        cooperation: In a repeated game, the long-run share of moves that are the first action.
+        traits: For each of the `trait_names`, its last quantiles at 0, 1, …, 100 per cent, over all
+            seeds. `trait_means` are its last means.
+    """
+
+    name: str
+    strategies: tuple[str, ...]
+    abundance: tuple[float, ...]
+    abundance_stderr: tuple[float, ...] | None = _optional()
+    end: tuple[float, ...]
+    fixation: tuple[tuple[float, ...], ...] | None = _optional()
+    cooperation: float | None = _optional()
+    cooperation_stderr: float | None = _optional()
+    trait_names: tuple[str, ...] | None = _optional()
+    traits: tuple[tuple[float, ...], ...] | None = _optional()
+    trait_means: tuple[float, ...] | None = _optional()
+    trait_means_stderr: tuple[float, ...] | None = _optional()
+
+
+@dataclass(frozen=True, kw_only=True, repr=False)
+class Evolution:
+    """What evolves under one process. Settings that it does not use are None.
+
+    Attributes:
+        exact: Whether the abundances are those of an exact Markov chain.
+        steps, seeds, seconds: The simulation's. With an exact chain it gave only `end` and `shares`.
+        populations: One for each seat, or one in all.
+        varied: In a sweep, its value of each option that is varied.
+    """
+
+    game: str
+    rules: dict[str, bool | int | float | str | None]
+    process: str
+    graph: str | None = _optional()
+    self_play: bool
+    individuals: int | None = _optional()
+    intensity: float | None = _optional()
+    mutation: float | None = _optional()
+    mutation_size: float | None = _optional()
+    steps: int | None = _optional()
+    seeds: int | None = _optional()
+    seconds: float | None = _optional()
+    seed: int
+    device: str
+    exact: bool
+    populations: tuple[Abundances, ...]
+    notes: tuple[str, ...] = ()
+    varied: dict[str, bool | int | float | str] | None = _optional()
+    run_dir: str | None = _optional()
+
+    @property
+    def shares(self) -> dict[str, NDArray[np.float64]]:
+        """The columns of `shares.csv`: about 200 steps, and the mean shares over the seeds at each."""
+        return share_columns(self, extras(self).get("frames", {}))
+
+    def __repr__(self) -> str:
+        how = "exact" if self.exact else "simulated"
+        return f"<Evolution {self.game!r}: {self.process}, {how}>"
+
+
+def share_columns(evolution: Evolution, frames: Mapping[str, Any]) -> dict[str, Any]:
+    """Returns `Evolution.shares` from a simulation's frames, which may be none."""
+    if not frames:
+        return {}
+    names = [_label(evolution, own, x) for own in evolution.populations for x in own.strategies]
+    names = ["step (a strategy)" if name == "step" else name for name in names]
+    return {"step": frames["times"], **dict(zip(names, frames["mean"].T, strict=False))}
+
+
+def headline_figures(evolution: Evolution) -> dict[str, tuple[float, float | None]]:
+    """Returns what a sweep compares, by name, with standard errors: abundances, or mean traits."""
+    found = {}
+    for own in evolution.populations:
+        names, values, errors = own.strategies, own.abundance, own.abundance_stderr
+        if own.trait_names and own.trait_means:
+            names, values, errors = own.trait_names, own.trait_means, own.trait_means_stderr
+        if own.cooperation is not None:
+            found[_label(evolution, own, "rate of cooperation")] = (
+                own.cooperation,
+                own.cooperation_stderr,
+            )
+        for name, value, error in zip(names, values, errors or (None,) * len(names), strict=True):
+            found[_label(evolution, own, name)] = value, error
+    return found
+
+
+def _label(evolution: Evolution, population: Abundances, text: str) -> str:
+    return f"{population.name}={text}" if len(evolution.populations) > 1 else text
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -6,11 +6,13 @@ from pathlib import Path
 from typing import Any
 
 from evo.formats.atomic import write_atomically
-from evo.report import page
+from evo.report import evolution, page
+from evo.report.chart import Chart
 from evo.report.policy import Section
 from evo.report.saved import read_saved
 from evo.report.saving import save_figure
-from evo.storage import paths, store
+from evo.storage import evolutions, paths, store
+from evo.strategies.errors import InputError
 
 PAGE, FIGURES = "report.html", "figures"
 
@@ -37,20 +39,45 @@ def write_report(
         InputError: If the run is missing, unfinished or damaged, or its folder cannot be written.
     """
     path = Path(folder)
+    if store.read_manifest(path).process:
+        if parts is not None or state is not None:
+            raise InputError(
+                "an evolution has no play by state to draw: leave out --parts and --state"
+            )
+        return _of_evolution(path)
     saved = read_saved(path)
     section = Section.read(saved.run.seats, parts, state)
     # Files that are each well formed can still contradict one another.
     with store.undamaged(path):
         sections = page.charts(saved, section)
-    with paths.writable(path):
-        (path / FIGURES).mkdir(exist_ok=True)
-        images = {
-            chart.name: save_figure(chart.figure, path / FIGURES / chart.name)
-            for charts in sections.values()
-            for chart in charts
-        }
+    images = _saved(path, [chart for charts in sections.values() for chart in charts])
     with store.undamaged(path):
         html = page.render(saved, sections, images)
+    return _written(path, html)
+
+
+def _of_evolution(path: Path) -> Path:
+    found, manifest = evolutions.read_evolution(path), store.read_manifest(path)
+    with store.undamaged(path):
+        config = (path / store.CONFIG).read_text(encoding="utf-8")
+        charts, film = list(evolution.charts(found)), evolution.film(found)
+    images = _saved(path, charts)
+    if film is not None:
+        with paths.writable(path):
+            write_atomically(path / FIGURES / "lattice.gif", film.gif)
+    with store.undamaged(path):
+        html = evolution.render(found, manifest, config, charts, images, film)
+    return _written(path, html)
+
+
+def _saved(path: Path, charts: Sequence[Chart]) -> dict[str, bytes]:
+    """Writes the charts' files, and returns each one's SVG by its name."""
+    with paths.writable(path):
+        (path / FIGURES).mkdir(exist_ok=True)
+        return {x.name: save_figure(x.figure, path / FIGURES / x.name) for x in charts}
+
+
+def _written(path: Path, html: str) -> Path:
     with paths.writable(path):
         write_atomically(path / PAGE, html.encode(errors="replace"))
     return path / PAGE

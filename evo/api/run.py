@@ -1,12 +1,11 @@
 """Start and resume runs."""
 
-import hashlib
 from collections.abc import Mapping, Sequence
-from functools import partial
 from os import PathLike
 from pathlib import Path
 from typing import Any
 
+from evo.api.evolve import resume_evolution
 from evo.core.game import RuleValue
 from evo.devices import peers
 from evo.devices.choice import running_on
@@ -15,14 +14,14 @@ from evo.inputs.entrants import Roster
 from evo.inputs.entries import StrategySpec
 from evo.inputs.families import FamilySpec
 from evo.inputs.loading import GameSpec, load
-from evo.inputs.python_files import digest, split_address
 from evo.listeners import Listener, listening, silent
-from evo.results import Run
+from evo.results import Evolution, Run
+from evo.runs import folders
 from evo.runs.job import prepare
 from evo.runs.runner import conduct
-from evo.storage import carrying, store
+from evo.storage import store
 from evo.storage.migrations import read_used
-from evo.strategies.errors import InputError, quoted
+from evo.strategies.errors import InputError
 
 
 def run(
@@ -103,19 +102,7 @@ def _stored(config: Path) -> dict[str, Any]:
     stored, folder = settings.read_config(config), config.parent
     if config.name != store.CONFIG or not (folder / store.MANIFEST).exists():
         return stored
-
-    def fits(key: str, file: Path) -> bool:
-        if key == "game":
-            return digest(file) == store.read_manifest(folder).game_digest
-        copy = folder / carrying.CARRIED / file.name
-        return copy.is_file() and digest(file) == digest(copy)
-
-    for key in ("game", "family"):
-        file, name = split_address(str(stored.get(key)))
-        if file.is_absolute():
-            found = carrying.located(file, folder, partial(fits, key))
-            stored[key] = f"{found}{f':{name}' if name else ''}"
-    return stored
+    return folders.relocated(stored, folder)
 
 
 def resume(
@@ -125,19 +112,18 @@ def resume(
     optimizer: Any = None,
     device: str | None = None,
     progress: Listener | None = None,
-) -> Run:
-    """Finish a saved run, with the same numbers as if it had never stopped.
+) -> Run | Evolution:
+    """Finish a saved run or evolution, with the same numbers as if it had never stopped.
 
     This runs the game's file and the family's, if they have any. A `family` or an `optimizer` that
     was a Python object must be given again. A finished run is returned as it is.
     """
     path = Path(folder)
-    manifest = store.read_manifest(path)
+    if store.read_manifest(path).process:
+        return resume_evolution(path, {"family": family, "device": device}, progress)
     if peers.from_first((path / store.RESULT).exists):
         return store.read_run(path)
-    with store.undamaged(path / store.CONFIG):
-        if hashlib.sha256((path / store.CONFIG).read_bytes()).hexdigest() != manifest.config_digest:
-            raise ValueError("it has changed since the run began")
+    folders.check_config(path)
     stored = _stored(path / store.CONFIG)
     again = {"family": family, "optimizer": optimizer}
     for key, given in again.items():
@@ -146,12 +132,7 @@ def resume(
             was = began or "left to its default"
             raise InputError(f"this run began with {key} {was}: give that, or leave {key} out")
     chosen = settings.merged(stored, {"device": device, **again})
-    file, _ = split_address(chosen.game)
-    if manifest.game_digest is not None and digest(file) != manifest.game_digest:
-        raise InputError(
-            f"the game file {quoted(file, 200)} has changed since the run began: "
-            "restore it, or start a new run"
-        )
+    folders.check_game(path, chosen.game)
     with running_on(chosen.device) as kind, listening(progress):
         job = prepare(load(chosen.game, chosen.rules), chosen, kind, read_used(path))
         return conduct(job, path, progress or silent, continues=True)

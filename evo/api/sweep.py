@@ -1,8 +1,6 @@
 """Run a game over a grid of rules and options."""
 
-import math
 import os
-import tomllib
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from functools import partial
@@ -10,28 +8,25 @@ from itertools import product
 from os import PathLike
 from pathlib import Path
 from typing import Any
-from urllib.parse import quote
 
-import numpy as np
-
+from evo.api.evolve_sweep import sweep_evolutions
 from evo.api.run import read_options
 from evo.core.game import RuleValue
 from evo.devices import peers
 from evo.devices.choice import running_on
 from evo.formats.spreadsheet import write_rows
-from evo.inputs import settings
+from evo.inputs import grids, settings
 from evo.inputs.loading import GameSpec, load
 from evo.jax_utils.compiling import in_cluster
 from evo.listeners import Listener, listening, silent
 from evo.results import Run, amended
+from evo.runs.folders import advising, check_home
 from evo.runs.job import Job, prepare
-from evo.runs.runner import advising, conduct, game_digest
+from evo.runs.runner import conduct
 from evo.storage import paths, store
 from evo.storage.migrations import read_used
-from evo.strategies.errors import InputError, quoted, unknown
+from evo.strategies.errors import InputError
 
-MOST_CELLS = 1000
-TABLE, FIGURE = "sweep.csv", "sweep"
 _VARIABLE = [
     key for key in settings.KEYS if key not in ("game", "rules", "device", "init", "roster", "all")
 ]
@@ -46,26 +41,33 @@ def sweep(
     config: str | PathLike[str] | None = None,
     progress: Listener | None = None,
     **options: Any,
-) -> list[Run]:
+) -> list[Any]:
     """`run` every combination of the values in `rules` and `vary`, each in a folder under `out`.
 
     Finished runs are kept and interrupted ones resumed. `out`, by default `sweeps/GAME`, also gets
     a table and a figure: of exploitability against time if `method` is varied, and otherwise of
     learned against analytic. `options` are those of `run`, and `vary` lists several values for any
     of them, as in {"mutation": [0.05, 0.2]}.
+
+    With a `process` among them, each is an `evolve` instead, and the figure shows its abundances.
     """
+    if options.get("process") or "process" in settings.pairs("vary", vary or {}):
+        if game is None or config is not None:
+            raise InputError("a sweep with --process takes no --config: name its game and options")
+        return sweep_evolutions(game, rules, vary, out, progress, options)
+    for key in ("graph", "self_play", "mutation_size"):
+        if options.get(key):
+            raise InputError(f"--{key.replace('_', '-')} is for evolving: add a --process")
     base, folder = read_options(game, config, out, {**options, "rules": rules})
-    grid = {key: _values(f"rule {key}", key, values) for key, values in base.rules.items()}
-    varied = _varied(vary, options)
-    if (cells := math.prod(map(len, [*grid.values(), *varied.values()]))) > MOST_CELLS:
-        raise InputError(f"the sweep has {cells:,} runs: give at most {MOST_CELLS:,} combinations")
+    varied = grids.varied_options(vary, options, _VARIABLE, settings.checked)
+    grid = grids.rule_grid(base.rules, varied)
     with running_on(base.device) as kind, listening(progress):
         homes = {}
-        for setup, changes in product(_combinations(grid), _combinations(varied)):
+        for setup, changes in product(grids.combinations(grid), grids.combinations(varied)):
             loaded = load(base.game if game is None else game, setup)
             folder = folder or Path("sweeps") / paths.stem(loaded.game.name)
-            shown = {key: _shown(value) for key, value in changes.items()}
-            home = folder / _cell_name({key: loaded.game.rules[key] for key in grid}, shown)
+            shown = {key: grids.as_shown(value) for key, value in changes.items()}
+            home = folder / grids.cell_name({key: loaded.game.rules[key] for key in grid}, shown)
             used = read_used(home) if os.path.isfile(home / store.MANIFEST) else None  # noqa: PTH113
             job = prepare(loaded, replace(base, **changes), kind, used)
             homes[home] = replace(job, varied=shown or None)
@@ -92,76 +94,9 @@ def _conducted(job: Job, home: Path, progress: Listener, number: str) -> Run:
     return amended(conduct(job, home, listen, continues=True), varied=job.varied)
 
 
-def _values(what: str, key: str, values: Any) -> list[Any]:
-    listed = values.split(",") if isinstance(values, str) else values
-    listed = listed.tolist() if isinstance(listed, np.ndarray) else listed
-    found = list(listed) if isinstance(listed, list | tuple | range) else [listed]
-    if not found:
-        raise InputError(f"{what} has no values: list some, as in {key}=1,2")
-    return found
-
-
-def _varied(vary: Any, options: Mapping[str, Any]) -> dict[str, list[Any]]:
-    """Returns the checked values of each option that is varied."""
-    found = {}
-    for name, values in settings.pairs("vary", vary or {}).items():
-        key = str(name).lower().lstrip("-").replace("-", "_")
-        if key not in _VARIABLE:
-            raise InputError(f"{unknown('option', str(name), _VARIABLE)}; vary a rule with --rule")
-        if options.get(key) is not None:
-            raise InputError(f"{key} is both set and varied: leave out one of them")
-        found[key] = [settings.checked(key, _stripped(x)) for x in _values(key, key, values)]
-        for value in found[key]:
-            if not isinstance(_shown(value), str | int | float):
-                raise InputError(
-                    f"{key} is varied over {quoted(value)}, which cannot name a folder: "
-                    "give names, or call run for each"
-                )
-    return found
-
-
-def _stripped(value: Any) -> Any:
-    """Strips a name and turns + into a comma: in a sweep, + joins the stages of one method."""
-    return (
-        value.strip().replace("+", ",") if isinstance(value, str) and value[:1].isalpha() else value
-    )
-
-
-def _shown(value: Any) -> Any:
-    return "+".join(value) if isinstance(value, tuple) and not hasattr(value, "init") else value
-
-
-def _combinations(grid: Mapping[str, list[Any]]) -> list[dict[str, Any]]:
-    return [dict(zip(grid, values, strict=True)) for values in product(*grid.values())]
-
-
-def _cell_name(rules: Mapping[str, Any], options: Mapping[str, Any]) -> str:
-    pairs = [*sorted(rules.items()), *sorted(options.items())]
-    return ",".join(f"{key}={quote(str(value), safe='')}" for key, value in pairs) or "default"
-
-
 def _check_homes(homes: Mapping[Path, Job]) -> None:
     for home, job in homes.items():
-        with paths.writable(home):
-            begun = (home / store.MANIFEST).exists()
-        _check_same(home, job) if begun else store.check_unused(home)
-
-
-def _check_same(home: Path, job: Job) -> None:
-    """Refuses a saved run whose settings or game file differ from those of `job`."""
-    manifest = store.read_manifest(home)
-    with store.undamaged(home / store.CONFIG):
-        texts = (home / store.CONFIG).read_text("utf-8"), job.config
-        theirs, ours = (tomllib.loads(text) | {"used": None} for text in texts)
-        for config, key in product(
-            (theirs, ours), ("game", "family")
-        ):  # their files may have moved
-            config[key] = Path(config.get(key, "")).name
-    if ours != theirs or manifest.game_digest != game_digest(job.loaded):
-        raise InputError(
-            f"{quoted(home, 200)} was run with other settings or another game file: "
-            "choose another --out"
-        )
+        check_home(home, job.config, job.loaded)
 
 
 def _summarise(folder: Path, runs: list[Run], rules: list[str], options: list[str]) -> None:
@@ -180,13 +115,13 @@ def _summarise(folder: Path, runs: list[Run], rules: list[str], options: list[st
     )
     compares_methods = "method" in options
     with paths.writable(folder):
-        write_rows(folder / TABLE, [header, *cells])
+        write_rows(folder / store.SWEEP_TABLE, [header, *cells])
         figure = (
             convergence_figure(runs, rules, options)
             if compares_methods
             else sweep_figure(runs, varied)
         )
-        save_figure(figure, folder / FIGURE)
+        save_figure(figure, folder / store.SWEEP_FIGURE)
 
 
 def _figures(run: Run) -> dict[str, RuleValue]:

@@ -11,10 +11,11 @@ from typing import Annotated, Any
 import typer
 
 import evo
-from evo.cli import cluster, process, views
+from evo.cli import cluster, views
 from evo.cli import options as o
 from evo.cli.console import progress_bar, say, show_json
 from evo.cli.exits import NOT_CONVERGED
+from evo.cli.process import prepare
 from evo.formats.atomic import write_atomically
 from evo.inputs import settings
 from evo.listeners import listening
@@ -51,13 +52,15 @@ def _(
 @contextmanager
 def _working(flags: dict[str, Any], *kept: str) -> Iterator[dict[str, Any]]:
     """Sets this process up, and yields the given flags as API arguments, less `game` and `kept`."""
+    is_evolving = flags.get("process") or flags.get("vary")
+    counts = settings.EVOLVING_COUNTS if is_evolving else settings.COUNTS
     flags = {
-        key: settings.checked(key, value) if key in settings.SCALARS else value
+        key: settings.checked(key, value, counts) if key in settings.SCALARS else value
         for key, value in flags.items()
         if key not in ("context", "json")
     }
     place = [flags.pop(key, None) for key in _CLUSTER]
-    process.prepare(flags.get("device"))
+    prepare(flags.get("device"))
     if place != [None] * len(_CLUSTER):
         cluster.join(*place)
         cluster.check_alike({key: value for key, value in flags.items() if key != "out"})
@@ -94,6 +97,10 @@ def _learn(
     crossover: o.Crossover = None,
     individuals: o.Individuals = None,
     intensity: o.Intensity = None,
+    process: o.Process = None,
+    graph: o.Graph = None,
+    self_play: o.SelfPlay = None,
+    mutation_size: o.MutationSize = None,
     all: o.All = None,
     seed: o.Seed = None,
     config: o.Config = None,
@@ -112,21 +119,26 @@ def _learn(
             raise InputError("strategies and --roster both name the population: give one of them")
         given |= {"roster": strategies} if strategies else {}
         if sweeping:
-            runs = evo.sweep(game, progress=listen, **given)
+            runs: list[Any] = evo.sweep(game, progress=listen, **given)
         else:
             given["out"] = out or _default_folder(game, config)
-            if report:
-                paths.check_target(
-                    report, inputs=[re.sub(r"(?<=\.py):.*", "", game or ""), roster, config]
-                )
+            _check_report(report, game, roster, config)
             runs = [evo.run(game, progress=listen, **given)]
             if report:
                 _copy_report(given["out"], report)
+    if isinstance(runs[0], evo.Evolution):
+        show_json({"runs": runs}) if json else views.evolution_sweep(runs)
+        return 0
     if sweeping:
         show_json({"runs": runs}) if json else views.sweep(runs)
     else:
         show_json(runs[0]) if json else views.run(runs[0])
     return NOT_CONVERGED * any(run.status != "converged" for run in runs)
+
+
+def _check_report(report: Path | None, game: str | None, *inputs: object) -> None:
+    if report:
+        paths.check_target(report, inputs=[re.sub(r"(?<=\.py):.*", "", game or ""), *inputs])
 
 
 def _copy_report(folder: Path, target: Path) -> None:
@@ -145,13 +157,13 @@ def _default_folder(game: str | None, config: Path | None) -> Path:
     )
 
 
-def _learning_without(flag: str) -> Callable[..., int]:
-    """Returns the command `_learn` without one `flag`. `run` and `sweep` share all the others."""
+def _learning_without(*left_out: str) -> Callable[..., int]:
+    """Returns the command `_learn` without some flags. `run` and `sweep` share all the others."""
 
     def command(**flags: Any) -> int:
         return _learn(**flags)
 
-    kept = [x for key, x in inspect.signature(_learn).parameters.items() if key != flag]
+    kept = [x for key, x in inspect.signature(_learn).parameters.items() if key not in left_out]
     command.__signature__ = inspect.Signature(kept)  # type: ignore[attr-defined]
     command.__annotations__ = {x.name: x.annotation for x in kept}
     return command
@@ -159,7 +171,43 @@ def _learning_without(flag: str) -> Callable[..., int]:
 
 app.command(
     "run", help="Play a round robin, learn an equilibrium, and compare it with the analytic one."
-)(_learning_without("vary"))
+)(_learning_without("vary", "process", "graph", "self_play", "mutation_size"))
+
+
+@app.command()
+def evolve(
+    game: o.Game,
+    strategies: o.Entrants = None,
+    rules: o.Rule = None,
+    process: o.Process = "moran",
+    graph: o.Graph = None,
+    self_play: o.SelfPlay = None,
+    mutation: o.MutationRate = None,
+    mutation_size: o.MutationSize = None,
+    family: o.Carried = None,
+    steps: o.Generations = None,
+    individuals: o.Individuals = None,
+    intensity: o.Intensity = None,
+    init: o.Init = None,
+    roster: o.Roster = None,
+    shares: o.Shares = None,
+    payoffs: o.Payoffs = None,
+    games: o.Games = None,
+    seeds: o.Seeds = None,
+    seed: o.Seed = None,
+    out: o.Out = None,
+    report: o.Report = None,
+    device: o.Device = None,
+    json: o.Json = False,
+) -> None:
+    """Show what evolves: in well-mixed populations, in groups, on graphs, or as traits."""
+    with _working(dict(locals()), "strategies", "report") as given, progress_bar() as listen:
+        given["out"] = out or _default_folder(game, None)
+        _check_report(report, game, roster, graph)
+        result = evo.evolve(game, *strategies or (), progress=listen, **given)
+        if report:
+            _copy_report(given["out"], report)
+    show_json(result) if json else views.evolution(result)
 
 
 @app.command()
@@ -230,6 +278,8 @@ def invade(
     individuals: o.Individuals = None,
     intensity: o.Intensity = None,
     trials: o.Trials = None,
+    graph: o.Graph = None,
+    process: o.InvadingProcess = None,
     payoffs: o.Payoffs = None,
     games: o.Games = None,
     seed: o.Seed = None,
@@ -237,7 +287,7 @@ def invade(
     json: o.Json = False,
 ) -> None:
     """Show the chance that one mutant takes over a finite population."""
-    with _working(dict(locals())) as given:
+    with _working(dict(locals())) as given, progress_bar() as listen, listening(listen):
         result = evo.invade(game, **given)
     show_json(result) if json else views.invasion(result)
 
@@ -254,6 +304,9 @@ def resume(
     """Finish an interrupted run."""
     with _working(dict(locals())) as given, progress_bar() as listen:
         result = evo.resume(progress=listen, **given)
+    if isinstance(result, evo.Evolution):
+        show_json(result) if json else views.evolution(result)
+        return 0
     show_json(result) if json else views.run(result)
     return NOT_CONVERGED * (result.status != "converged")
 

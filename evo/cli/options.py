@@ -98,7 +98,7 @@ To = Annotated[
     Path, _option("--to", "FILE", "A .efg for the whole tree, or a .nfg for the entrants' table.")
 ]
 
-_LEARNING = "Learning"
+_LEARNING = "Learning and evolving"
 Method = Annotated[
     str | None,
     _option(
@@ -167,6 +167,32 @@ Individuals = Annotated[
 ]
 Intensity = Annotated[
     str | None, _option("--intensity", "X", "Strength of selection in it.", _LEARNING)
+]
+
+Process = Annotated[
+    str | None, _option("--process", "NAME", f"{', '.join(CHOICES['process'])}.", _LEARNING)
+]
+Graph = Annotated[
+    str | None,
+    _option("--graph", "G", "lattice:WxH[:4], ring:N:K, regular:N:K or an edge list.", _LEARNING),
+]
+SelfPlay = Annotated[
+    bool | None, _option("--self-play", " ", "Everyone also plays themselves.", _LEARNING)
+]
+MutationSize = Annotated[
+    str | None,
+    _option("--mutation-size", "X", "A trait's step, as a share of its range (0.02).", _LEARNING),
+]
+MutationRate = Annotated[
+    str | None, _option("--mutation", "X", "The chance of one at each update.", _LEARNING)
+]
+Generations = Annotated[str | None, _option("--steps", "N", "Generations to simulate.", _LEARNING)]
+Carried = Annotated[
+    str | None, _option("--family", "NAME", "Whose parameters individuals carry.", _LEARNING)
+]
+InvadingProcess = Annotated[
+    str | None,
+    _option("--process", "NAME", "moran; or on a graph, death-birth or birth-death.", _LEARNING),
 ]
 
 _CLUSTER = "Many machines"

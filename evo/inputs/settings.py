@@ -45,6 +45,10 @@ CHOICES = {
     ),
     "selection": ("truncation", "tournament", "proportional"),
     "crossover": ("blend", "uniform", "none"),
+    "process": (
+        *("replicator", "moran", "wright-fisher", "rare-mutation"),
+        *("death-birth", "birth-death", "best-neighbour"),
+    ),
     "payoffs": ("exact", "sampled"),
     "device": ("auto", "cpu", "gpu"),
 }
@@ -58,11 +62,14 @@ COUNTS = {
     "trials": (1, 10**7),
     "top": (1, 2**14),
 }
+MOST_INDIVIDUALS = 2**24
+EVOLVING_COUNTS = COUNTS | {"individuals": (2, MOST_INDIVIDUALS), "seeds": (1, 2**14)}
 AMOUNTS = {
     "tolerance": (0.0, 1.0),
     "temperature": (0.0, 1.0),
     "intensity": (0.0, 1e12),
     "mutation": (0.0, 1.0),
+    "mutation_size": (1e-6, 1.0),
     "alpha": (0.0, 1e12),
     "learning_rate": (1e-12, 1e6),
 }
@@ -102,7 +109,7 @@ class Settings:
 KEYS = tuple(setting.name for setting in fields(Settings))
 
 
-def checked(key: str, value: Any) -> Any:
+def checked(key: str, value: Any, counts: Mapping[str, tuple[int, int]] = COUNTS) -> Any:
     """Returns an option's value in its proper type, or raises an error that says what is legal."""
     if value is None:
         return None
@@ -114,8 +121,8 @@ def checked(key: str, value: Any) -> Any:
                 f"{unknown(key, str(value), CHOICES[key])}{', or FILE.py:NAME' * (key == 'family')}"
             )
         return str(value).lower()
-    if key in COUNTS:
-        (least, most), number = COUNTS[key], _number(value)
+    if key in counts:
+        (least, most), number = counts[key], _number(value)
         if number is None or not least <= number <= most or number % 1:
             raise InputError(
                 f"{key} is {quoted(value)}: use a whole number from {least:,} to {most:,}"
@@ -207,7 +214,7 @@ def read_config(path: Path) -> dict[str, Any]:
     return options if out is None else options | {"out": path.parent / str(out)}
 
 
-def to_toml(settings: Settings, used: Mapping[str, Any] | None = None) -> str:
+def to_toml(settings: Any, used: Mapping[str, Any] | None = None) -> str:
     """Returns the settings as TOML, followed by a table of what was `used`, with its `stages`."""
 
     def lines(table: Mapping[str, Any]) -> list[str]:

@@ -31,6 +31,7 @@ class Purpose(IntEnum):
     CERTIFICATE = 3
     INVASION = 4
     REFINEMENT = 5
+    EVOLUTION = 6
 
 
 class Draw(NamedTuple):
@@ -84,6 +85,19 @@ def random_words(
         return [word for group in groups for word in group][:words]
 
     return _stored(hashed, first, [jnp.zeros(count, "uint32")] * words) if stored else hashed()
+
+
+def words_by_stream(
+    key: Array, turn: Array, places: Array, streams: Array, words: int
+) -> list[Array]:
+    """Returns up to four stored uint32 arrays, for one `turn`. `places` and `streams` broadcast."""
+
+    def hashed() -> list[Array]:
+        low, high = turn.astype("uint32"), (turn >> 32).astype("uint32")
+        return threefry(key, [places, streams, low, high])[:words]
+
+    zeros = [jnp.zeros(np.broadcast_shapes(places.shape, streams.shape), "uint32")] * words
+    return _stored(hashed, turn.astype("int64"), zeros)
 
 
 def sobol_words(key: Array, first: Array, count: int, words: int) -> list[Array]:

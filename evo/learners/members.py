@@ -10,15 +10,14 @@ from typing import TypeAlias
 import jax
 import numpy as np
 
+from evo.dynamics.shares import read_shares
 from evo.learners.protocol import Population, Roster, Task
 from evo.strategies import machines, shapes
 from evo.strategies.arrays import Array, namespace, ratio
 from evo.strategies.curve import Curve, padded
 from evo.strategies.domain import Layout
-from evo.strategies.errors import InputError, quoted
 from evo.strategies.families import Table
 from evo.strategies.spaces import grid, space_of
-from evo.strategies.text.numbers import number
 from evo.strategies.text.write import to_text
 
 
@@ -179,32 +178,14 @@ def starting_shares(
     members: Members, text: str | None, rng: np.random.Generator
 ) -> list[Array] | None:
     """Returns the initial shares in `text`, or else from a roster's head counts, or else None."""
-    parts = (text or "").split(";")
-    if len(parts) not in (1, len(members)):
-        raise InputError(
-            f"shares has {len(parts)} parts: give one for each of {len(members)} seats"
-        )
-
-    def weights(kind: Kind, part: str) -> Array | None:
-        if part in ("equal", "random"):
-            return kind.legal * (rng.exponential(size=kind.legal.shape) if part == "random" else 1)
-        if not part:
-            return np.array([kind.heads]) if isinstance(kind, Entrants) and kind.heads else None
-        try:
-            given = np.array([number(share) for share in part.split(",")])
-        except InputError:
-            given = np.zeros(0)
-        if len(given) != kind.size or given.min() < 0 or not (kind.legal * given).sum(-1).all():
-            raise InputError(
-                f"shares is {quoted(part)}: use equal, random, or a weight of 0 or more for each "
-                f"of the {kind.size} strategies"
-            )
-        return kind.legal * given
-
-    found = [
-        weights(kind, parts[role % len(parts)].strip().lower()) for role, kind in enumerate(members)
-    ]
-    return [normalised(x) for x in found if x is not None] or None
+    asked = read_shares(text, [kind.legal for kind in members], rng)
+    found = (
+        normalised(np.array([kind.heads]))
+        if own is None and isinstance(kind, Entrants) and kind.heads
+        else own
+        for kind, own in zip(members, asked, strict=True)
+    )
+    return [own for own in found if own is not None] or None
 
 
 def normalised(weights: Array) -> Array:

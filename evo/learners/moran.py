@@ -1,25 +1,21 @@
-"""The Moran process with Fermi selection (Traulsen, Nowak and Pacheco, 2006), in many chains.
+"""The Moran process as a way to find an equilibrium, in many chains.
 
-In one event a random individual compares itself with another, and copies it with probability
-sigmoid(intensity·(its payoff − own payoff)), or else mutates to a random strategy. Payoffs are
-means against everyone else, or against the other seat's population. A step is one event per
-individual, and the answer is the mean population over the chains and the last three quarters
-of the steps.
+The answer is the mean population over the chains and the last three quarters of the steps.
 """
 
-import math
 from dataclasses import dataclass, replace
-from functools import partial
 from itertools import starmap
-from typing import Any, ClassVar, NamedTuple, Self
+from typing import ClassVar, NamedTuple, Self
 
 import jax
-import jax.numpy as jnp
 import numpy as np
 
-from evo.core import chance
+from evo.algebra import compositions
 from evo.core.game import Game, Profile
-from evo.jax_utils import bits
+from evo.core.host_payoffs import HostPayoffs
+from evo.dynamics import well_mixed
+from evo.dynamics.meta_game import BySeat, MetaGame, Pairs
+from evo.dynamics.process import Turn
 from evo.learners import protocol
 from evo.learners.members import Entrants, common_size, entrants_of, normalised, starting_shares
 from evo.learners.meta_game import payoff_tables, replica_of
@@ -28,11 +24,14 @@ from evo.strategies.arrays import Array, pick
 from evo.strategies.curve import Curve
 from evo.strategies.errors import InputError
 from evo.strategies.pytree import Static, pytree
+from evo.tournament import meta_games
+from evo.tournament.entry import Entry
+from evo.tournament.round_robin import Sampling
 
 _CHAINS = 64
 _INTENSITY = 1000
 """The default, per unit of a seat's payoffs. Near equilibrium, payoffs differ by about 1e-3."""
-_UNCHECKED: dict[str, Any] = {"mode": "promise_in_bounds", "wrap_negative_indices": False}
+_FEW_PAYOFFS, _GAMES = 2**10, 2**16
 
 
 @dataclass(frozen=True)
@@ -49,23 +48,12 @@ class RoleChains(NamedTuple):
     total: Array  # (P,): the head count, summed over chains and steps
 
 
-class Events(NamedTuple):
-    """One step's random draws, each (N, roles, chains). Individuals are numbered across chains."""
-
-    learner: Array
-    model: Array
-    reluctance: Array
-    """The lead in total payoff at which the learner copies. Logistic, so that is the Fermi rule."""
-    mutant: Array
-    """The strategy that the learner mutates to, or −1."""
-
-
 @pytree
 class Moran(Learner):
     game: Static[Game]
     members: Static[tuple[Entrants, ...]]
-    tables: tuple[Array, ...]
-    """Each role's payoffs × intensity, as (replicas or 1, the opponent's members, its own)."""
+    meta_games: MetaGame
+    """The payoffs times the intensity, with a first axis for the replicas, or of length 1."""
     individuals: Static[int]
     mutation: float
     chains: Static[int]
@@ -81,16 +69,17 @@ class Moran(Learner):
 
     @classmethod
     def settled(cls, task: Task, options: Options) -> Options:
-        if (seats := len(task.game.seats)) > 2:
+        if task.game.symmetric and options.individuals < (seats := len(task.game.seats)):
             raise InputError(
-                f"method moran meets in pairs, and this game has {seats} seats: "
-                "use replicator or evolution"
+                f"{options.individuals} individuals cannot fill {seats} seats: "
+                f"use --individuals {seats} or more"
             )
-        members = entrants_of(task, options.population, cls.population_size)
+        members = _entrants(task, options.population)
         starting_shares(members, options.shares, np.random.default_rng(0))
         sizes, (unit, *others) = [kind.size for kind in members], set(task.game.units.sizes)
         usual = None if others else _INTENSITY / unit
-        cost = options.individuals * cls._chains(task) * (20 + sum(sizes))
+        each = sum(sizes) if len(task.game.seats) <= 2 else _FEW_PAYOFFS / 4
+        cost = options.individuals * cls._chains(task) * (20 + each)
         return replace(
             options,
             steps=options.steps or affordable(4000, 1e10, cost),
@@ -109,15 +98,11 @@ class Moran(Learner):
 
     @classmethod
     def build(cls, task: Task, options: Options) -> Self:
-        entrants = entrants_of(task, options.population, cls.population_size)
-        given, tables = options.intensity, payoff_tables(task, entrants)
-        intensities = [_INTENSITY if given is None else given * x for x in task.game.units.sizes]
+        entrants = _entrants(task, options.population)
         return cls(
             task.game,
             entrants,
-            tuple(
-                (x * table).astype("float32") for x, table in zip(intensities, tables, strict=False)
-            ),
+            _meta_games(task, entrants, options),
             options.individuals,
             options.mutation,
             cls._chains(task),
@@ -153,57 +138,16 @@ class Moran(Learner):
         return tuple(map(role, range(len(self.members))))
 
     def step(self, state: tuple[RoleChains, ...], tick: Tick) -> tuple[RoleChains, ...]:
-        tables, seats = [replica_of(table, tick) for table in self.tables], len(self.game.seats)
-        chains = jnp.arange(self.chains, dtype="int32")
-
-        def event(carry: Array, events: Events) -> tuple[Array, None]:
-            people, totals = map(list, carry)
-            for role in range(len(state)):
-                learner, model, reluctance, mutant = pick(events, role)
-                own, other = _rows(people[role], learner), _rows(people[role], model)
-                flat, first = totals[role].ravel(), chains * totals[role].shape[1]
-                lead = _rows(flat, first + other) - _rows(flat, first + own)
-                new = jnp.where(mutant >= 0, mutant, jnp.where(lead > reluctance, other, own))
-                people[role] = people[role].at[learner].set(new, **_UNCHECKED)
-                if seats == 2:  # one opponent changed, so two rows update everyone
-                    faced = tables[-1 - role]
-                    totals[-1 - role] += _rows(faced, new) - _rows(faced, own)
-            return (people, totals), None
-
-        # Each strategy's total payoff is worked out afresh here, before rounding can build up.
-        counts = [_head_counts(role) for role in state]
-        faced = counts[::-1] if seats == 2 else [jnp.ones((self.chains, 1), "float32")]
-        totals = [jnp.dot(c, t, precision="highest") for c, t in zip(faced, tables, strict=True)]
-        if self.game.symmetric:  # nobody plays against itself
-            totals[0] -= tables[0].diagonal()
-        start = [role.individuals.ravel() for role in state], totals
-        (people, _), _ = jax.lax.scan(event, start, self._events(tick))
+        game = jax.tree.map(lambda tables: replica_of(tables, tick), self.meta_games)
+        process = well_mixed.Moran(game, self.individuals, self.mutation)
+        before = [role.individuals for role in state]
+        after = process.step(
+            before, Turn(tick.key, tick.step, np.arange(self.chains, dtype="uint32"))
+        )
         settled = tick.step > self.steps // 4
         return tuple(
-            RoleChains(
-                flat.reshape(role.individuals.shape),
-                settled * role.total + count.sum(axis=0, dtype="float64"),
-            )
-            for role, flat, count in zip(state, people, counts, strict=True)
-        )
-
-    def _events(self, tick: Tick) -> Events:
-        """Returns all the random draws of one step, made at once so that they are vectorised."""
-        size, shape = self.individuals, (self.individuals, len(self.tables), self.chains)
-        count = math.prod(shape)
-        words = bits.random_words(tick.key, tick.step * count, count, 2, stream=1, stored=True)
-        # Random words are costly. The remainder of one after a choice is uniform, and is reused.
-        who, draw = words[0].reshape(shape), chance.unit(words[1].reshape(shape))
-        whom, spare_draw = who * size, (draw - self.mutation) / (1 - self.mutation)
-        learner, model = chance.below(who, size), chance.below(whom, size - 1)
-        first = size * jnp.arange(self.chains, dtype="int32")
-        met = size - 1 if self.game.symmetric else size ** (len(self.game.seats) - 1)
-        kinds = np.array([[table.shape[-1]] for table in self.tables], "uint32")
-        return Events(
-            first + learner,
-            first + model + (model >= learner),
-            met * jax.scipy.special.logit(spare_draw),
-            jnp.where(draw < self.mutation, chance.below(whom, kinds), -1),
+            RoleChains(people, settled * role.total + count.sum(axis=0, dtype="float64"))
+            for role, people, count in zip(state, after, process.counts(before), strict=True)
         )
 
     def strategies(self, state: tuple[RoleChains, ...]) -> Profile:
@@ -233,11 +177,36 @@ class Moran(Learner):
         return Snapshot(shares, np.hstack([normalised(role.total) for role in state]))
 
 
-def _rows(array: Array, index: Array) -> Array:
-    return array.at[index].get(**_UNCHECKED)
+def _entrants(task: Task, population: int) -> tuple[Entrants, ...]:
+    """Returns each role's members. Groups get few by default, since every line-up is played."""
+    seats = len(task.game.seats)
+    if seats <= 2:
+        return entrants_of(task, population, Moran.population_size)
+
+    def payoffs(size: int) -> int:
+        if task.game.symmetric:
+            return size * compositions.count(seats - 1, size)
+        return seats * int(size**seats)
+
+    usual = max((size for size in range(2, 64) if payoffs(size) <= _FEW_PAYOFFS), default=2)
+    return entrants_of(task, population, usual)
 
 
-def _head_counts(role: RoleChains) -> Array:
-    """Returns (chains, P): the number of individuals that play each strategy."""
-    count = jax.vmap(partial(jnp.bincount, length=len(role.total)))
-    return count(role.individuals).astype("float32")
+def _meta_games(task: Task, entrants: tuple[Entrants, ...], options: Options) -> MetaGame:
+    """Returns the payoffs times the intensity, with a first axis for the replicas, or of length 1."""
+    game, given, size = task.game, options.intensity, options.individuals
+    intensities = [_INTENSITY if given is None else given * x for x in game.units.sizes]
+    if len(game.seats) <= 2:
+        each = zip(intensities, payoff_tables(task, entrants), strict=False)
+        tables = tuple((x * table).astype("float32") for x, table in each)
+        return (Pairs if len(game.seats) == 2 else BySeat)(tables, self_play=False)
+    field = [[Entry("", pick(own.batch, n)) for n in range(own.size)] for own in entrants]
+    how = (
+        task.payoffs
+        if isinstance(task.payoffs, HostPayoffs)
+        else Sampling("shared", _GAMES, task.keys[0])
+    )
+    found = meta_games.measure(game, field, how).game
+    each = zip(intensities, found.tables, game.units.sizes, strict=False)
+    found = replace(found, tables=tuple(x / unit * table for x, table, unit in each))
+    return pick(found.selecting(1, size), None)

@@ -1,13 +1,11 @@
-"""Replicator dynamics (Taylor and Jonker, 1978): ẋᵢ = xᵢ·(fᵢ − f̄) + μ·(1/P − xᵢ).
+"""Replicator dynamics as a way to find an equilibrium.
 
 Every seat's payoffs are divided by one number, the widest seat's range. That only sets the unit
 of time, whereas a scale for each seat would change the orbits and the basins.
 
-Log shares are integrated, so the state stays on the simplex and an extinct member stays extinct.
 Orbits circle a mixed equilibrium for ever, so the answer is the time average.
 """
 
-from collections.abc import Callable
 from dataclasses import dataclass, replace
 from typing import ClassVar, NamedTuple, Self
 
@@ -16,10 +14,10 @@ import jax.numpy as jnp
 import numpy as np
 
 from evo.core.game import Game, Profile
+from evo.dynamics.replicator import flow
 from evo.learners import protocol
 from evo.learners.members import (
     Entrants,
-    Kind,
     Members,
     common_size,
     is_one_list,
@@ -43,8 +41,6 @@ from evo.strategies.arrays import Array
 from evo.strategies.curve import Curve
 from evo.strategies.pytree import Static, pytree
 
-_RUNGE_KUTTA = np.array([(0, 1 / 6), (1 / 2, 1 / 3), (1 / 2, 1 / 3), (1, 1 / 6)])
-"""The classical method's four stages: how far each looks ahead, and its weight."""
 _PARTS = {6: 16, 32: 4}
 """The Runge–Kutta steps in one step, for up to so many members a role."""
 
@@ -111,23 +107,13 @@ class Replicator(Learner):
         return State(logs, totals)
 
     def flow(self, logs: tuple[Array, ...], dt: Array, tick: Tick) -> tuple[Array, ...]:
-        """Returns the log shares a time `dt` later, by one Runge–Kutta step and then mutation."""
+        """Returns the log shares a time `dt` later."""
 
-        def fitness(logs: tuple[Array, ...]) -> tuple[Array, ...]:
-            shares = tuple(map(jax.nn.softmax, logs))
-            return tuple(
-                speed * self.field.fitness(role, shares, tick)
-                for role, speed in enumerate(speeds(self.field.game).tolist())
-            )
+        def fitness(role: int, shares: tuple[Array, ...]) -> Array:
+            return float(speeds(self.field.game)[role]) * self.field.fitness(role, shares, tick)
 
-        def mutated(logs: Array, kind: Kind) -> Array:
-            logs = jax.nn.log_softmax(logs)
-            if self.mutation is None:
-                return logs
-            share = -jnp.expm1(-self.mutation * dt)
-            return jnp.log((1 - share) * jnp.exp(logs) + share * normalised(kind.legal))
-
-        return tuple(map(mutated, runge_kutta(fitness, logs, dt), self.field.members))
+        mutants = [normalised(kind.legal) for kind in self.field.members]
+        return flow(fitness, logs, dt, self.mutation, mutants)
 
     @property
     def lists(self) -> tuple[Entrants, ...]:
@@ -157,24 +143,6 @@ def averaging_weight(step: Array, steps: int) -> Array:
     Weights that fade at both ends leave far less of a part-finished orbit in the average.
     """
     return ((step + 1.0) * (steps - step)) ** 2
-
-
-def runge_kutta(
-    rates_at: Callable[[tuple[Array, ...]], tuple[Array, ...]], logs: tuple[Array, ...], dt: Array
-) -> tuple[Array, ...]:
-    """Returns the `logs` a time `dt` later, by one step of the classical fourth-order method."""
-
-    def moved(rates: tuple[Array, ...], time: Array) -> tuple[Array, ...]:
-        return tuple(log + time * dt * rate for log, rate in zip(logs, rates, strict=True))
-
-    def stage(carry: tuple[Array, Array], coefficients: Array) -> tuple[Array, None]:
-        (rates, mean), (ahead, weight) = carry, coefficients
-        rates = rates_at(moved(rates, ahead))
-        return (rates, jax.tree.map(lambda m, rate: m + weight * rate, mean, rates)), None
-
-    zeros = jax.tree.map(jnp.zeros_like, logs)
-    (_, mean), _ = jax.lax.scan(stage, (zeros, zeros), _RUNGE_KUTTA)
-    return moved(mean, 1.0)
 
 
 def speeds(game: Game) -> Array:

@@ -12,6 +12,8 @@ weights. It needs no perturbation, and a large α is no harder than a small one.
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from evo.dynamics.fixation import log_fixation_with_lead
+
 Floats = NDArray[np.float64]
 
 # At either limit, ranking takes about two seconds at worst.
@@ -71,10 +73,7 @@ def _takeover(advantage: Floats, alpha: float | None, scale: float) -> Floats:
     chance = (advantage > 0).astype(np.float64)
     tied = np.abs(advantage) <= _TIE * scale
     if alpha is not None:
-        # Written in −|αΔ|, so that nothing overflows.
-        exponent = -np.maximum(np.abs(alpha * advantage), 1e-300)
-        chance = np.expm1(exponent) / np.expm1(INDIVIDUALS * exponent)
-        chance *= np.where(advantage < 0, np.exp((INDIVIDUALS - 1) * exponent), 1.0)
+        chance = np.exp(log_fixation_with_lead(alpha * advantage, INDIVIDUALS))
     chance[tied] = 1 / INDIVIDUALS
     return chance
 

@@ -64,7 +64,7 @@ def prepare(
         method=made.methods,
         family=saved_as(family) if isinstance(family, str) else family,
         init=settings.init and _init_texts(loaded, settings.init, start),
-        roster=_roster_texts(loaded, entered) or None,
+        roster=roster_texts(loaded, entered) or None,
         tolerance=made.stages[-1].tolerance,
     )
     made, (entrants, games) = replace(made, settings=settled), opening_size(made)
@@ -82,13 +82,13 @@ def _entered(loaded: Loaded, settings: Settings) -> list[list[Entry]]:
             f"a roster meets in pairs, and {game.name} has {len(game.seats)} seats: "
             "use evo tournament"
         )
-    entries = members(loaded, _roster_texts(loaded, members(loaded, settings.roster)))
+    entries = members(loaded, roster_texts(loaded, members(loaded, settings.roster)))
     if (most := max(map(len, entries))) > MOST_POPULATION:
         raise InputError(f"the roster has {most:,} entrants: a run takes {MOST_POPULATION:,}")
     return entries
 
 
-def _roster_texts(loaded: Loaded, entries: list[list[Entry]]) -> list[list[str]]:
+def roster_texts(loaded: Loaded, entries: list[list[Entry]]) -> list[list[str]]:
     seats = [f"{me.name}=" * (len(entries) > 1) for me in loaded.game.roles]
     each = zip(seats, entries, strict=False)
     return [[entry.name or "", seat + entry.text] for seat, own in each for entry in own]

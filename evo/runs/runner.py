@@ -1,40 +1,29 @@
 """Run a job in its folder: lock the folder, resume from what it holds, and save progress."""
 
-import hashlib
 import logging
-import platform
 import shlex
 import time
-from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack
 from dataclasses import replace
-from datetime import UTC, datetime
 from functools import partial
-from importlib.metadata import PackageNotFoundError, version
 from pathlib import Path
 
 import jax
 
 from evo.devices import peers
 from evo.devices.choice import announce
-from evo.formats.atomic import write_atomically
 from evo.formats.spreadsheet import write_rows
-from evo.inputs.describing import game_info
-from evo.inputs.loading import Loaded
-from evo.inputs.python_files import digest, split_address
-from evo.inputs.table_games import as_nfg
 from evo.listeners import Listener
 from evo.results import Run, Tournament, amended, attach
-from evo.runs import certifying, round_robins, stages
+from evo.runs import certifying, folders, round_robins, stages
 from evo.runs.dynamics import dynamics
 from evo.runs.job import Job
 from evo.runs.observing import Observer
 from evo.runs.plan import LearningStage
-from evo.storage import carrying, checkpoint, history, parameters, paths, store
+from evo.storage import checkpoint, history, parameters, paths, store
 from evo.storage.checkpoint import Progress
 from evo.strategies.arrays import Array
 from evo.strategies.by_state import Ruled
-from evo.strategies.errors import InputError, quoted
 from evo.strategies.functions import Functions
 from evo.strategies.parametric import Parametric, Strategy
 
@@ -54,7 +43,11 @@ def conduct(job: Job, folder: Path | None, listen: Listener, *, continues: bool)
             job, round_robins.opening(job.plan, listen), Progress(job.starts), None, listen
         )
     with ExitStack() as held:
-        reached = peers.from_first(lambda: _claim(job, folder, held, continues=continues))
+        reached = peers.from_first(
+            lambda: folders.claim(
+                folder, held, partial(_found, job, folder), job.device, continues=continues
+            )
+        )
         if reached == store.RESULT:
             return store.read_run(folder)
         table, progress = None, Progress(job.starts)
@@ -64,7 +57,7 @@ def conduct(job: Job, folder: Path | None, listen: Listener, *, continues: bool)
             progress = checkpoint.restore(
                 folder / store.CHECKPOINT, _state_formats(job), partial(_member, job)
             )
-        with advising(f"To finish the run: evo resume {shlex.quote(str(folder))}"):
+        with folders.advising(f"To finish the run: evo resume {shlex.quote(str(folder))}"):
             announce(job.plan.settings.device)
             log.info("Saving in %s", folder)
             if table is None:
@@ -74,65 +67,11 @@ def conduct(job: Job, folder: Path | None, listen: Listener, *, continues: bool)
             return amended(_play(job, table, progress, folder, listen), run_dir=str(folder))
 
 
-@contextmanager
-def advising(advice: str) -> Iterator[None]:
-    """Add a note on how to carry on to whatever stops the work, unless it is bad input."""
-    try:
-        yield
-    except BaseException as error:
-        if not isinstance(error, InputError):
-            error.add_note(advice)
-        raise
-
-
-def _claim(job: Job, folder: Path, held: ExitStack, *, continues: bool) -> str:
-    """Locks and sets up the folder. Returns the name of the latest progress file that it holds."""
-    if continues and (folder / store.RESULT).exists():  # it may well be read-only
-        return store.RESULT
-    begun = continues and (folder / store.MANIFEST).exists()
-    if not begun:
-        store.check_unused(folder)
-    held.enter_context(store.locked(folder))
-    if not begun:
-        store.check_unused(folder)  # again, now that no other process can be founding it
-        _found(job, folder)
-    elif (then := store.read_manifest(folder)).device != job.device or then.versions != _versions():
-        log.warning("This run began on another device or other versions: its numbers may differ.")
-    milestones = (store.RESULT, store.TOURNAMENT)
-    return next((name for name in milestones if (folder / name).exists()), store.MANIFEST)
-
-
 def _found(job: Job, folder: Path) -> None:
-    """Writes a new run's files. The manifest comes last, so a run always has its configuration."""
-    config = job.config.encode()
-    manifest = store.Manifest(
-        format=store.FORMAT,
-        created=datetime.now(UTC).isoformat(timespec="seconds"),
-        versions=_versions(),
-        device=job.device,
-        device_name=jax.devices(job.device)[0].device_kind,
-        game=game_info(job.loaded),
-        game_digest=game_digest(job.loaded),
-        config_digest=hashlib.sha256(config).hexdigest(),
-    )
-    with paths.writable(folder):
-        if job.loaded.address == store.MATRIX:  # a game given as arrays has no file but this
-            matrix = folder / store.MATRIX
-            if matrix.exists() and digest(matrix) != manifest.game_digest:
-                raise InputError(f"{quoted(matrix, 200)} is another game: choose another --out")
-            write_atomically(matrix, as_nfg(job.loaded.game))
-        family, _ = split_address(str(job.plan.settings.family))
-        carrying.carry(folder, [x for x in (job.loaded.file, family) if x and x.is_absolute()])
-        write_atomically(folder / store.CONFIG, config)
-        store.write_record(folder / store.MANIFEST, manifest)
-        if any(isinstance(strategy, Parametric) for start in job.starts for strategy in start):
+    folders.found(folder, job.loaded, job.config, job.device, job.plan.settings.family)
+    if any(isinstance(strategy, Parametric) for start in job.starts for strategy in start):
+        with paths.writable(folder):
             _save(job, Progress(job.starts), folder)  # the configuration has only their tables
-
-
-def game_digest(loaded: Loaded) -> str | None:
-    if loaded.address == store.MATRIX:
-        return hashlib.sha256(as_nfg(loaded.game)).hexdigest()
-    return None if loaded.file is None else digest(loaded.file)
 
 
 def _play(
@@ -185,14 +124,3 @@ def _member(job: Job, role: int, leaves: list[Array]) -> Strategy:
     family = job.plan.stages[-1].families[role]
     assert isinstance(family, Functions)
     return family.apply(jax.tree.unflatten(jax.tree.structure(family.example), leaves))
-
-
-def _versions() -> dict[str, str]:
-    def installed(distribution: str) -> str:
-        try:
-            return version(distribution)
-        except PackageNotFoundError:  # run from a checkout
-            return "unknown"
-
-    libraries = ("evotourney", "jax", "jaxlib", "numpy", "optax", "scipy")
-    return {"python": platform.python_version(), **{name: installed(name) for name in libraries}}

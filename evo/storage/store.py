@@ -6,7 +6,7 @@ import os
 import sys
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import partial
 from pathlib import Path
 from typing import Any, TypeVar
@@ -24,7 +24,8 @@ FORMAT = 2
 MANIFEST, CONFIG, RESULT, TOURNAMENT = "run.json", "config.toml", "result.json", "tournament.json"
 HISTORY, POPULATION, CHECKPOINT = "history.csv", "population.csv", "checkpoint.npz"
 CLOSING, PARAMETERS, MATRIX = "closing.json", "parameters.npz", "matrix.nfg"
-SHARES = "shares.csv"
+SHARES, FRAMES, EDGES = "shares.csv", "frames.npz", "edges.npz"
+SWEEP_TABLE, SWEEP_FIGURE = "sweep.csv", "sweep"
 _WRITTEN = {
     CONFIG,
     RESULT,
@@ -35,6 +36,7 @@ _WRITTEN = {
     CLOSING,
     PARAMETERS,
     SHARES,
+    FRAMES,
 }
 _LOCK, _DRAFTS = ".lock", "." + "[0-9a-f]" * 16 + ".tmp"
 
@@ -52,6 +54,8 @@ class Manifest:
     game_digest: str | None
     """SHA-256 of the game's file, if it has one."""
     config_digest: str
+    process: str | None = field(default=None, metadata={"optional": True})
+    """The evolutionary process, if the folder was saved by `evolve` and not by `run`."""
 
 
 def check_unused(folder: Path) -> None:
@@ -142,7 +146,11 @@ def read_manifest(folder: Path) -> Manifest:
 
 def read_run(folder: Path) -> Run:
     """Returns the finished run that is saved in `folder`, without running any of its code."""
-    read_manifest(folder)
+    if read_manifest(folder).process:
+        raise InputError(
+            f"{quoted(folder, 200)} holds an evolution, which has abundances and no strategy of "
+            "its own: give a folder that evo run saved"
+        )
     if not (folder / RESULT).exists():
         raise InputError(f"{quoted(folder, 200)} is unfinished: finish it with evo resume")
     run = read_record(folder / RESULT, Run)

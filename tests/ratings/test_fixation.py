@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from evo.ratings.fixation import fixation_probability, log_fixation
+from evo.dynamics.fixation import fixation_probability, log_fixation
 
 TABLE = np.array([[3.0, -1.0], [1.0, 2.0]])
 

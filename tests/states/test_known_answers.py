@@ -11,7 +11,6 @@ import evo
 from evo import Deck, Die, Next, game
 from tests.states.small_games import (
     EXAMPLES,
-    corridor,
     SEATS,
     corridor,
     environment,

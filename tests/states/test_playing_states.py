@@ -15,7 +15,7 @@ import pytest
 import evo
 from evo import Next, game
 from evo.cli.entry import execute
-from evo.ratings.fixation import fixation_probability
+from evo.dynamics.fixation import fixation_probability
 from tests.states.small_games import (
     EXAMPLES,
     corridor,

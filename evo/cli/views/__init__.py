@@ -1,8 +1,20 @@
 """Print results for a person to read."""
 
 from evo.cli.views.answers import evaluation, invasion
+from evo.cli.views.evolutions import evolution, evolution_sweep
 from evo.cli.views.listings import devices, games
 from evo.cli.views.runs import comparison, run, sweep
 from evo.cli.views.standings import tournament
 
-__all__ = ["comparison", "devices", "evaluation", "games", "invasion", "run", "sweep", "tournament"]
+__all__ = [
+    "comparison",
+    "devices",
+    "evaluation",
+    "evolution",
+    "evolution_sweep",
+    "games",
+    "invasion",
+    "run",
+    "sweep",
+    "tournament",
+]

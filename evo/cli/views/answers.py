@@ -84,7 +84,7 @@ def _at_state(plays: Sequence[results.Play], scale: float) -> None:
 def invasion(result: results.Invasion) -> None:
     say(
         f"The chance that one mutant takes over {result.individuals:,} individuals, at intensity "
-        f"{result.intensity:g}",
+        f"{result.intensity:g}{f', by {result.process} on the graph' if result.process else ''}",
         "bold",
     )
     simulated = (
@@ -92,15 +92,20 @@ def invasion(result: results.Invasion) -> None:
         if result.simulated is None
         else figure(result.simulated, result.stderr)
     )
-    exact = (
-        figure(result.exact, result.exact_stderr) if result.exact_stderr else f"{result.exact:.6g}"
-    )
     rows = [
-        ["exact", exact],
         [f"simulated {result.trials:,} times", simulated],
         ["a neutral mutant's", f"{1 / result.individuals:.6g}"],
     ]
+    if result.exact is not None:
+        exact = (
+            figure(result.exact, result.exact_stderr)
+            if result.exact_stderr
+            else f"{result.exact:.6g}"
+        )
+        rows.insert(0, ["exact", exact])
     show_table(["", "chance"], rows)
+    if result.process:
+        return
     say()
     if result.stable is None:
         say("Play more --games to tell whether the resident is evolutionarily stable.")

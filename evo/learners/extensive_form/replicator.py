@@ -13,9 +13,10 @@ import numpy as np
 
 from evo.core.finite import FinitePayoffs
 from evo.core.game import Profile
+from evo.dynamics.replicator import runge_kutta
 from evo.learners.extensive_form.tabular import Tabular
 from evo.learners.protocol import Start, Task, Tick, affordable, finite
-from evo.learners.replicator import Options, averaging_weight, runge_kutta
+from evo.learners.replicator import Options, averaging_weight
 from evo.strategies.arrays import Array, ratio
 from evo.strategies.families import Table
 from evo.strategies.pytree import pytree
