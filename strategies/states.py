@@ -243,7 +243,7 @@ def no_such_state(state: Any, start: str) -> InputError:
     shown = state if isinstance(state, str) else spelt(state)
     return InputError(
         f"state {quoted(shown)} never comes up in this game: give one that can follow from the "
-        f"start, which is {quoted(start)}"
+        f"start, with every part written out as in {quoted(start)}"
     )
 
 

@@ -32,6 +32,9 @@ class Payoffs(ABC):
 
     game: Static[Game]
     noisy: ClassVar[bool] = False
+    finest: ClassVar[float] = 0.0015
+    """If noisy, the least change of a parameter that a step's deals can rank. Under a smaller one
+    so few deals change that the candidate which usually wins is chosen, and not the best."""
     quasi = False
     """Whether its deals are Sobol points, which are far less noisy than random ones."""
 

@@ -135,6 +135,8 @@ def on_states(result: Run | Evaluation) -> str | None:
     if (worst := result.worst_exploitability) is None:
         return None
     figure = f"{worst:.2g}" if worst < 1e40 else "unbounded"
+    if result.states == 1:
+        return None
     return f"Over all {result.states:,} states, the exploitability from the worst is {figure}."
 
 
@@ -253,9 +255,7 @@ def _status(run: Run) -> str:
     elif run.states is not None and run.stages[-1].method == "solver":
         why = "The search found no equilibrium, and this is the nearest."
     elif run.states is not None and run.seats[0].strategy != "by state":
-        why = (
-            "These strategies play alike in every state, and a reply that looks at it does better."
-        )
+        why = "These strategies ignore the state, and a best reply need not. To solve the game, leave out --method."
     elif found and found.spirals_out:
         why = "On such an orbit the time average never converges: try another --method."
     return f"Not converged: {figure} is above {allowed}. {why}"

@@ -107,7 +107,14 @@ def read_entry(
     name = getattr(given, "__name__", "<lambda>")
     if layout.has_state and callable(given) and takes(given, 2):
         return Entry(by_state.TEXT, Ruled.of(given, layout), None if name == "<lambda>" else name)
-    curve = from_python(given, layout, family.name if family else None)
+    try:
+        curve = from_python(given, layout, family.name if family else None)
+    except InputError as error:
+        if not (layout.has_state and callable(given)):
+            raise
+        raise InputError(
+            f"{error}; a function that looks at the state takes (card, state)"
+        ) from None
     jagged = curve.terms.shape[1] * curve.terms.shape[2] > MOST_ENTRIES  # too long to paste back
     text = to_text(curve, layout, "table" if jagged else None)
     return Entry(text, curve, None if name == "<lambda>" else name)

@@ -40,7 +40,7 @@ _CHAMPIONS, _GPU_FACTOR = 32, 4
 _MOST_DECISIONS = 16
 _OPPONENTS = 8
 """Opposing profiles drawn from the populations each generation, with three seats or more."""
-_LAST_MUTATION, _LAST_SAMPLED_MUTATION, _LAST_FREE_MUTATION = 1e-9, 0.0015, 1e-4
+_LAST_MUTATION, _LAST_FREE_MUTATION = 1e-9, 1e-4
 
 
 @dataclass(frozen=True)
@@ -200,7 +200,7 @@ class Evolution(Learner):
         """Returns the mutation size at `step`, which shrinks geometrically."""
         first, noisy = self.mutation, self.payoffs.noisy
         last = _LAST_FREE_MUTATION if self.families[0].free_form else _LAST_MUTATION
-        end = jnp.minimum(_LAST_SAMPLED_MUTATION if noisy else last, first)
+        end = jnp.minimum(self.payoffs.finest if noisy else last, first)
         progress = jnp.minimum(step / self.steps * (3 if noisy else 1), 1)
         return first ** (1 - progress) * end**progress
 

@@ -35,6 +35,7 @@ _FEW_ENTRANTS = 5
 _SHARE = 8
 """In a game with a state, these round robins get 1/8 of the time of one that was asked for."""
 _MOST_SEEDS, _MOST_STAGES = 4, 2
+_FEWEST_GAMES = 64
 
 
 def opening_size(plan: Plan) -> tuple[list[int], int]:
@@ -64,7 +65,7 @@ def _opening_with_state(plan: Plan, sizes: list[int]) -> tuple[list[int], int]:
         if engine_of(game).plays_exactly(_SHARE * field[0] * field[-1]):
             return field, 0
     usual = round_robin.default_games(game, fields[0], "shared", _GAMES) // _SHARE
-    return fields[0], settings.games or max(64, usual)
+    return fields[0], settings.games or max(_FEWEST_GAMES, usual)
 
 
 def opening(plan: Plan, listen: Listener) -> results.Tournament:
@@ -151,6 +152,8 @@ def _held(
     sizes, games = opening_size(plan)
     games = games or round_robin.default_games(plan.game, sizes, "shared", _GAMES)
     if plan.game.has_state and not plan.settings.games:
-        games = min(games, round_robin.default_games_among(plan.game, field, "shared"))
+        # If exact payoffs were refused, some pairing costs without end, and every game of it is long.
+        affordable = round_robin.default_games_among(plan.game, field, "shared")
+        games = min(games, affordable if exact is None else _FEWEST_GAMES)
     how = Sampling("shared", games, bits.keys(plan.settings.seed, bits.Purpose.TOURNAMENT)[0])
     return contest.hold(plan.game, field, how, advance, rated=False)

@@ -343,6 +343,10 @@ class _Operation:
             found = primitive.bind(*args, **self.params)
             return [x.ravel() for x in (found if primitive.multiple_results else [found])]
 
+        if any(np.ndim(entry) > 1 for entry in entries):  # a simulation has an array of games
+            shape = np.broadcast_shapes(*map(np.shape, entries))
+            flat = (xp.broadcast_to(entry, shape).ravel() for entry in entries)
+            return [row.reshape(shape) for row in self(xp, *flat)]
         with jax.enable_x64(True):
             varying = [0 if np.ndim(entry) else None for entry in entries]
             found = (jax.vmap(once, varying, -1) if 0 in varying else once)(*entries)

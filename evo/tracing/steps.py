@@ -31,6 +31,8 @@ KEEPS_NOTHING = (
     "the step keeps something between calls, or has chance of its own: put all that it remembers "
     "in the state, and take all chance from deal"
 )
+_ONE_STATE = "make the parts of the state one tuple, as in Next((a, b))"
+
 ENDED: Any = object()
 """Stands for the next state, on a path that ends the game."""
 
@@ -144,7 +146,14 @@ class Step:
         self._restart()
         deal = Deal([x for source in self.sources for x in self._cards(source)])  # type: ignore[misc]
         deal.draw = self._draw
-        returned = self.function(deal, self._ask, state, **self.settings)
+        try:
+            returned = self.function(deal, self._ask, state, **self.settings)
+        except TypeError as error:
+            if not str(error).startswith("Next.__init__() takes"):
+                raise
+            raise InputError(f"Next has too many arguments: {_ONE_STATE}").with_traceback(
+                error.__traceback__
+            ) from None
         if self._passed != len(forks):
             raise InputError(KEEPS_NOTHING)
         moves, odds = [], 1.0
@@ -229,9 +238,10 @@ class Step:
         several = isinstance(returned, tuple | list) or getattr(returned, "ndim", 0) == 1
         given = returned if several else (returned,)
         if len(given) != len(self.seats):
+            other = _ONE_STATE if words == "Next pays" else "return Next(state) to go on"
             raise InputError(
                 f"{words} {len(given)} payoff{'s' * (len(given) != 1)}: give {len(self.seats)}, "
-                "one for each seat" + ", or return Next(state) to go on" * (words != "Next pays")
+                f"one for each seat, or {other}"
             )
         for payoff in given:
             if type(payoff) not in (int, float) and not _is_number(payoff):

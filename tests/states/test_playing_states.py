@@ -317,3 +317,36 @@ def test_an_entrant_that_is_slow_to_simulate_gets_fewer_games_or_exact_payoffs()
     slowed = evo.round_robin("pig", *many, "equilibrium", rules=PIG)
     assert 0 < slowed.games < plain.games / 8
     assert evo.round_robin("pig", *few, "equilibrium", rules={"goal": 60}).games == 0
+
+
+@game(seats=["me"], start=(0, 0b111111))
+def masks(deal, ask, state):
+    turns, mask = state
+    if turns == 5 or ask("me", "go", ["roll", "stop"]) == "stop":
+        return (mask >> 1) ^ turns
+    return Next((turns + 1, mask & ~(1 << (deal(Die(6)) - 1))))
+
+
+@slow
+def test_bit_operations_are_simulated():
+    entrants = "choose:roll", "coin"
+    exact = evo.round_robin(masks, *entrants, payoffs="exact")
+    assert_near(evo.round_robin(masks, *entrants, games=2**12), exact)
+
+
+@slow
+def test_sampled_evolution_follows_the_mean_and_not_the_usual_outcome():
+    run = evo.run(one_turn, method="evolution", payoffs="sampled", out=None)
+    assert run.exploitability < 0.05
+
+
+@slow
+def test_a_game_with_no_optimal_strategy_is_nearly_solved():
+    @game(seats=["runner", "thrower"], start=0)
+    def snowball(deal, ask, state):
+        runs, throws = (ask(seat, "act", [False, True]) for seat in ("runner", "thrower"))
+        if not (runs or throws):
+            return Next(0)
+        return (-1, 1) if runs and throws else (1, -1)
+
+    assert evo.run(snowball, out=None).exploitability < 1e-5

@@ -53,6 +53,7 @@ MISTAKES = {
     "no return": (0, lambda deal, ask, s: Next(0) if go(ask) else None, "no return"),
     "a bare state": (0, lambda deal, ask, s: (go(ask), 1), r"return Next\(state\)"),
     "two payoffs": (0, lambda deal, ask, s: Next(go(ask), (1, 2)), "Next pays 2 payoffs"),
+    "parts apart": (0, lambda deal, ask, s: Next(go(ask), 1, 2), r"as in Next\(\(a, b\)\)"),
     "a loop": (0, lambda deal, ask, s: sum(iter(lambda: go(ask), False)), "end it sooner"),
     "an error": (0, lambda deal, ask, s: go(ask) / s, r"line \d+: ZeroDivisionError"),
 }

@@ -42,9 +42,10 @@ def evaluation(result: results.Evaluation, card: str | None) -> None:
         texts=2,
     )
     say_cooperation(result.seats)
-    say()
-    say("Best replies", "bold")
-    say_words(replies)
+    if result.at is None:  # they would bury the play in the state that was asked for
+        say()
+        say("Best replies", "bold")
+        say_words(replies)
     say()
     say_caveats(result)
     how = ", ".join(filter(None, [result.certificate, verdict.between(result)]))

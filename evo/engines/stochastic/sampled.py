@@ -166,6 +166,7 @@ class Simulated(Payoffs):
     quasi: Static[bool] = False
     """Whether a caller may leave the key out, and get the same games at every call."""
     noisy: ClassVar[bool] = True
+    finest: ClassVar[float] = 0.05
     has_short_arrays = True
 
     def value(self, profile: Sequence[Strategy], draw: Draw | None = None) -> Array:

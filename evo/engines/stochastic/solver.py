@@ -82,7 +82,9 @@ class _Level:
     def searched(self) -> _Candidate:
         """Returns the first candidate that is an equilibrium, or else the least exploitable."""
         best, report = self._newton(None), if_slow("searching for an equilibrium")
-        for found in itertools.chain(self._hoffman_karp(), self._damped(), self._logit()):
+        for found in itertools.chain(
+            self._patiently(), self._hoffman_karp(), self._damped(), self._logit()
+        ):
             best = min(best, found, key=lambda candidate: candidate.gains.max())
             report(0, f"a seat can still gain {best.gains.max():.1e}")
             if best.gains.max() <= _SOLVED:
@@ -123,6 +125,17 @@ class _Level:
                 break
         return self._judged(profile, None if chain.stuck.any() else values)
 
+    def _patiently(self) -> Iterator[_Candidate]:
+        """Yields the answers to an undiscounted game under ever slighter discounts.
+
+        They come close where no strategy is optimal, as in Everett's recursive games (1957).
+        """
+        profile = None
+        for digits in range(1, 14 if self.steps.discount == 1 else 1):
+            level = replace(self, steps=replace(self.steps, discount=1 - 10.0**-digits))
+            profile = level._newton(profile).profile
+            yield self._judged(profile)
+
     def _hoffman_karp(self) -> Iterator[_Candidate]:
         """Yields candidates for opposed seats: one improves against the other's best response.
 
@@ -135,7 +148,7 @@ class _Level:
                 outside = self.outside[:, [seat]] * ([1, -1] if seat == 0 else [-1, 1])
                 level = replace(self, steps=replace(self.steps, discount=slight), outside=outside)
                 profile, values = None, np.zeros((self.steps.count, 2))
-                for _ in range(_ROUNDS):
+                for _ in range(_ROUNDS if discount < 1 else _ROUNDS // 8):
                     profile, earlier = level._greedy(values, profile), values
                     _, theirs = policy_iteration(level.steps, profile, 1, outside[:, 1])
                     values = theirs[:, None] * [-1, 1]
@@ -161,7 +174,7 @@ class _Level:
         """Yields candidates from the path of logit equilibria, which also finds mixed ones."""
         steps = self.steps
         is_small = max(steps.count, len(steps.uniform)) <= logit.MOST_ACTIONS
-        if not is_small or not len(steps.uniform) or is_endless(self.outside).any():
+        if self.opposed or not (is_small and len(steps.uniform)) or is_endless(self.outside).any():
             return
         agents, twins = _MarkovAgents(self), self.stages.twins
         with suppress(np.linalg.LinAlgError):
