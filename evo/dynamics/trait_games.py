@@ -25,14 +25,14 @@ class TraitGame(Protocol):
     def group(self) -> int:
         """How many of a game's seats one population fills."""
 
-    def fitness(self, role: int, traits: Sequence[Array], turn: Turn) -> Array:
-        """Returns (S, N): each individual's mean payoff, up to a constant."""
+    def fitness(self, role: int, traits: Sequence[Array], whose: Array, turn: Turn) -> Array:
+        """Returns the mean payoffs (S, M) of the individuals numbered `whose`, up to a constant."""
 
     def contest(self, role: int, residents: Sequence[Array], mutant: Array, turn: Turn) -> Array:
         """Returns (S, 2, `group`): the contest of `fixation`, among traits that are (S, 1, d)."""
 
-    def cost(self, individuals: int) -> float:
-        """Returns the approximate nanoseconds that `fitness` takes for each seed."""
+    def cost(self, individuals: int, paid: int) -> float:
+        """Returns the approximate nanoseconds for each seed that `fitness` takes to pay so many."""
 
 
 def levels_of(traits: Array, count: int) -> Array:
@@ -51,11 +51,11 @@ class Tabulated:
     def group(self) -> int:
         return self.levels.group
 
-    def fitness(self, role: int, traits: Sequence[Array], turn: Turn) -> Array:
+    def fitness(self, role: int, traits: Sequence[Array], whose: Array, turn: Turn) -> Array:
         places = list(map(levels_of, traits, self.levels.sizes))
         counts = [x.astype("float32") for x in map(head_counts, places, self.levels.sizes)]
         payoffs = self.levels.among(role, counts, traits[0].shape[1])
-        return jax.vmap(rows)(payoffs, places[role])
+        return jax.vmap(rows)(payoffs, jax.vmap(rows)(places[role], whose))
 
     def contest(self, role: int, residents: Sequence[Array], mutant: Array, turn: Turn) -> Array:
         sizes, table = self.levels.sizes, self.levels.tables[role]
@@ -65,8 +65,8 @@ class Tabulated:
         theirs = ours if self.group == 2 else levels_of(residents[-1 - role], sizes[-1 - role])
         return jnp.asarray(table)[theirs[:, None, :], ours[:, :, None]]
 
-    def cost(self, individuals: int) -> float:
-        return 3 * individuals + (individuals > 2) * self.levels.tables[0].size / 8
+    def cost(self, individuals: int, paid: int) -> float:
+        return individuals + paid + (individuals > 2) * self.levels.tables[0].size / 16
 
 
 @pytree
@@ -82,32 +82,30 @@ class Played:
     def group(self) -> int:
         return len(self.payoffs.game.seats) // len(self.spaces)
 
-    def fitness(self, role: int, traits: Sequence[Array], turn: Turn) -> Array:
+    def fitness(self, role: int, traits: Sequence[Array], whose: Array, turn: Turn) -> Array:
         seats, size = len(self.payoffs.game.seats), traits[0].shape[1]
         (words,) = turn.words(seats * PANEL, 1, _FIRST_PART + role, by_seed=True)
         panels = below(words, size).reshape(-1, seats, PANEL)
         if seats == 2:  # evenly spaced, so that a small population meets all its members
-            panels = (
-                panels[..., :1] + np.arange(min(size, PANEL), dtype="int32") * max(1, size // PANEL)
-            ) % size
+            steps = np.arange(min(size, PANEL), dtype="int32") * max(1, size // PANEL)
+            panels = (panels[..., :1] + steps) % size
 
-        def one_seed(traits: Sequence[Array], panels: Array, draw: Draw) -> Array:
-            each = zip(self.payoffs.game.seated(traits), panels, strict=True)
-            others = [own[panel] for own, panel in each]
-            filled = jnp.resize(
-                traits[role], (-(-size // at_once) * at_once, traits[role].shape[1])
-            )
-            parts = filled.reshape(-1, at_once, filled.shape[1])
-            table = jax.lax.map(lambda own: self._table(role, own, others, draw), parts)
-            table = table.reshape(len(filled), -1)[:size]
-            if self.group == 1:
-                return table.mean(axis=1)
-            is_fair = (panels[1:, None, :] != np.arange(size)[:, None]).all(axis=0)
-            means = (table * is_fair).sum(axis=1) / is_fair.sum(axis=1)
-            return jnp.where(is_fair.any(axis=1), means, table.mean(axis=1))
+        def one_seed(traits: Sequence[Array], panels: Array, whose: Array, draw: Draw) -> Array:
+            others = list(map(rows, self.payoffs.game.seated(traits), panels))
 
-        at_once = min(size, _ROWS_AT_ONCE)
-        return jax.lax.map(lambda given: one_seed(*given), (traits, panels, self._draws(turn)))
+            def paid(some: Array) -> Array:
+                table = self._table(role, rows(traits[role], some), others, draw)
+                is_fair = (panels[1:, None, :] != some[:, None]).all(axis=0) | (self.group == 1)
+                is_fair |= ~is_fair.any(axis=1, keepdims=True)
+                return (table * is_fair).sum(axis=1) / is_fair.sum(axis=1)
+
+            at_once = min(len(whose), _ROWS_AT_ONCE)
+            parts = jnp.resize(whose, (-(-len(whose) // at_once), at_once))
+            return jax.lax.map(paid, parts).ravel()[: len(whose)]
+
+        return jax.lax.map(
+            lambda given: one_seed(*given), (traits, panels, whose, self._draws(turn))
+        )
 
     def contest(self, role: int, residents: Sequence[Array], mutant: Array, turn: Turn) -> Array:
         def one_seed(residents: Sequence[Array], mutant: Array, draw: Draw) -> Array:
@@ -128,8 +126,8 @@ class Played:
 
         return jax.vmap(one_seed)(traits)
 
-    def cost(self, individuals: int) -> float:
-        return individuals * min(individuals, PANEL) * self.nanoseconds
+    def cost(self, individuals: int, paid: int) -> float:
+        return paid * min(individuals, PANEL) * self.nanoseconds
 
     def _table(self, role: int, own: Array, others: Sequence[Array], draw: Draw | None) -> Array:
         each = zip(self.payoffs.game.seated(self.spaces), others, strict=True)

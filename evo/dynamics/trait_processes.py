@@ -1,5 +1,6 @@
 """Populations whose individuals carry traits. The state is each population's, as (S, N, d)."""
 
+from abc import abstractmethod
 from collections.abc import Sequence
 
 import jax
@@ -16,6 +17,7 @@ from evo.strategies.arrays import Array
 from evo.strategies.pytree import Static, pytree
 from evo.strategies.traits import Cube, Traits
 
+_WAVES = 8
 _NOISE = 32
 """The first `part` of a turn's words that mutations take."""
 
@@ -60,40 +62,86 @@ class WithTraits(Process):
 
 @pytree
 class Generations(WithTraits):
-    """Everyone is updated at once. If `compares`, each copies a random other by the Fermi rule.
-    Otherwise each is the child of a parent who is drawn in proportion to fitness."""
+    """Everyone is updated once in a generation, and then mutates with chance `mutation`."""
 
     individuals: Static[int]
     mutation: float
-    compares: Static[bool]
+
+    @abstractmethod
+    def selected(self, state: list[Array], words: list[list[Array]], turn: Turn) -> list[Array]:
+        """Returns the traits after selection, given two random words (S, N) for each population."""
 
     def step(self, state: Sequence[Array], turn: Turn) -> list[Array]:
-        return [self._children(role, state, turn) for role in range(len(state))]
+        words = [turn.words(self.individuals, 4, role, by_seed=True) for role in range(len(state))]
+        children = self.selected(list(state), [own[:2] for own in words], turn)
+
+        def mutated(role: int) -> Array:
+            (*_, whether, how), traits = words[role], children[role]
+            mutants = self.mutants(role, traits, how, turn)
+            return jnp.where(happens(whether, self.mutation)[..., None], mutants, traits)
+
+        return [mutated(role) for role in range(len(state))]
+
+    def exponents(self, role: int, state: list[Array], whose: Array, turn: Turn) -> Array:
+        """Returns the payoffs (S, M) of the individuals numbered `whose`, times the intensity."""
+        payoffs = self.game.fitness(role, state, whose, turn)
+        return (self.intensity * (payoffs - payoffs[:, :1])).astype("float32")
 
     def cost(self, seeds: int) -> float:
-        traits = sum(len(space.names) for space in self.spaces)
-        choosing = (4 if self.compares else 40) * len(self.spaces)
-        each = self.individuals * (choosing + 4 * traits)
-        return 2e4 + seeds * (each + len(self.spaces) * self.game.cost(self.individuals))
+        return seeds * self.individuals * sum(4 + 4 * len(space.names) for space in self.spaces)
 
-    def _children(self, role: int, state: Sequence[Array], turn: Turn) -> Array:
-        payoffs = self.game.fitness(role, state, turn)
-        payoffs = (self.intensity * (payoffs - payoffs.max(axis=1, keepdims=True))).astype(
-            "float32"
-        )
-        whom, copies, mutates, how = turn.words(self.individuals, 4, role, by_seed=True)
-        selves = jnp.arange(self.individuals, dtype="int32")
-        if self.compares:
-            models = below(whom, self.individuals - 1)
-            models += models >= selves
-            lead = jax.vmap(rows)(payoffs, models) - payoffs
-            parents = jnp.where(chance.unit(copies) < jax.nn.sigmoid(lead), models, selves)
-        else:
-            running = jnp.cumsum(jnp.exp(payoffs).astype(float), axis=1)
-            parents = jax.vmap(jnp.searchsorted)(running, (whom + 0.5) * 2.0**-32 * running[:, -1:])
-        traits = jax.vmap(rows)(state[role], parents)
-        mutants = self.mutants(role, traits, how, turn)
-        return jnp.where(happens(mutates, self.mutation)[..., None], mutants, traits)
+
+@pytree
+class Comparisons(Generations):
+    """Each individual compares itself with a random other, and copies it by the Fermi rule.
+
+    They do so in eight waves. If all did at once, strong selection would overshoot and oscillate.
+    """
+
+    def selected(self, state: list[Array], words: list[list[Array]], turn: Turn) -> list[Array]:
+        size = self.individuals
+        count = -(-size // _WAVES)
+
+        def wave(number: Array, state: list[Array]) -> list[Array]:
+            first, later = jnp.minimum(number * count, size - count).astype("int32"), list(state)
+            for role, traits in enumerate(state):
+                whom, coin = (jax.lax.dynamic_slice_in_dim(x, first, count, 1) for x in words[role])
+                selves = jnp.broadcast_to(first + jnp.arange(count, dtype="int32"), whom.shape)
+                models = below(whom, size - 1)
+                models += models >= selves
+                payoffs = self.exponents(role, state, jnp.hstack([selves, models]), turn)
+                copies = chance.unit(coin) < jax.nn.sigmoid(payoffs[:, count:] - payoffs[:, :count])
+                copies &= selves >= number * count  # the last wave may overlap the one before it
+                new = jax.vmap(rows)(traits, jnp.where(copies, models, selves))
+                later[role] = jax.lax.dynamic_update_slice_in_dim(traits, new, first, 1)
+            return later
+
+        return jax.lax.fori_loop(0, -(-size // count), wave, state)  # type: ignore[no-any-return]
+
+    def cost(self, seeds: int) -> float:
+        each_wave = 1e4 + seeds * self.game.cost(self.individuals, self.individuals // 4)
+        return super().cost(seeds) + _WAVES * len(self.spaces) * each_wave
+
+
+@pytree
+class Births(Generations):
+    """The Wright–Fisher process: each child's parent is drawn in proportion to its fitness."""
+
+    def selected(self, state: list[Array], words: list[list[Array]], turn: Turn) -> list[Array]:
+        def children(role: int, word: Array) -> Array:
+            everyone = jnp.broadcast_to(jnp.arange(self.individuals, dtype="int32"), word.shape)
+            payoffs = self.exponents(role, state, everyone, turn)
+            running = jnp.exp(payoffs - payoffs.max(axis=1, keepdims=True)).cumsum(
+                axis=1, dtype=float
+            )
+            parents = jax.vmap(jnp.searchsorted)(running, (word + 0.5) * 2.0**-32 * running[:, -1:])
+            return jax.vmap(rows)(state[role], parents)
+
+        return [children(role, own[0]) for role, own in enumerate(words)]
+
+    def cost(self, seeds: int) -> float:
+        each = 40 * self.individuals + self.game.cost(self.individuals, self.individuals)
+        return super().cost(seeds) + len(self.spaces) * (2e4 + seeds * each)
 
 
 @pytree
@@ -115,7 +163,7 @@ class Substitutions(WithTraits):
         return residents
 
     def cost(self, seeds: int) -> float:
-        each = self.game.cost(2) * self.game.group + 2 * len(self.summed_weights)
+        each = self.game.cost(2, 2) * self.game.group + 2 * len(self.summed_weights)
         return len(self.spaces) * (1e4 + seeds * each)
 
 

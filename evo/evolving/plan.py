@@ -16,7 +16,7 @@ from evo.strategies.traits import Traits
 from evo.tournament.meta_games import Measured
 
 INDIVIDUALS, MUTATION = 100, 0.01
-_NANOSECONDS, _FEWEST_STEPS, _MOST_STEPS = 8e9, 100, 20_000
+_NANOSECONDS, _FEWEST_STEPS, MOST_STEPS = 1.2e10, 100, 20_000
 _MOST_SEEDS, _USUAL_INDIVIDUALS, _MOST_BYTES = 64, 2**15, 2**32
 
 
@@ -46,6 +46,8 @@ class Plan:
     """Gives the start of so many seeds."""
     measured: Measured | None = None
     graph: Graph | None = None
+    most_steps: int = MOST_STEPS
+    """The default number of steps, if they are quick."""
     counts_cooperation: bool = False
     tries_exact_chain: bool = False
     notes: tuple[str, ...] = ()
@@ -67,7 +69,7 @@ def usual_steps(plan: Plan, seeds: int) -> int:
     if plan.request.steps:
         return plan.request.steps
     is_sure = plan.request.process in ("replicator", "best-neighbour")
-    most = 1000 if is_sure or plan.tries_exact_chain else _MOST_STEPS
+    most = 1000 if is_sure or plan.tries_exact_chain else plan.most_steps
     budget = _NANOSECONDS * width() / (8 if plan.tries_exact_chain else 1)
     return int(np.clip(float(f"{budget / plan.process.cost(seeds):.1g}"), _FEWEST_STEPS, most))
 

@@ -13,9 +13,17 @@ from evo.dynamics.graphs import Graph
 from evo.dynamics.on_graphs import Mutation, on_graph
 from evo.dynamics.process import Process
 from evo.dynamics.trait_games import PANEL, Played, Tabulated, TraitGame
-from evo.dynamics.trait_processes import Generations, Substitutions, TraitOnGraph
+from evo.dynamics.trait_processes import Births, Comparisons, Substitutions, TraitOnGraph
 from evo.evolving import populations
-from evo.evolving.plan import MUTATION, Members, Origins, Plan, check_memory, on_sampling
+from evo.evolving.plan import (
+    MOST_STEPS,
+    MUTATION,
+    Members,
+    Origins,
+    Plan,
+    check_memory,
+    on_sampling,
+)
 from evo.evolving.request import Request, refuse_unused
 from evo.inputs.entries import read_profile
 from evo.inputs.families import families_of
@@ -34,7 +42,7 @@ from evo.tournament.meta_games import Measured
 from evo.tournament.round_robin import Sampling
 
 _SIZE, _INTENSITY, _MOST_TRAITS, _MOST_SEATS, _DEALS = 0.02, 100, 2**12, 10, 2**8
-_EXACT_LEVELS, _SAMPLED_LEVELS = 513, 101
+_EXACT_LEVELS, _SAMPLED_LEVELS, _STEPS = 513, 101, 3000
 
 
 def plan(loaded: Loaded, request: Request, graph: Graph | None) -> Plan:
@@ -49,6 +57,7 @@ def plan(loaded: Loaded, request: Request, graph: Graph | None) -> Plan:
     by_lot = is_lone and populations.has_like_seats(game)
     carried = spaces[:1] if by_lot else spaces
     _check(game, request, carried, graph, is_lone=is_lone)
+    is_strong = request.intensity is None and not is_rare
     request = _with_defaults(game, request, spaces)
     starts = _starts(loaded, request, carried)
     measured = _levels(game, request, spaces, by_lot=by_lot) if is_lone else None
@@ -67,6 +76,7 @@ def plan(loaded: Loaded, request: Request, graph: Graph | None) -> Plan:
         process=process,
         origins=partial(_origins, carried, starts, held),
         graph=graph,
+        most_steps=_STEPS if is_strong else MOST_STEPS,
         counts_cooperation=counted is not None and graph is None,
         notes=on_sampling(measured) if measured else (),
     )
@@ -199,7 +209,8 @@ def _well_mixed(
     if request.process == "rare-mutation":
         weights = fixation.advantage_weights(individuals, game.group)
         return Substitutions(*shared, intensity * weights.cumsum(axis=0))
-    return Generations(*shared, individuals, request.mutation or 0.0, request.process == "moran")
+    kind = Comparisons if request.process == "moran" else Births
+    return kind(*shared, individuals, request.mutation or 0.0)
 
 
 def _on_graph(request: Request, graph: Graph, levels: Measured, space: Traits) -> Process:

@@ -56,6 +56,8 @@ def figure(value: float, stderr: float | None = None) -> str:
     if not stderr:
         return f"{value:.6g}"
     places = int(np.clip(1 - np.floor(np.log10(stderr)), 0, 9))
+    if abs(value) + stderr < 1e-4:
+        return f"{value:.1e} ± {stderr:.0e}"
     return f"{value:.{places}f} ± {stderr:.{places}f}"
 
 
