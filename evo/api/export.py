@@ -72,6 +72,7 @@ def export(
         if whole_tree:
             text = format_efg(played.name, seats, unrolling.nodes(played, loaded.from_rules))
         elif len(seats) != 2 and played.table is None:
+            require(played, "tree", "a .nfg table has two seats, and")
             raise InputError(
                 f"a .nfg table has two seats, and {played.name} has {len(seats)}: export it as .efg"
             )

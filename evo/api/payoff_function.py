@@ -9,7 +9,7 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
-from evo.core.engine import engine_of
+from evo.core.engine import engine_of, require
 from evo.core.finite import FinitePayoffs
 from evo.core.game import RuleValue
 from evo.core.payoffs import Payoffs
@@ -67,6 +67,7 @@ def payoff_function(
         raise InputError(f"games is {games:,}: one call plays at most {_MOST_GAMES:,}")
     with running_on("cpu"), jax.core.eval_context():  # the caller may be in the middle of a trace
         played = load(game, checked("rules", rules)).game
+        require(played, "payoff function")
         check_exact(played, payoffs)
         sampled, engine = is_sampled(played, payoffs), engine_of(played)
         exact = engine.exact_payoffs()

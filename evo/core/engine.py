@@ -33,9 +33,11 @@ Request: TypeAlias = Literal[
     "network family",
     "sampled round robin",
     "sampled profile",
+    "payoff function",
 ]
 """What a user may ask of most games and not of all: the action values on one card or in one state,
-the whole tree as a file, a family of tables, cut-offs or networks, and simulated play."""
+the whole tree as a file, a family of tables, cut-offs or networks, simulated play, and payoffs that
+JAX can trace."""
 
 
 class Solution(NamedTuple):
@@ -168,6 +170,11 @@ class Engine(ABC):
         In that game's round robin, a pairing that may not end is paid NaN.
         """
         return None
+
+    @property
+    def certifies_random_play(self) -> bool:
+        """Whether a best response to uniformly random play is quick, beside solving the game."""
+        return not self.game.has_state
 
     @property
     @abstractmethod

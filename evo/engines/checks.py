@@ -8,6 +8,7 @@ from typing import TypeVar
 
 import numpy as np
 
+from evo.core.engine import engine_of
 from evo.core.game import Assessment, Game, Inexact, Profile
 from evo.engines.continuous import undefined
 from evo.engines.continuous.rollout import Rollout
@@ -71,7 +72,8 @@ def forgetful_seats(game: Game) -> tuple[bool, ...]:
 @lru_cache(maxsize=64)
 def check_symmetry(game: Game) -> None:
     """Refuse a game that is said to be symmetric if a strategy's payoff depends on its seat."""
-    if not game.symmetric or game.is_repeated or game.has_state:  # those were checked as built
+    is_checked_as_built = game.is_repeated or game.has_state or engine_of(game).head_counts
+    if not game.symmetric or is_checked_as_built:
         return
     problem = f"{game.name} is marked symmetric, but {{}}: leave out symmetric=True"
     # Seats' fractions may differ by rounding. If they differ by more, their payoffs will.

@@ -13,6 +13,8 @@ from evo.core import chance
 from evo.core.game import Game, RuleValue
 from evo.core.known import Known
 from evo.engines import building
+from evo.engines.groups import building as groups
+from evo.engines.groups.referee import MOST_TREE_SEATS, Referee
 from evo.strategies.domain import Layout
 from evo.strategies.errors import InputError, quoted, unknown
 from evo.strategies.spelling import from_python
@@ -26,7 +28,7 @@ from evo.tracing.steps import Step
 T = TypeVar("T")
 ByRules: TypeAlias = T | Callable[..., T]
 
-MOST_SEATS = 10
+MOST_SEATS = 1000
 _NO_STATE: Any = ...  # not None, which may be a state
 _TRUTH = {"true": True, "yes": True, "1": True, "false": False, "no": False, "0": False}
 
@@ -62,7 +64,8 @@ def game(
     Every argument but `limits` may also be a function of the rules that it names.
 
     Args:
-        seats: The players' names, in the order of the payoffs.
+        seats: The players' names, in the order of the payoffs. There may be 10, or 1,000 in a
+            symmetric game in which each decides once and sees nothing.
         deal: What chance deals before play: sources such as `Uniform`, `Die` and `Deck`. The
             function can draw more by calling its `deal` with one.
         symmetric: Whether all seats are alike, so that one strategy is learned for all.
@@ -185,16 +188,18 @@ class Rulebook:
                     f"seat {quoted(seat)} holds '=', which sets a seat apart from its strategy: "
                     "rename it"
                 )
-            if not named or not 0 < len(set(seats)) == len(seats) <= MOST_SEATS:
+            if len(seats) > MOST_SEATS:
+                raise InputError(f"the game has {len(seats):,} seats: use at most {MOST_SEATS:,}")
+            if not named or not 0 < len(set(seats)) == len(seats):
                 raise InputError(
-                    f"seats is {quoted(listed)}: list 1 to {MOST_SEATS} different names"
+                    f"seats is {quoted(listed)}: list 1 to {MOST_SEATS:,} different names"
                 )
             if not all(isinstance(source, chance.Source) for source in sources):
                 raise InputError(
                     "deal holds something that is not chance: "
                     "list sources such as Uniform() and Die(6), with their brackets"
                 )
-            if len(chance.ranges(sources)) > MOST_DEALT:
+            if len(seats) <= MOST_TREE_SEATS and len(chance.ranges(sources)) > MOST_DEALT:
                 raise InputError(f"deal has over {MOST_DEALT} numbers: deal fewer")
         return tuple(map(str, seats)), sources
 
@@ -206,10 +211,20 @@ class Rulebook:
             traits = building.Traits(
                 self.name, symmetric, bool(_under(self.rules._recall, settings))
             )
+            parts = (self.rules._function, dict(settings), seats, sources)
+            if len(seats) > MOST_TREE_SEATS:
+                return self._of_many(Referee(*parts), symmetric=symmetric)
             if self.has_state:
                 return self._with_state(settings, seats, sources, traits, listing=unfold)
-            script = partial(Script, self.rules._function, dict(settings), seats, sources)
-            return building.build(script, traits, unfold=unfold)
+            group = groups.in_place_of_tree(self.name, Referee(*parts)) if symmetric else None
+            return group or building.build(partial(Script, *parts), traits, unfold=unfold)
+
+    def _of_many(self, referee: Referee, *, symmetric: bool) -> Game:
+        if self.has_state:
+            raise referee.unfit("it has a state", "leave out start=")
+        if not symmetric:
+            raise referee.unfit("it is not marked symmetric", "add symmetric=True to @game")
+        return groups.build(self.name, referee)
 
     def _with_state(
         self,

@@ -37,13 +37,14 @@ StrategySpec: TypeAlias = Any
 
 Beside a `family`, an array or any other pytree is that family's parameters.
 """
+_MOST_NAMED = 10
 
 
 def names(loaded: Loaded) -> Named:
     """Returns the strategies that can be asked for by name."""
 
     def coin() -> tuple[str, ...]:
-        return tuple(to_text(shapes.constant(s.layout), s.layout) for s in loaded.game.seats)
+        return tuple(to_text(shapes.constant(s.layout), s.layout) for s in loaded.game.roles)
 
     def equilibrium() -> tuple[str, ...]:
         if (known := loaded.answer()) is None or not known.strategies:
@@ -143,14 +144,24 @@ def read_profile(
         name = seats[open_seats[0]].name
         raise InputError(f"seat {name} has no strategy: give it one, as in {name}=coin")
     if len(loose) != len(open_seats) and (len(loose) != 1 or not open_seats):
+        some = [seat.name for seat in seats[:_MOST_NAMED]]
+        if len(seats) > _MOST_NAMED:
+            some.append(f"… {len(seats):,} in all")
         raise InputError(
-            f"{len(given)} strategies do not fill the seats ({', '.join(s.name for s in seats)}): "
+            f"{len(given)} strategies do not fill the seats ({', '.join(some)}): "
             "give one for each, or a single one for all"
         )
     chosen |= zip(open_seats, loose * len(open_seats), strict=False)
-    entries = [read_entry(loaded, chosen[seat], seat, families) for seat in range(len(seats))]
+    entries: list[Entry] = []
+    read: dict[object, Entry] = {}
+    for seat in range(len(seats)):
+        # The many seats of a group are alike, so what they are all given is read only once.
+        key = id(chosen[seat]) if engine_of(loaded.game).head_counts else seat
+        if key not in read:
+            read[key] = read_entry(loaded, chosen[seat], seat, families)
+        entries.append(read[key])
     if loaded.game.symmetric:  # one object for equal strategies lets the work be shared
-        entries = [next(e for e in entries if e.equals(entry)) for entry in entries]
+        entries = [next(e for e in entries if e is entry or e.equals(entry)) for entry in entries]
     return entries
 
 

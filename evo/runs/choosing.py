@@ -112,6 +112,11 @@ def _solving_methods(game: Game, settings: Settings) -> tuple[tuple[str, ...], S
     if not game.is_linear:
         return () if game.has_state else ("refinement",), None
     exact = engine.exact_payoffs()
+    if exact is None and engine.estimator is None:
+        raise InputError(
+            f"the solver finds no equilibrium of {game.name} that mixes few enough actions, and "
+            "there are too many head counts for a learner: use fewer seats or actions"
+        )
     if isinstance(exact, FinitePayoffs) and game.units.opposed:
         return ("regret",), None
     if exact or settings.payoffs == "exact" or game.play.size > _MOST_PATHS_REFINED:

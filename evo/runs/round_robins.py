@@ -31,7 +31,7 @@ from evo.tournament.round_robin import Sampling
 _GAMES, _NANOSECONDS = 2**17, 5e8
 _SAVED_ENTRANTS = 65
 """The saved table is thinned to this many a side, which is all that a heat map can show."""
-_FEW_ENTRANTS = 5
+_FEW_ENTRANTS, _SEATS_PLAYED = 5, 2**20
 _SHARE = 8
 """In a game with a state, these round robins get 1/8 of the time of one that was asked for."""
 _MOST_SEEDS, _MOST_STAGES = 4, 2
@@ -48,6 +48,8 @@ def opening_size(plan: Plan) -> tuple[list[int], int]:
     if plan.methods[0] == "solver" and not (settings.games or settings.population):
         # Nothing else is compiled in such a run. A seat that acts twice costs a pass a pairing.
         most = usual if all(me.longest == 1 for me in game.seats) else _FEW_ENTRANTS
+        if engine_of(game).head_counts:  # each pairing is one call of the rules
+            most = min(most, max(2, math.isqrt(_SEATS_PLAYED // game.play.size)))
         return [min(size, most) for size in sizes], 0
     exact = engine_of(game).exact_payoffs() if plan.kind == "exact" and not settings.games else None
     if isinstance(exact, FinitePayoffs):  # sampling a tree is slower than its exact payoffs
@@ -119,6 +121,7 @@ def closing(
     named |= {f"after {stage.method}": stage.seats for stage in run.stages[:-1][-_MOST_STAGES:]}
 
     families = plan.stages[-1].families if game.has_state else ()
+    plays_start = game.has_state or engine_of(game).certifies_random_play
 
     def entries(role: int) -> list[Entry]:
         me = game.roles[role]
@@ -128,7 +131,7 @@ def closing(
             read_entry(loaded, strategy, role, families)._replace(name=name)
             for name, strategy in (given | {"opening best": winner}).items()
         ]
-        starts = [sketched(first[role]) for first in progress.first]
+        starts = [sketched(first[role]) for first in progress.first if plays_start]
         return found + [Entry(to_text(curve, me.layout), curve, "start") for curve in starts]
 
     field = [entries(role) for role in range(len(game.roles))]

@@ -8,6 +8,7 @@ import numpy as np
 
 from evo import results
 from evo.core.certificate import WIDTH, certify
+from evo.core.engine import engine_of
 from evo.core.game import Profile
 from evo.listeners import Listener
 from evo.runs.certifying import by_repeat, certified
@@ -55,7 +56,7 @@ def _solve(plan: Plan, stage: SolvingStage, progress: Progress, listen: Listener
         listen(stage.name, step, f"exploitability {progress.moments[-1].exploitability:.1e}")
         return progress.moments[-len(repeats)].exploitability
 
-    if not game.has_state:  # a best response to random play would take as long as solving it
+    if engine_of(game).certifies_random_play:
         record(0, [at_random for _ in repeats], width=np.inf)
     solutions = (plan.solution(repeat) for repeat in repeats)
     answers = [at_random if found is None else found.strategies for found in solutions]

@@ -147,7 +147,10 @@ def _play_tile(
         return found if isinstance(how, FinitePayoffs) else widened(found)
 
     def sides(seat: int) -> tuple[Curve, Opponents]:
-        others = [None if s == seat else part(s, columns) for s in range(len(entrants))]
+        # Seats that share their entrants share one copy of them, as there may be a thousand.
+        owners = {id(batch): s for s, batch in enumerate(entrants) if s != seat}
+        parts = {key: part(s, columns) for key, s in owners.items()}
+        others = [None if s == seat else parts[id(batch)] for s, batch in enumerate(entrants)]
         return part(seat, rows), others
 
     diagonal = game.symmetric and game.duel and rows[0] == columns[0]

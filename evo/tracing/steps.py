@@ -209,7 +209,7 @@ class Step:
             )
         cards: tuple[int, ...] = ()
         for _ in range(getattr(source, "draws", 1)):
-            fork = _chance_fork(source, cards)
+            fork = chance_fork(source, cards)
             if self._passed == len(self._forks):
                 self.dealt[source] = None
                 self._add(fork)
@@ -244,7 +244,7 @@ class Step:
                 f"one for each seat, or {other}"
             )
         for payoff in given:
-            if type(payoff) not in (int, float) and not _is_number(payoff):
+            if type(payoff) not in (int, float) and not is_number(payoff):
                 raise InputError(f"a payoff is a {type(payoff).__name__}: give one number")
             if not abs(payoff) < LARGEST_PAYOFF:
                 raise InputError(
@@ -268,13 +268,13 @@ def _first(fork: Fork) -> int:
     return 0
 
 
-def _is_number(value: Any) -> bool:
+def is_number(value: Any) -> bool:
     is_scalar = getattr(value, "shape", None) == () and value.dtype.kind in "biuf"
     return is_scalar or isinstance(value, Real)
 
 
 @lru_cache(maxsize=2**12)
-def _chance_fork(source: chance.Die | chance.Deck, gone: tuple[int, ...]) -> Fork:
+def chance_fork(source: chance.Die | chance.Deck, gone: tuple[int, ...]) -> Fork:
     """Returns the fork of a die, or of a deck's next card after those that are `gone`."""
     odds = chance.odds(source, np.array([gone], int))[0]
     faces = np.flatnonzero(odds)

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from evo import results
 from evo.cli.console import say, show_table
-from evo.cli.views.wording import MOST_ROWS, figure, say_caveats, say_cooperation, say_words
+from evo.cli.views.wording import MOST_ROWS, MOST_SEATS, figure, say_caveats, say_cooperation, say_words
 from evo.explain import verdict
 from evo.explain.labels import short
 
@@ -27,29 +27,43 @@ def evaluation(result: results.Evaluation, card: str | None) -> None:
         ]
         say(f"Best: {' or '.join(best)}.", "bold green")
         say()
-    replies = [seat.best_reply or seat for seat in result.seats]
+    alike = _alike(result.seats)
+    shown = alike[:MOST_ROWS]
+    replies = [own[0].best_reply or own[0] for own in shown]
     show_table(
         ["seat", "strategy", "value", "best reply's value"],
         (
             [
-                seat.name,
+                f"{seat.name} and {len(others):,} more" if others else seat.name,
                 short(seat.strategy or ""),
                 figure(seat.value, seat.value_stderr, scale),
                 figure(reply.value, seat.value_stderr, scale),
             ]
-            for seat, reply in zip(result.seats, replies, strict=True)
+            for (seat, *others), reply in zip(shown, replies, strict=True)
         ),
         texts=2,
     )
+    if len(alike) > len(shown):
+        say(f"… and {len(alike) - len(shown):,} more strategies, which --json lists.")
     say_cooperation(result.seats)
     if result.at is None:  # they would bury the play in the state that was asked for
         say()
         say("Best replies", "bold")
         say_words(replies)
+        if len(shown) < len(result.seats):
+            say("So does every other seat with the same strategy.")
     say()
     say_caveats(result)
     how = ", ".join(filter(None, [result.certificate, verdict.between(result)]))
     say(f"Exploitability {verdict.exploitability(result)} ({how})")
+
+
+def _alike(seats: Sequence[results.Seat]) -> list[list[results.Seat]]:
+    """Returns the seats for each row: one, or in a large game all that share a strategy."""
+    found: dict[str | None, list[results.Seat]] = {}
+    for seat in seats:
+        found.setdefault(seat.strategy if len(seats) > MOST_SEATS else seat.name, []).append(seat)
+    return list(found.values())
 
 
 def _at_state(plays: Sequence[results.Play], scale: float) -> None:

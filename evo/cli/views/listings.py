@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 from evo import results
 from evo.cli.console import say
-from evo.cli.views.wording import MOST_ROWS, rule_text
+from evo.cli.views.wording import MOST_ROWS, MOST_SEATS, rule_text
 from evo.explain.labels import short
 
 
@@ -16,11 +16,9 @@ def games(found: Sequence[results.GameInfo]) -> None:
         say(game.name, "bold")
         if game.summary:
             say(f"  {game.summary}")
-        seats = (
-            {", ".join(game.seats): next(iter(game.seats.values()))}
-            if game.symmetric
-            else game.seats
-        )
+        names = list(game.seats)
+        everyone = f"each of {len(names):,} seats" if len(names) > MOST_SEATS else ", ".join(names)
+        seats = {everyone: game.seats[names[0]]} if game.symmetric else game.seats
         for seat, decisions in seats.items():
             for decision in decisions[:MOST_ROWS]:
                 actions = (

@@ -8,6 +8,8 @@ from evo.cli.console import say
 from evo.explain import verdict
 
 MOST_ROWS = 30
+MOST_SEATS = 10
+"""With more seats than this, those that fare alike are shown as one."""
 
 
 def say_words(seats: Sequence[results.Seat]) -> None:
