@@ -72,9 +72,10 @@ def export(
         if whole_tree:
             text = format_efg(played.name, seats, unrolling.nodes(played, loaded.from_rules))
         elif len(seats) != 2 and played.table is None:
-            require(played, "tree", "a .nfg table has two seats, and")
+            is_group = engine_of(played).head_counts is not None
+            fix = "write a table with evo tournament --csv" if is_group else "export it as .efg"
             raise InputError(
-                f"a .nfg table has two seats, and {played.name} has {len(seats)}: export it as .efg"
+                f"a .nfg table has two seats, and {played.name} has {len(seats):,}: {fix}"
             )
         else:
             exact = exact_payoffs(played, payoffs)

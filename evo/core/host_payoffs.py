@@ -1,6 +1,7 @@
 """A game's payoffs on the host, which is all that a certificate sees of it."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import ClassVar
 
@@ -8,7 +9,9 @@ import numpy as np
 
 from evo.core.best_response import NOTHING, BestResponse, best_response, greedy, swapped
 from evo.core.game import Assessment, Game, Profile
+from evo.core.kernel import Opponents
 from evo.strategies import shapes
+from evo.strategies.arrays import Array
 from evo.strategies.curve import Curve
 from evo.strategies.pytree import Static
 
@@ -34,6 +37,13 @@ class HostPayoffs(ABC):
     def gain(self, profile: Profile, seat: int) -> float:
         """Returns what the seat's best response gains, which may be quicker than finding it."""
         return self.best_response(profile, seat).gain
+
+    def round_robin(
+        self, seat: int, rows: Curve, opponents: Opponents, advance: Callable[[float], None]
+    ) -> Array | None:
+        """Returns the payoffs (P, Q) of P `rows` against Q `opponents`, or None unless there is a
+        quicker way than the usual ones. It calls `advance` with each share of the work done."""
+        return None
 
 
 class HostCounterfactuals(HostPayoffs):

@@ -216,8 +216,8 @@ class Rulebook:
                 return self._of_many(Referee(*parts), symmetric=symmetric)
             if self.has_state:
                 return self._with_state(settings, seats, sources, traits, listing=unfold)
-            group = groups.in_place_of_tree(self.name, Referee(*parts)) if symmetric else None
-            return group or building.build(partial(Script, *parts), traits, unfold=unfold)
+            tree = partial(building.build, partial(Script, *parts), traits, unfold=unfold)
+            return groups.unless_small(self.name, Referee(*parts), tree) if symmetric else tree()
 
     def _of_many(self, referee: Referee, *, symmetric: bool) -> Game:
         if self.has_state:

@@ -42,6 +42,8 @@ def exact_payoffs(game: Game, payoffs: str | None) -> HostPayoffs | None:
     if is_sampled(game, payoffs):
         return None
     engine, asked = engine_of(game), checked("payoffs", payoffs) == "exact"
+    if engine.head_counts:  # these play only the head counts that the entrants need
+        return engine.host_payoffs()
     return engine.exact_payoffs() or (engine.host_payoffs() if asked else None)
 
 

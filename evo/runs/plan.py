@@ -156,7 +156,11 @@ class Plan:
             return exact
         if simulated := engine.simulated_payoffs(family, replicas, self.settings.games):
             return simulated
-        assert engine.estimator is not None
+        if engine.estimator is None:
+            raise InputError(
+                f"method {method.name} cannot play {game.name}, which has too many head counts to "
+                "list: use --method solver, or fewer seats or actions"
+            )
         quasi, work = self.kind == "estimated", game.play.size * len(game.roles)
         games = (not quasi and self.settings.games) or REPLICAS * method.deals / work
         return engine.estimator.learning_payoffs(

@@ -128,7 +128,7 @@ def certified_seats(
 
 def _possible_cards(game: Game, seat: int) -> Curve:
     """Returns the density of the seat's cards at each decision, if all seats play at random."""
-    at_random = tuple(shapes.constant(me.layout) for me in game.seats)
+    at_random = game.seated([shapes.constant(me.layout) for me in game.roles])
     payoffs = engine_of(game).host_payoffs()
     if isinstance(payoffs, HostCounterfactuals):
         return payoffs.arrivals(at_random, seat)

@@ -198,6 +198,9 @@ def _exact_table(
     advance: Callable[[float], None],
 ) -> Array:
     """Returns the exact payoff table. A small one is computed on the host, to save compiling."""
+    own_way = payoffs.round_robin(seat, rows, opponents, advance)
+    if own_way is not None:
+        return own_way
     height, width = count(rows), columns_of(opponents)
     compiles = isinstance(payoffs, ExactPayoffs)
     if isinstance(payoffs, ExactPayoffs) and height * width > payoffs.most_pairings_uncompiled:

@@ -42,6 +42,7 @@ CASES = {
     "continuous": (EXAMPLES / "first_price.py", {}, ["x/4", "0.7*x"], "estimated"),
     "repeated": ("prisoners-dilemma", {"rounds": 9, "noise": 0.1}, ["grim", "coin"], "exact"),
     "stochastic": ("pig", {"goal": 8}, ["2", "coin"], "exact"),
+    "groups": (EXAMPLES / "groups/volunteer.py", {"players": 11}, ["coin"] * 11, "exact"),
 }
 
 
@@ -63,8 +64,8 @@ def simulated(game, profile, seat, deals):
     """The seat's payoff less its offset, and its standard error, from the engine's kernel."""
     each = zip(profile, game.seats, strict=True)
     both = [batch_of([Entry("", x)], me.layout) for x, me in each]
-    if game.symmetric:  # one field plays both seats
-        both = [batch_of([Entry("", x) for x in profile], game.seats[0].layout)] * 2
+    if game.symmetric:  # one field plays all seats
+        both = [batch_of([Entry("", x) for x in profile], game.seats[0].layout)] * len(profile)
     how = round_robin.Sampling(deals, GAMES_PLAYED, KEY)
     table = round_robin.play(game, 0 if game.symmetric else seat, both, how)
     cell = (seat, 1 - seat) if game.symmetric else (0, 0)
@@ -84,7 +85,7 @@ def test_the_certificate_is_of_the_kind_that_the_engine_can_give(name):
     assert certificate.kind == CASES[name][-1]
     assert (engine.host_payoffs() is not None) == (certificate.kind == "exact")
     assert (certificate.could_miss is not None) == (certificate.kind == "estimated")
-    assert engine.forgetful == (False, False)
+    assert engine.forgetful == (False,) * len(profile)
     assert all(0 < x <= 2 * game.payoff_range for x in engine.payoff_scales(profile))
 
 

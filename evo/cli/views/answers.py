@@ -4,7 +4,14 @@ from collections.abc import Sequence
 
 from evo import results
 from evo.cli.console import say, show_table
-from evo.cli.views.wording import MOST_ROWS, MOST_SEATS, figure, say_caveats, say_cooperation, say_words
+from evo.cli.views.wording import (
+    MOST_ROWS,
+    MOST_SEATS,
+    figure,
+    say_caveats,
+    say_cooperation,
+    say_words,
+)
 from evo.explain import verdict
 from evo.explain.labels import short
 

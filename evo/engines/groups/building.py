@@ -1,5 +1,6 @@
 """Build the `Game` for rules that are played by head count, after trying them on a sample."""
 
+from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import replace
 
@@ -15,7 +16,7 @@ from evo.engines.groups.referee import Referee
 from evo.strategies.arrays import Array
 from evo.strategies.domain import Domain
 from evo.strategies.errors import InputError
-from evo.tracing.exploring import MOST_PATHS
+from evo.tracing.exploring import MOST_PATHS, TooLarge
 from evo.tracing.replay import OWN_CHANCE, generators
 
 _SLOW_TREE = 2**21
@@ -23,14 +24,14 @@ _SLOW_TREE = 2**21
 _FEWEST_TRIALS, _MOST_TRIALS, _TRIAL_WORK = 4, 2048, 2**18
 
 
-def in_place_of_tree(name: str, referee: Referee) -> Game | None:
-    """Returns a symmetric game of a few seats, if it has a large tree and can do without it.
+def unless_small(name: str, referee: Referee, tree: Callable[[], Game]) -> Game:
+    """Returns a symmetric game of a few seats: by head count if its `tree` is large, else as that.
 
-    Otherwise it returns None, and leaves any mistake for the tracer to report.
+    Rules that cannot be played by head count get their tree too, or the tracer's error.
     """
     seats = len(referee.seats)
     if not all(map(chance.is_finite, referee.sources)):
-        return None
+        return tree()
     with suppress(InputError):
         with referee.running():
             referee.play_once()
@@ -38,7 +39,12 @@ def in_place_of_tree(name: str, referee: Referee) -> Game | None:
         if paths * seats > _SLOW_TREE:
             # A game that could have a tree gives it up only if every head count can be played.
             return build(name, referee, listing=paths <= MOST_PATHS)
-    return None
+    try:
+        return tree()
+    except TooLarge:  # its dice multiply the paths
+        with suppress(InputError):
+            return build(name, referee)
+        raise
 
 
 def build(name: str, referee: Referee, *, listing: bool = False) -> Game:
@@ -49,7 +55,9 @@ def build(name: str, referee: Referee, *, listing: bool = False) -> Game:
     if listing:
         payoffs = play.table
     one = Units.of(payoffs.reshape(1, -1), symmetric=True)
-    units = replace(one, offsets=one.offsets * seats, sizes=one.sizes * seats, dusts=one.dusts * seats)
+    units = replace(
+        one, offsets=one.offsets * seats, sizes=one.sizes * seats, dusts=one.dusts * seats
+    )
     magnitude = seats**2 * max(referee.high, -referee.low)
     # The sum of a duel decides payoffs that are never played, so a sample is not enough for it.
     is_constant = seats > 2 and one.is_constant(referee.least_sum, referee.most_sum, magnitude)

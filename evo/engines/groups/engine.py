@@ -123,7 +123,7 @@ class GroupEngine(Engine):
 
 @pytree
 class _Means:
-    """A kernel in which every game pays its pairing's exact mean, since nothing is left to chance."""
+    """A kernel in which every game pays its pairing's exact mean, as nothing is sampled."""
 
     means: Array
 

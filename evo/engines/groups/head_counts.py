@@ -88,7 +88,7 @@ class HeadCounts:
         return found.reshape(len(others), len(columns))
 
     def spread(self, seats: int, support: Array) -> Array:
-        """Returns every head count (C, A) of so many `seats` that take only actions in `support`."""
+        """Returns every head count (C, A) of `seats` that take only the actions in `support`."""
         if count(seats, len(support)) * self.actions > _MOST_NUMBERS:
             raise TooManyHeadCounts
         found = np.zeros((count(seats, len(support)), self.actions), int)
@@ -123,7 +123,9 @@ def action_values(play: HeadCounts, crowd: Crowd, actions: tuple[int, ...], offs
     return weights @ (play.against(counts, actions) - offset)
 
 
-def _convolved(ours: Array, our_odds: Array, theirs: Array, their_odds: Array) -> tuple[Array, Array]:
+def _convolved(
+    ours: Array, our_odds: Array, theirs: Array, their_odds: Array
+) -> tuple[Array, Array]:
     """Returns the distinct sums of two independent head counts, and their probabilities."""
     if min(len(ours), len(theirs)) == 1:
         return ours + theirs, our_odds * their_odds

@@ -1,7 +1,8 @@
 """The exact payoffs of a group game: on the host, and compiled if all head counts are listed."""
 
+import math
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 
 import jax
 import jax.numpy as jnp
@@ -12,10 +13,11 @@ from evo.core.game import Assessment, Game, Profile
 from evo.core.host_payoffs import HostCounterfactuals
 from evo.core.kernel import Opponents, columns
 from evo.core.payoffs import CounterfactualPayoffs, ExactPayoffs
-from evo.engines.groups.head_counts import HeadCounts, action_values
+from evo.engines.groups.head_counts import MOST_WORK, HeadCounts, action_values
 from evo.jax_utils.bits import Draw
 from evo.strategies.arrays import Array, namespace, pick
 from evo.strategies.curve import Curve
+from evo.strategies.errors import InputError
 from evo.strategies.parametric import Strategy, count, traced
 from evo.strategies.pytree import pytree
 
@@ -40,11 +42,26 @@ class OnDemand(HostCounterfactuals):
     def arrivals(self, profile: Profile, seat: int) -> Curve:
         return Curve.steps(self.game.seats[0].layout.cells(), np.ones((1, 1, 1)))
 
-    def round_robin(self, seat: int, rows: Curve, opponents: Opponents) -> Array:
-        """Returns the payoffs (P, Q) of a batch of strategies against each column of opponents."""
+    def round_robin(
+        self,
+        seat: int,
+        rows: Curve,
+        opponents: Opponents,
+        advance: Callable[[float], None] = lambda share: None,
+    ) -> Array:
         ours = np.array([_chances(pick(rows, i)) for i in range(count(rows))])
         support, others = np.flatnonzero(ours.any(axis=0)), _others(opponents, seat)
-        values = [self._values(pick(others, j), support.tolist()) for j in range(columns(others))]
+        width, play = columns(others), play_of(self.game)
+        if len(support) * width * play.size > MOST_WORK and not play.can_list(MOST_WORK):
+            raise InputError(
+                "this round robin has too many head counts to play: name the entrants, or give "
+                f"--population {math.isqrt(MOST_WORK // play.size)} or less"
+            )
+        batches, values = dict(zip(map(id, others), others, strict=True)), []
+        for column in range(width):
+            picked = pick(batches, column)
+            values.append(self._values([picked[id(x)] for x in others], support.tolist()))
+            advance(1 / width)
         return ours[:, support] @ np.transpose(values)
 
     def _values(self, others: Sequence[Curve], actions: Iterable[int]) -> Array:
@@ -92,7 +109,7 @@ class Tabulated(CounterfactualPayoffs, ExactPayoffs, OnDemand):
         opponents: Sequence[Strategy | None],
         draw: Draw | None = None,
     ) -> Array:
-        chances = jax.vmap(lambda strategy: _chances(traced(strategy)))
+        chances: Callable[[Strategy], Array] = jax.vmap(lambda one: _chances(traced(one)))
         theirs = jnp.stack([chances(batch) for batch in _others(opponents, seat)], axis=1)
         return chances(rows) @ jax.lax.map(self._against_each, theirs).T
 
@@ -100,10 +117,6 @@ class Tabulated(CounterfactualPayoffs, ExactPayoffs, OnDemand):
         self, seat: int, rows: Curve, opponents: Opponents, draw: Draw | None = None
     ) -> Array:
         return self.round_robin(seat, rows, opponents)
-
-    @property
-    def most_pairings_uncompiled(self) -> float:
-        return 0  # `host_table` compiles nothing
 
     def assess(self, profile: Profile, seat: int, draw: Draw | None = None) -> Assessment:
         others = _others(profile, seat)
@@ -118,7 +131,7 @@ class Tabulated(CounterfactualPayoffs, ExactPayoffs, OnDemand):
 
     @property
     def cost(self) -> float:
-        return 5e3 + 2.0 * self.payoffs.size + 10.0 * len(self.payoffs)
+        return 5e3 + 2.0 * int(self.payoffs.size) + 10.0 * len(self.payoffs)
 
     def _against_each(self, others: Array) -> Array:
         """Returns the action values (A,) against seats with their own `others` (n - 1, A).

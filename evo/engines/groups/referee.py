@@ -6,6 +6,8 @@ from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from typing import Any
 
+import numpy as np
+
 from evo.core import chance
 from evo.strategies.errors import InputError, quoted, unknown
 from evo.tracing.mistakes import blaming, watched
@@ -58,7 +60,7 @@ class Referee:
         )
 
     def play_once(self) -> list[float]:
-        """Returns the payoffs if every seat takes its first action, and every die its first face."""
+        """Returns the payoffs if all seats take the first action, and all dice the first face."""
         self._forks, self._choices = [], []
         return self._play([0] * len(self.seats))
 
@@ -102,7 +104,7 @@ class Referee:
         deal = Deal([x for source in self.sources for x in self._cards(source)])  # type: ignore[misc]
         deal.draw = self._draw
         returned = self.function(deal, self._ask, **self.settings)
-        self.work += _CALL + len(seating) + 2 * self._drawn
+        self.work += _CALL + len(seating) + 4 * self._drawn
         if self._drawn != len(self._forks):
             raise InputError(f"the same deal and actions can give another result: {OWN_CHANCE}")
         if self._unasked:
@@ -138,8 +140,9 @@ class Referee:
         within: Any = None,
         knows: Any = (),
     ) -> Any:
-        if type(actions) is not type(self._plain_menu) or actions != self._plain_menu:
-            actions = self._read_menu(actions)
+        plain = actions.tolist() if type(actions) is np.ndarray else actions
+        if type(plain) is not type(self._plain_menu) or plain != self._plain_menu:
+            actions = self._read_menu(actions, plain)
             if len(actions) == 1:
                 return actions[0]
         if sees is not None or type(knows) not in (tuple, list, dict) or knows:
@@ -151,7 +154,7 @@ class Referee:
             raise self.unfit(f"seat {quoted(seat)} has a second decision", "give each seat one")
         return actions[action]
 
-    def _read_menu(self, actions: Any) -> Sequence[Any]:
+    def _read_menu(self, actions: Any, plain: Any) -> Sequence[Any]:
         if isinstance(actions, Between):
             raise self.unfit("an action is continuous", "offer a list of amounts")
         options = read_options(actions)
@@ -159,8 +162,9 @@ class Referee:
         if len(menu) > 1 and not self._menu:
             self.actions, self._menu = action_names(options), menu
             # Such a list can be recognised by one comparison, which saves most of the time.
-            if type(actions) in (list, tuple, range) and all(isinstance(x, Hashable) for x in options):
-                self._plain_menu = actions[:]
+            are_hashable = all(isinstance(option, Hashable) for option in options)
+            if are_hashable and type(plain) in (list, tuple, range):
+                self._plain_menu = plain[:]
         if len(menu) > 1 and menu != self._menu:
             raise self.unfit("the actions on offer vary", "offer every seat the same list")
         return options
