@@ -551,7 +551,7 @@ class Evolution:
 
     Attributes:
         exact: Whether the abundances are those of an exact Markov chain.
-        steps, seeds, seconds: The simulation's. With an exact chain it gave only `end` and `shares`.
+        steps, seeds, seconds: The simulation's. Beside a chain, it gave only `end` and `shares`.
         populations: One for each seat, or one in all.
         varied: In a sweep, its value of each option that is varied.
     """
@@ -578,7 +578,7 @@ class Evolution:
 
     @property
     def shares(self) -> dict[str, NDArray[np.float64]]:
-        """The columns of `shares.csv`: about 200 steps, and the mean shares over the seeds at each."""
+        """The columns of `shares.csv`: about 200 steps, and the seeds' mean shares at each."""
         return share_columns(self, extras(self).get("frames", {}))
 
     def __repr__(self) -> str:

@@ -23,7 +23,7 @@ def estimate(means: Array, weights: Array, starts: Array) -> Estimate:
 
     `weights` (B,) are the stretches' lengths, and `starts` (S,) numbers the seeds' kinds of start.
     Seeds are independent, so the spread of their means allows for any correlation in time. To that
-    is added what they may all share: the gap between the kinds of start, and between early and late.
+    is added what they may all share: the gap between the kinds of start, and from early to late.
     """
     from scipy.special import stdtrit  # slow to import
 

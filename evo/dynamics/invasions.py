@@ -24,7 +24,7 @@ class Trials(NamedTuple):
 
 @pytree
 class Invasions(Process):
-    """Each seed has a set number of trials, since stopping at a set time would favour short ones."""
+    """Each seed has a set number of trials, since a set time would favour short ones."""
 
     inner: OnGraph
 
@@ -38,7 +38,7 @@ class Invasions(Process):
         people, size = self.inner.step(state.people, turn), self.inner.graph.size
         mutants = people.sum(axis=1)
         is_over = ((mutants == 0) | (mutants == size)) & (state.left > 0)
-        fresh = below(turn.words(1, 1, part=2)[0], size).T == np.arange(size)
+        fresh = np.arange(size) == below(turn.words(1, 1, part=2)[0], size).T
         people = jnp.where(is_over[:, None], fresh, people)
         return Trials(people, state.left - is_over, state.fixed + (is_over & (mutants == size)))
 

@@ -210,7 +210,7 @@ class OneByOne(OnGraph):
 
 
 def _by_fitness(payoffs: Array, word: Array) -> Array:
-    """Returns a place (S,) among the `payoffs` (S, n), drawn in proportion to their exponentials."""
+    """Returns a place (S,) among the `payoffs` (S, n), drawn in proportion to exp(payoff)."""
     running = jnp.cumsum(jnp.exp(payoffs - payoffs.max(axis=1, keepdims=True)), axis=1)
     return (running < chance.unit(word)[:, None] * running[:, -1:]).sum(axis=1, dtype="int32")
 

@@ -37,7 +37,7 @@ class Turn(NamedTuple):
 
 
 class Process(ABC):
-    """An evolutionary process, as a pytree. A step is a generation: an update for each individual."""
+    """An evolutionary process, as a pytree. A step is a generation, which updates everyone."""
 
     @abstractmethod
     def start(self, origins: list[Array], rng: np.random.Generator) -> State:

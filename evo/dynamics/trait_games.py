@@ -66,7 +66,7 @@ class Tabulated:
         return jnp.asarray(table)[theirs[:, None, :], ours[:, :, None]]
 
     def cost(self, individuals: int, paid: int) -> float:
-        return individuals + paid + (individuals > 2) * self.levels.tables[0].size / 16
+        return individuals + paid + (individuals > 2) * int(self.levels.tables[0].size) / 16
 
 
 @pytree
@@ -118,7 +118,7 @@ class Played:
         return jax.vmap(one_seed)(residents, mutant, self._draws(turn))
 
     def mean(self, role: int, traits: Sequence[Array]) -> Array:
-        """Returns (S,): the mean of exact payoffs between a few of the first and last individuals."""
+        """Returns (S,): the mean exact payoff of the first few individuals against the last."""
 
         def one_seed(traits: Sequence[Array]) -> Array:
             others = [own[-PANEL:] for own in self.payoffs.game.seated(traits)]

@@ -48,7 +48,7 @@ class WithTraits(Process):
         return list(state)
 
     def mutants(self, role: int, traits: Array, words: Array, turn: Turn) -> Array:
-        """Returns a mutant of each of the `traits` (S, N, d). A lone trait uses the `words` (S, N)."""
+        """Returns a mutant of each of the `traits` (S, N, d). A lone one uses `words` (S, N)."""
         space, (_, individuals, count) = self.spaces[role], traits.shape
         if count > 1:
             (words,) = turn.words(individuals * count, 1, _NOISE + role, by_seed=True)

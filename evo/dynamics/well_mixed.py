@@ -32,7 +32,7 @@ def observed(counts: Sequence[Array], individuals: int, cooperation: MetaGame | 
 
 
 class Events(NamedTuple):
-    """A generation's random draws, each (N, populations, S). Individuals are numbered over seeds."""
+    """A generation's random draws, each (N, populations, S). Numbering runs over all seeds."""
 
     learner: Array
     model: Array

@@ -81,7 +81,7 @@ def _roster(loaded: Loaded, given: Any, field: list[Any]) -> Any:
     def named(strategy: Any) -> str:
         if not isinstance(strategy, str | Number | Path):
             return by_state.TEXT
-        is_run = split_seat(loaded, strategy)[0] is None and Path(str(strategy)).is_dir()  # type: ignore[arg-type]
+        is_run = split_seat(loaded, strategy)[0] is None and Path(str(strategy)).is_dir()
         return str(Path(str(strategy)).resolve() if is_run else strategy)
 
     return (

@@ -133,7 +133,7 @@ def _process(request: Request, measured: Measured, graph: Graph | None) -> Proce
     if (parts := math.ceil(8 * speed + 32 * mutation**0.5)) > _MOST_PARTS:
         raise InputError(
             f"at intensity {intensity:g} these payoffs change the shares too fast to follow, and "
-            f"intensity only sets the unit of time: use --intensity {float(f'{intensity / speed:.1g}'):g}"
+            f"intensity only sets the unit of time: use --intensity {intensity / speed:.1g}"
         )
     rates = game.mapped(lambda table: intensity * (table - np.median(table)))
     return Replicator(rates, mutation or None, max(parts, 1), cooperation)

@@ -80,7 +80,7 @@ def check_memory(request: Request, bytes_each: int) -> None:
     if seeds * individuals * bytes_each > _MOST_BYTES:
         fewer = "fewer --seeds, or " if request.seeds and seeds > 1 else ""
         raise InputError(
-            f"{seeds:,} populations of {individuals:,} are too large for memory, as they would take "
+            f"{seeds:,} populations of {individuals:,} are too large for memory, as they take "
             f"{seeds * individuals * bytes_each / 2**30:,.0f} GiB and the limit is 4: use {fewer}"
             f"at most {_MOST_BYTES // (seeds * bytes_each):,} individuals"
         )

@@ -37,7 +37,7 @@ def check_for_graph(game: Game, *, is_one_population: bool) -> None:
 
 
 def check_individuals(individuals: int, seats: int, *, for_fixation: bool) -> None:
-    """Refuses a population that cannot fill so many `seats`, or whose fixation is too long a sum."""
+    """Refuses a population that cannot fill so many `seats`, or is too large for fixation."""
     if individuals < seats:
         raise InputError(
             f"{individuals:,} individuals cannot fill {seats:,} seats: "

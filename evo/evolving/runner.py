@@ -105,4 +105,6 @@ def _restored(folder: Path, fresh: Record) -> Record:
         lists = {
             k.removeprefix("list "): list(v) for k, v in arrays.items() if k.startswith("list ")
         }
-        return Record(shape.unflatten(saved), int(arrays["step"]), float(arrays["seconds"]), lists)
+        return Record(
+            jax.tree.unflatten(shape, saved), int(arrays["step"]), float(arrays["seconds"]), lists
+        )

@@ -20,7 +20,7 @@ _MOST_DRAWN, _MOST_POOLED, _QUANTILES, _MOST_CELLS, _SECONDS_A_CALL = 6, 2**16, 
 
 @dataclass
 class Record:
-    """Everything that is needed to carry on, and to draw what has happened. M is as in `observe`."""
+    """All that is needed to carry on, and to draw what has happened. M is as in `observe`."""
 
     batch: Batch
     step: int = 0
@@ -29,7 +29,7 @@ class Record:
     """What has been noted so far, by name:
 
     `totals`: the batch's (S, M), at the end of the burn-in and of each later stretch;
-    `times`, `first` and `mean`: each frame's step, and what the first and the mean seed showed (M,);
+    `times`, `first` and `mean`: each frame's step, and the first and the mean seed's (M,);
     `traits 0`, …: each frame's quantiles (d, Q) of a population's first traits;
     `picture times` and `pictures`: the first seed's lattice at some steps.
     """
@@ -68,12 +68,9 @@ def simulate(job: Job, record: Record, listen: Listener) -> Iterator[None]:
         batch = jax.device_get(record.batch)
         if record.step in ends:
             record.note("totals", batch.totals)
-        if record.step in pictures:
+        if record.step in pictures and (cells := process.picture(batch.state)) is not None:
             record.note("picture times", record.step)
-            record.note(
-                "pictures",
-                process.picture(batch.state)[:_MOST_CELLS, :_MOST_CELLS].astype("uint16"),
-            )  # type: ignore[index]
+            record.note("pictures", cells[:_MOST_CELLS, :_MOST_CELLS].astype("uint16"))
         if record.step in frames or not record.step:
             record.note("times", record.step)
             record.note("first", batch.last[0])

@@ -67,7 +67,9 @@ def plan(loaded: Loaded, request: Request, graph: Graph | None) -> Plan:
         process = _on_graph(request, graph, measured, carried[0])
     else:
         payoffs = _payoffs(game, request, spaces, measured)
-        process = _well_mixed(request, payoffs, carried, counted and Played(counted, spaces, 0))
+        process = _well_mixed(
+            request, payoffs, carried, None if counted is None else Played(counted, spaces, 0)
+        )
     held = 1 if is_rare else request.individuals or 1
     names = ["all"] if len(carried) < len(game.seats) else [me.name for me in game.seats]
     return Plan(
@@ -134,7 +136,7 @@ def _check(
 
 
 def _with_defaults(game: Game, request: Request, spaces: Sequence[Traits]) -> Request:
-    """Fills in the defaults. Selection is strong, since neighbouring traits are paid nearly alike."""
+    """Fills in the defaults. Selection is strong, since nearby traits are paid alike."""
     is_rare = request.process == "rare-mutation"
     if request.intensity is None and request.process != "best-neighbour":
         request = replace(request, intensity=float(f"{_INTENSITY / max(game.units.sizes):.1g}"))

@@ -80,7 +80,8 @@ def _on_population(population: Abundances, process: str) -> Iterator[str]:
                 yield f"The {name} has split in two, near {parts[0]:.3g} and {parts[1]:.3g}."
             else:
                 low, high = quantiles[5], quantiles[95]
-                yield f"The {name} ends at a mean of {mean:.4g}, with 90% from {low:.3g} to {high:.3g}."
+                spread = f"with 90% from {low:.3g} to {high:.3g}"
+                yield f"The {name} ends at a mean of {mean:.4g}, {spread}."
     if population.cooperation is not None:
         rate = figure(population.cooperation, population.cooperation_stderr)
         yield f"The first action, cooperation, makes up {rate} of all moves."

@@ -255,7 +255,7 @@ def _status(run: Run) -> str:
     elif run.states is not None and run.stages[-1].method == "solver":
         why = "The search found no equilibrium, and this is the nearest."
     elif run.states is not None and run.seats[0].strategy != "by state":
-        why = "These strategies ignore the state, and a best reply need not. To solve the game, leave out --method."
+        why = "These strategies ignore the state. To solve the game, leave out --method."
     elif found and found.spirals_out:
         why = "On such an orbit the time average never converges: try another --method."
     return f"Not converged: {figure} is above {allowed}. {why}"

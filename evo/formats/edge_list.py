@@ -1,5 +1,6 @@
 """Read a graph from a list of its edges, with the names of two nodes in each row."""
 
+import re
 from pathlib import Path
 
 import numpy as np
@@ -18,7 +19,8 @@ _HEADINGS = {
     ("fromnodeid", "tonodeid"),
     ("id1", "id2"),
 }
-_NO_WEIGHT = ([], ["{}"], ["1"], ["1.0"])
+_COMMENT = re.compile(r"(?:^|\s)[#%]")
+_NO_WEIGHT: tuple[list[str], ...] = ([], ["{}"], ["1"], ["1.0"])
 
 
 def read_edges(path: Path) -> Array:
@@ -56,10 +58,8 @@ def _pairs(rows: list[Row]) -> float:
 
 def _uncommented(row: Row) -> Row:
     """Returns the row's filled cells before any comment. A lone cell is split at its spaces."""
-    cells = row.filled
-    cells = cells[0].split() if len(cells) == 1 else cells
-    starts = (n for n, cell in enumerate(cells) if cell.startswith(("#", "%")))
-    return Row(row.line, cells[: next(starts, len(cells))])
+    text = _COMMENT.split("\n".join(row.filled), maxsplit=1)[0].strip()
+    return Row(row.line, text.split("\n" if "\n" in text else None))
 
 
 def _is_heading(row: Row) -> bool:

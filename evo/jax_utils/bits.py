@@ -94,7 +94,7 @@ def words_by_stream(
 
     def hashed() -> list[Array]:
         low, high = turn.astype("uint32"), (turn >> 32).astype("uint32")
-        return threefry(key, [places, streams, low, high])[:words]
+        return list(threefry(key, [places, streams, low, high])[:words])
 
     zeros = [jnp.zeros(np.broadcast_shapes(places.shape, streams.shape), "uint32")] * words
     return _stored(hashed, turn.astype("int64"), zeros)

@@ -193,7 +193,7 @@ def _entrants(task: Task, population: int) -> tuple[Entrants, ...]:
 
 
 def _meta_games(task: Task, entrants: tuple[Entrants, ...], options: Options) -> MetaGame:
-    """Returns the payoffs times the intensity, with a first axis for the replicas, or of length 1."""
+    """Returns the payoffs times the intensity, with a first axis of replicas or of 1."""
     game, given, size = task.game, options.intensity, options.individuals
     intensities = [_INTENSITY if given is None else given * x for x in game.units.sizes]
     if len(game.seats) <= 2:
@@ -207,6 +207,6 @@ def _meta_games(task: Task, entrants: tuple[Entrants, ...], options: Options) ->
         else Sampling("shared", _GAMES, task.keys[0])
     )
     found = meta_games.measure(game, field, how).game
-    each = zip(intensities, found.tables, game.units.sizes, strict=False)
-    found = replace(found, tables=tuple(x / unit * table for x, table, unit in each))
+    factors = np.divide(intensities, game.units.sizes)
+    found = replace(found, tables=tuple(map(np.multiply, factors, found.tables)))
     return pick(found.selecting(1, size), None)

@@ -112,7 +112,15 @@ def invasion_diagram(population: Abundances, individuals: int, whose: str, name:
         if not is_neutral:
             place = start + 0.38 * (end - start) + 0.04 * (end - start)[::-1] * (1, -1)
             box = {"facecolor": "white", "edgecolor": "none", "pad": 1}
-            axes.text(*place, f"{times:.3g}", ha="center", va="center", size=style.TINY, bbox=box)
+            axes.text(
+                place[0],
+                place[1],
+                f"{times:.3g}",
+                ha="center",
+                va="center",
+                size=style.TINY,
+                bbox=box,
+            )
     return Chart(
         name=name,
         title=f"Who invades whom{whose}",

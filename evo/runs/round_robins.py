@@ -155,7 +155,7 @@ def _held(
     sizes, games = opening_size(plan)
     games = games or round_robin.default_games(plan.game, sizes, "shared", _GAMES)
     if plan.game.has_state and not plan.settings.games:
-        # If exact payoffs were refused, some pairing costs without end, and every game of it is long.
+        # If exact payoffs were refused, some pairing never ends, and so is slow to simulate.
         affordable = round_robin.default_games_among(plan.game, field, "shared")
         games = min(games, affordable if exact is None else _FEWEST_GAMES)
     how = Sampling("shared", games, bits.keys(plan.settings.seed, bits.Purpose.TOURNAMENT)[0])

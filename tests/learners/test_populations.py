@@ -63,10 +63,17 @@ def test_any_method_can_follow_any_other(workdir):
     assert run.seats[0].probabilities == pytest.approx([1 / 4, 1 / 2, 1 / 4])
 
 
-@pytest.mark.parametrize("method", ["moran", "double-oracle"])
-def test_a_method_refuses_a_game_that_it_is_not_defined_for(method):
-    with pytest.raises(evo.InputError, match=f"method {method}.*: use "):
-        evo.run("draw-or-stand", rules={"players": 3}, method=method)
+def test_a_method_refuses_a_game_that_it_is_not_defined_for():
+    with pytest.raises(evo.InputError, match=r"method double-oracle.*: use "):
+        evo.run("draw-or-stand", rules={"players": 3}, method="double-oracle")
+
+
+@pytest.mark.slow
+def test_the_moran_method_plays_in_groups():
+    run = evo.run("draw-or-stand", rules={"players": 3}, method="moran", steps=400, out=None)
+    assert run.seats[0].thresholds[0] == pytest.approx(
+        run.analytic.seats[0].thresholds[0], abs=0.04
+    )
 
 
 def test_replicator_dynamics_stay_at_a_pure_strategy_unless_they_mutate(workdir):

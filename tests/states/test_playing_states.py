@@ -13,7 +13,7 @@ import numpy as np
 import pytest
 
 import evo
-from evo import Next, game
+from evo import Die, Next, game
 from evo.cli.entry import execute
 from evo.dynamics.fixation import fixation_probability
 from tests.states.small_games import (

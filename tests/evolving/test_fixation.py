@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from evo.dynamics.fixation import fixation_probability, log_fixation
+from evo.dynamics.fixation import advantage_weights, fixation_probability, log_fixation
 
 TABLE = np.array([[3.0, -1.0], [1.0, 2.0]])
 
@@ -31,6 +31,7 @@ def test_without_selection_everyone_has_the_same_chance():
 
 def test_fierce_selection_stays_finite():
     worse = np.array([[0.0, 0.0], [-1.0, -1.0]])
-    assert log_fixation(worse, 100, 1e6) == pytest.approx(-99e6, rel=1e-14)
+    summed = 1e6 * advantage_weights(100, 2).cumsum(axis=0)
+    assert log_fixation(worse, summed) == pytest.approx(-99e6, rel=1e-14)
     assert fixation_probability(worse, 100, 1e6) == 0
     assert fixation_probability(-worse, 100, 1e6) == 1
