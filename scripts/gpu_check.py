@@ -55,6 +55,13 @@ def agreement(device: str) -> None:
         require(np.abs(ours.payoffs - cpu.payoffs).max() < 1e-12, f"{game.name}'s tables differ")
     ours, cpu = both(evo.round_robin, "pig", "9", "14", "19", rules={"goal": 30}, games=2**16)
     require(np.abs(ours.payoffs - cpu.payoffs).max() < 1e-6, "simulated games of Pig differ")
+    for options in ({"individuals": 1000}, {"graph": "lattice:30x30", "process": "death-birth"}):
+        pair = both(
+            evo.evolve, "draw-or-stand", "0.4", "0.6", "0.8", steps=200, seeds=16, **options
+        )
+        ours, cpu = (found.populations[0] for found in pair)
+        gaps = np.abs(np.subtract(ours.abundance, cpu.abundance))
+        require((gaps <= 5 * np.add(ours.abundance_stderr, 1e-3)).all(), "evolution differs")
     for options, goal in (
         ({"method": "regret", "steps": 2000}, 1e-3),
         ({"method": "fictitious-play", "steps": 8000}, 0.02),

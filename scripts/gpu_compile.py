@@ -53,7 +53,7 @@ _EXAMPLES = Path(__file__).resolve().parents[1] / "examples"
 _LEARNERS = ("fictitious-play", "replicator", "moran", "evolution", "gradient", "regret")
 _TABLE = partial(evo.round_robin, population=256, games=2**26)
 _LEDUC, _WHEEL = (_EXAMPLES / "classics" / name for name in ("leduc_poker.py", "wheel.py"))
-_PIG = {"goal": 30}
+_PIG, _DONATION = {"goal": 30}, _EXAMPLES / "evolving" / "donation.py"
 JOBS = {
     "buckets": partial(_TABLE, "draw-or-stand"),
     "shared": partial(_TABLE, "draw-or-stand", rules={"players": 3}),
@@ -83,9 +83,27 @@ JOBS = {
         f"{name}, states": partial(evo.run, "pig", rules=_PIG, method=name, payoffs="sampled")
         for name in ("evolution", "gradient")
     },
+    **{
+        f"evolve, {name}": partial(evo.evolve, _DONATION, process=name, steps=99)
+        for name in ("replicator", "moran", "wright-fisher")
+    },
+    "evolve, groups": partial(evo.evolve, _EXAMPLES / "groups" / "volunteer.py", steps=99),
+    **{
+        f"{name}, {graph}": partial(evo.evolve, _DONATION, process=name, graph=graph)
+        for name in ("moran", "death-birth", "birth-death", "best-neighbour")
+        for graph in ("lattice:64x64", "ring:999:4")
+    },
+    **{
+        f"{name}, {traits}": partial(evo.evolve, game, process=name, individuals=2**12)
+        for name in ("moran", "wright-fisher", "rare-mutation")
+        for traits, game in (("trait", "draw-or-stand"), ("traits", "prisoners-dilemma"))
+    },
+    "invade, graph": partial(evo.invade, _DONATION, "defect", "cooperate", graph="ring:99:4"),
     "auction": partial(evo.run, _EXAMPLES / "first_price.py", method="gradient"),
 }
 _WANTED = {
+    evo.evolve: ("advance",),
+    evo.invade: ("advance",),
     evo.run: ("advance", "_responses"),
     evo.round_robin: ("_add_batches", "table_compiled", "_crossed"),
 }

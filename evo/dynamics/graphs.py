@@ -1,7 +1,9 @@
 """The graphs on which a population can live. Nodes are numbered from 0 to N − 1."""
 
+import math
 from abc import ABC, abstractmethod
 
+import jax
 import jax.numpy as jnp
 import numpy as np
 
@@ -17,8 +19,13 @@ _MOST_REPAIRS = 2000
 class Graph(ABC):
     @property
     @abstractmethod
+    def shape(self) -> tuple[int, ...]:
+        """The shape in which the nodes are laid out."""
+
+    @property
     def size(self) -> int:
         """N, the number of nodes."""
+        return math.prod(self.shape)
 
     @property
     @abstractmethod
@@ -32,11 +39,11 @@ class Graph(ABC):
 
     @abstractmethod
     def neighbours(self, nodes: Array) -> Array:
-        """Returns (..., k): the neighbours of the `nodes` (...), padded at the end with N."""
+        """Returns (k, n): the neighbours of the `nodes` (n,), padded at the end with N."""
 
     @abstractmethod
     def around(self, values: Array, padding: Array) -> Array:
-        """Returns k arrays (S, N), with each node's neighbours' `values` (S, N), or `padding`.
+        """Returns k arrays with each node's neighbours' `values` (S, *`shape`), or the `padding`.
 
         They are a list, or an array with them on its first axis.
         """
@@ -52,17 +59,17 @@ class Lattice(Graph):
     is_regular = True
 
     @property
-    def size(self) -> int:
-        return self.height * self.width
+    def shape(self) -> tuple[int, ...]:
+        return self.height, self.width
 
     @property
     def most(self) -> int:
         return self.degree
 
     def neighbours(self, nodes: Array) -> Array:
-        xp, (down, across) = namespace(nodes), np.array(_MOORE[: self.degree], "int32").T
-        row = nodes[..., None] // self.width
-        column = nodes[..., None] - row * self.width
+        xp, (down, across) = namespace(nodes), np.array(_MOORE[: self.degree], "int32").T[..., None]
+        row = nodes // self.width
+        column = nodes - row * self.width
 
         def wrapped(place: Array, length: int) -> Array:  # quicker than a remainder
             return xp.where(place < 0, length - 1, xp.where(place == length, 0, place))
@@ -70,10 +77,14 @@ class Lattice(Graph):
         return wrapped(row + down, self.height) * self.width + wrapped(column + across, self.width)
 
     def around(self, values: Array, padding: Array) -> list[Array]:
-        height, width = self.height, self.width
-        wide = jnp.pad(values.reshape(-1, height, width), [(0, 0), (1, 1), (1, 1)], mode="wrap")
+        # The border is written into a stored array. Fused, it keeps loops from being vectorised.
+        wide = jnp.pad(values, [(0, 0), (1, 1), (1, 1)])
+        for axis, length in enumerate(self.shape, 1):
+            for source, border in ((length, 0), (1, length + 1)):
+                edge = jax.lax.slice_in_dim(wide, source, source + 1, axis=axis)
+                wide = jax.lax.dynamic_update_slice_in_dim(wide, edge, border, axis)
         return [
-            wide[:, 1 + down :, 1 + across :][:, :height, :width].reshape(values.shape)
+            wide[:, 1 + down :, 1 + across :][:, : self.height, : self.width]
             for down, across in _MOORE[: self.degree]
         ]
 
@@ -95,8 +106,8 @@ class Network(Graph):
         return Network(table, regular=bool(degrees.min() == degrees.max()))
 
     @property
-    def size(self) -> int:
-        return len(self.table)
+    def shape(self) -> tuple[int, ...]:
+        return (len(self.table),)
 
     @property
     def most(self) -> int:
@@ -107,7 +118,12 @@ class Network(Graph):
         return self.regular
 
     def neighbours(self, nodes: Array) -> Array:
-        return self.table[nodes] if namespace(nodes) is np else rows(self.table, nodes)
+        places = nodes * self.most + np.arange(self.most, dtype="int32")[:, None]
+        return (
+            self.table.ravel()[places]
+            if namespace(nodes) is np
+            else rows(self.table.ravel(), places)
+        )
 
     def around(self, values: Array, padding: Array) -> Array:
         padded = jnp.pad(values, [(0, 0), (0, 1)], constant_values=padding)
@@ -118,7 +134,7 @@ def edges_of(graph: Graph) -> Array:
     """Returns every edge (E, 2) once."""
     nodes = np.arange(graph.size, dtype="int32")
     heads = graph.neighbours(nodes)
-    tails = np.broadcast_to(nodes[:, None], heads.shape)
+    tails = np.broadcast_to(nodes, heads.shape)
     return np.stack([tails, heads], axis=-1)[(tails < heads) & (heads < graph.size)]
 
 

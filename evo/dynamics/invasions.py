@@ -35,7 +35,8 @@ class Invasions(Process):
         return Trials(people.astype("int32"), trials, 0 * trials)
 
     def step(self, state: Trials, turn: Turn) -> Trials:
-        people, size = self.inner.step(state.people, turn), self.inner.graph.size
+        size, shape = self.inner.graph.size, self.inner.graph.shape
+        people = self.inner.step(state.people.reshape(-1, *shape), turn).reshape(-1, size)
         mutants = people.sum(axis=1)
         is_over = ((mutants == 0) | (mutants == size)) & (state.left > 0)
         fresh = np.arange(size) == below(turn.words(1, 1, part=2)[0], size).T

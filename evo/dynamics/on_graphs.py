@@ -2,7 +2,8 @@
 
 import math
 from abc import abstractmethod
-from typing import NamedTuple
+from itertools import accumulate
+from typing import ClassVar, NamedTuple
 
 import jax
 import jax.numpy as jnp
@@ -12,10 +13,11 @@ from evo.core import chance
 from evo.dynamics.graphs import Graph, Lattice
 from evo.dynamics.meta_game import UNCHECKED, head_counts, rows
 from evo.dynamics.process import Process, Turn, below, happens, whole_heads
+from evo.jax_utils import bits
 from evo.strategies.arrays import Array
 from evo.strategies.pytree import Static, pytree
 
-_FEW_STRATEGIES = 4
+_FEW_STRATEGIES, _FEW_NEIGHBOURS = 4, 8
 
 
 @pytree
@@ -38,7 +40,7 @@ class Mutation:
 
 @pytree
 class OnGraph(Process):
-    """The state is every node's strategy (S, N)."""
+    """The state is every node's strategy, (S, N) or on a lattice (S, height, width)."""
 
     graph: Graph
     table: Array  # (K, K): the row's payoff
@@ -48,21 +50,27 @@ class OnGraph(Process):
     cooperation: Array | None = None  # (K, K): how often the row cooperates
 
     def start(self, origins: list[Array], rng: np.random.Generator) -> Array:
-        return rng.permuted(whole_heads(origins[0], self.graph.size, rng), axis=1)
+        people = rng.permuted(whole_heads(origins[0], self.graph.size, rng), axis=1)
+        return people.reshape(-1, *self.graph.shape)
 
     def observe(self, state: Array, turn: Turn) -> Array:
-        shares = head_counts(state, len(self.table)).astype(float) / self.graph.size
+        shares = (
+            head_counts(state.reshape(len(state), -1), len(self.table)).astype(float)
+            / self.graph.size
+        )
         if self.cooperation is None:
             return shares
-        acts, games = (self.totals(x, state) for x in (self.cooperation, 1 + 0 * self.cooperation))
+        acts, games = (
+            self.totals(x, state).reshape(len(state), -1)
+            for x in (self.cooperation, 1 + 0 * self.cooperation)
+        )
         return jnp.column_stack([shares, acts.sum(axis=1) / games.sum(axis=1)])
 
     def picture(self, state: Array) -> Array | None:
-        graph = self.graph
-        return state[0].reshape(graph.height, graph.width) if isinstance(graph, Lattice) else None
+        return state[0] if isinstance(self.graph, Lattice) else None
 
     def totals(self, table: Array, people: Array) -> Array:
-        """Returns (S, N): each node's sum of the `table` (K, K) over its games."""
+        """Returns each node's sum of the `table` (K, K) over its games, in the state's shape."""
         kinds, theirs = len(table), self.graph.around(people, len(table))
         padded = jnp.pad(table, [(0, 0), (0, 1)])
         if kinds > _FEW_STRATEGIES:
@@ -105,14 +113,19 @@ class BestNeighbour(OnGraph):
     def step(self, state: Array, turn: Turn) -> Array:
         shift = (len(self.table) - 1).bit_length()
         mask = (1 << shift) - 1
-        # One number ranks a node: its payoff, and then its strategy in reverse.
-        ranks = (self.totals(self.table, state) << shift) + (mask - state)
+
+        def ranked() -> Array:  # by payoff, and then by strategy in reverse
+            return (self.totals(self.table, state) << shift) + (mask - state)
+
+        ranks = bits.kept_apart(ranked, turn.step, jnp.zeros_like(state))
         theirs = self.graph.around(ranks, -(2**31))
         best = _greatest(theirs) if isinstance(theirs, list) else theirs.max(axis=0)
         people = jnp.where(best > (ranks | mask), mask - (best & mask), state)
         if self.mutation is None:
             return people
-        whether, how = turn.words(self.graph.size, 2, by_seed=True)
+        whether, how = (
+            x.reshape(state.shape) for x in turn.words(self.graph.size, 2, by_seed=True)
+        )
         return self.mutation.of(people, len(self.table), whether, how)
 
     def cost(self, seeds: int) -> float:
@@ -135,21 +148,34 @@ def in_whole_numbers(table: Array, games: int) -> Array:
 
 
 class Nodes(NamedTuple):
-    """Every seed's nodes in one array, with a last one in each for the padding of neighbours."""
+    """The nodes (N + 1, S) of all seeds, where the last stands for the padding of neighbours."""
 
-    people: Array  # (S × (N + 1),), where the padding has strategy K
-    payoffs: Array  # the same shape
-    firsts: Array  # (S,): the place of each seed's node 0
+    people: Array
+    """Their strategies. The padding has strategy K, which pays nothing and is paid nothing."""
+    payoffs: Array | None
 
-    def at(self, values: Array, nodes: Array) -> Array:
-        """Returns the `values` of these `nodes`, which are (S,) or (S, k)."""
-        return rows(values, (self.firsts + nodes.T).T)
+
+def _places(nodes: Array) -> Array:
+    """Returns the flat index in `Nodes` of each seed's `nodes` (..., S)."""
+    return nodes * nodes.shape[-1] + np.arange(nodes.shape[-1], dtype="int32")
+
+
+def _at(values: Array, nodes: Array) -> Array:
+    return rows(values, _places(nodes))
+
+
+def _picked(choices: Array, place: Array) -> Array:
+    """Returns (S,): each seed's entry at its `place` among the `choices` (k, S)."""
+    return _at(choices.ravel(), place)
 
 
 @pytree
 class OneByOne(OnGraph):
     """One node at a time takes another's strategy. The table has been multiplied by the intensity
     of selection, so a node's fitness is exp(its payoff)."""
+
+    keeps_payoffs: ClassVar[bool] = True
+    """Whether an event reads so many payoffs that it is quicker to keep them all up to date."""
 
     @abstractmethod
     def event(self, nodes: Nodes, words: list[Array]) -> tuple[Array, Array]:
@@ -163,56 +189,80 @@ class OneByOne(OnGraph):
         """
 
     def step(self, state: Array, turn: Turn) -> Array:
-        graph, kinds = self.graph, len(self.table)
-        table = jnp.pad(self.table, [(0, 1), (0, 1)])
-
-        def paid(ours: Array, theirs: Array) -> Array:
-            return rows(table.ravel(), ours * (kinds + 1) + theirs)
+        size, kinds = self.graph.size, len(self.table)
 
         def update(nodes: Nodes, words: list[Array]) -> tuple[Nodes, None]:
             node, model = self.event(nodes, words)
-            old, new = nodes.at(nodes.people, node), nodes.at(nodes.people, model)
+            new = _at(nodes.people, model)
             if self.mutation is not None:
-                new = self.mutation.of(new, kinds, *words[3:])
-            near = graph.neighbours(node)
-            theirs = nodes.at(nodes.people, near)
-            own = (paid(new[:, None], theirs) - paid(old[:, None], theirs)).sum(axis=1)
-            own += (paid(new, new) - paid(old, old)) * self.self_play
-            changes = jnp.column_stack(
-                [own, paid(theirs, new[:, None]) - paid(theirs, old[:, None])]
-            )
-            places = nodes.firsts[:, None] + jnp.column_stack([node, near])
-            people = nodes.people.at[places[:, 0]].set(new, **UNCHECKED)
+                # The third word's high bits may have chosen the model, so its low bits lead here.
+                new = self.mutation.of(new, kinds, words[3], words[2] << 16 | words[2] >> 16)
+            people = nodes.people.at[_places(node)].set(new, **UNCHECKED)
             return Nodes(
-                people, nodes.payoffs.at[places].add(changes, **UNCHECKED), nodes.firsts
+                people, self._repaid(nodes, node, new) if self.keeps_payoffs else None
             ), None
 
-        start = Nodes(
-            jnp.pad(state, [(0, 0), (0, 1)], constant_values=kinds).ravel(),
-            jnp.pad(
-                self.totals(self.table, state), [(0, 0), (0, 1)], constant_values=-np.inf
-            ).ravel(),
-            (graph.size + 1) * jnp.arange(len(state), dtype="int32"),
-        )
-        words = turn.words(graph.size, 3)
-        if self.mutation is not None:
-            words = words + turn.words(graph.size, 2, part=1)
-        end, _ = jax.lax.scan(update, start, words)
-        return end.people.reshape(len(state), -1)[:, :-1]
+        def padded(values: Array, padding: Array) -> Array:
+            return jnp.pad(
+                values.reshape(-1, size).T, [(0, 1), (0, 0)], constant_values=padding
+            ).ravel()
+
+        payoffs = padded(self.totals(self.table, state), -np.inf) if self.keeps_payoffs else None
+        words = turn.words(size, 3 if self.mutation is None else 4)
+        end, _ = jax.lax.scan(update, Nodes(padded(state, kinds), payoffs), words)
+        return end.people.reshape(size + 1, -1)[:-1].T.reshape(state.shape)
 
     def cost(self, seeds: int) -> float:
-        return self.graph.size * (600 + seeds * (8 + 4 * self.graph.most))
+        return self.graph.size * (4000 + seeds * (20 + 8 * self.graph.most))
 
     def any_neighbour(self, nodes: Array, word: Array) -> Array:
         near, graph = self.graph.neighbours(nodes), self.graph
-        degrees = graph.most if graph.is_regular else (near < graph.size).sum(axis=1)
-        return jnp.take_along_axis(near, below(word, degrees)[:, None], 1, mode="clip")[:, 0]
+        degrees = graph.most if graph.is_regular else (near < graph.size).sum(axis=0)
+        return _picked(near, below(word, degrees))
+
+    def paid(self, ours: Array, theirs: Array) -> Array:
+        """Returns the payoff of one game, between strategies that may be the padding's."""
+        table = jnp.pad(self.table, [(0, 1), (0, 1)])
+        return rows(table.ravel(), ours * len(table) + theirs)
+
+    def total(self, own: Array, theirs: Array) -> Array:
+        """Returns the payoff (S,) of a node with strategy `own`, among neighbours' (k, S)."""
+        games = self.paid(own, theirs)
+        total = sum(games) if len(games) <= _FEW_NEIGHBOURS else games.sum(axis=0)
+        return total + self.paid(own, own) if self.self_play else total
+
+    def _repaid(self, nodes: Nodes, node: Array, new: Array) -> Array:
+        """Returns all the payoffs, once each seed's `node` has taken a `new` strategy."""
+        assert nodes.payoffs is not None
+        near, old = self.graph.neighbours(node), _at(nodes.people, node)
+        theirs = _at(nodes.people, near)
+        own = self.total(new, theirs) - self.total(old, theirs)
+        changes = jnp.vstack([own, self.paid(theirs, new) - self.paid(theirs, old)])
+        return nodes.payoffs.at[_places(jnp.vstack([node, near]))].add(changes, **UNCHECKED)
 
 
 def _by_fitness(payoffs: Array, word: Array) -> Array:
-    """Returns a place (S,) among the `payoffs` (S, n), drawn in proportion to exp(payoff)."""
-    running = jnp.cumsum(jnp.exp(payoffs - payoffs.max(axis=1, keepdims=True)), axis=1)
-    return (running < chance.unit(word)[:, None] * running[:, -1:]).sum(axis=1, dtype="int32")
+    """Returns a place (S,) among the `payoffs` (n, S), drawn in proportion to exp(payoff)."""
+    if len(payoffs) > _FEW_NEIGHBOURS:  # choose a block and then a place, as a long sum is slow
+        side = math.isqrt(len(payoffs) - 1) + 1
+        filled = jnp.pad(payoffs, [(0, side**2 - len(payoffs)), (0, 0)], constant_values=-np.inf)
+        weights = jnp.exp((filled - payoffs.max(axis=0)).astype("float32")).reshape(side, side, -1)
+        block, rest = _by_weight(weights.sum(axis=1), chance.unit(word))
+        inside = _at(weights.ravel(), block * side + np.arange(side, dtype="int32")[:, None])
+        return block * side + _by_weight(inside, rest)[0]
+    weights = jnp.exp((payoffs - _greatest(list(payoffs))).astype("float32"))
+    return _by_weight(weights, chance.unit(word))[0]
+
+
+def _by_weight(weights: Array, share: Array) -> tuple[Array, Array]:
+    """Returns the place (S,) at a `share` of the way through the `weights` (n, S), and the share
+    of the way through that place's own weight."""
+    is_short = len(weights) <= 2 * _FEW_NEIGHBOURS
+    running = jnp.stack(list(accumulate(weights))) if is_short else jnp.cumsum(weights, axis=0)
+    point = share * running[-1]
+    is_passed = (running < point) | (running == 0)
+    place = is_passed.sum(axis=0, dtype="int32")
+    return place, (1 - (_picked(running, place) - point) / _picked(weights, place)).clip(0, 1)
 
 
 def _softmax(payoffs: Array) -> Array:
@@ -224,11 +274,20 @@ def _softmax(payoffs: Array) -> Array:
 class Imitation(OneByOne):
     """The Moran process: a random node copies a random neighbour, by the Fermi rule."""
 
+    keeps_payoffs = False
+
     def event(self, nodes: Nodes, words: list[Array]) -> tuple[Array, Array]:
         node = below(words[0], self.graph.size)
         model = self.any_neighbour(node, words[1])
-        lead = nodes.at(nodes.payoffs, model) - nodes.at(nodes.payoffs, node)
+
+        def payoff(own: Array) -> Array:
+            return self.total(_at(nodes.people, own), _at(nodes.people, self.graph.neighbours(own)))
+
+        lead = (payoff(model) - payoff(node)).astype("float32")
         return node, jnp.where(chance.unit(words[2]) < jax.nn.sigmoid(lead), model, node)
+
+    def cost(self, seeds: int) -> float:
+        return self.graph.size * (1000 + seeds * (10 + 3 * self.graph.most))
 
     def chances(self, payoffs: Array, links: Array) -> Array:
         leads = payoffs[..., None, :] - payoffs[..., :, None]
@@ -244,8 +303,7 @@ class DeathBirth(OneByOne):
     def event(self, nodes: Nodes, words: list[Array]) -> tuple[Array, Array]:
         node = below(words[0], self.graph.size)
         near = self.graph.neighbours(node)
-        place = _by_fitness(nodes.at(nodes.payoffs, near), words[1])
-        return node, jnp.take_along_axis(near, place[:, None], 1, mode="clip")[:, 0]
+        return node, _picked(near, _by_fitness(_at(nodes.payoffs, near), words[1]))
 
     def chances(self, payoffs: Array, links: Array) -> Array:
         return _softmax(np.where(links, payoffs[..., None, :], -np.inf)) / len(links)
@@ -256,7 +314,7 @@ class BirthDeath(OneByOne):
     """A parent is drawn from all in proportion to fitness, and replaces a random neighbour."""
 
     def event(self, nodes: Nodes, words: list[Array]) -> tuple[Array, Array]:
-        parent = _by_fitness(nodes.payoffs.reshape(len(nodes.firsts), -1), words[0])
+        parent = _by_fitness(jnp.reshape(nodes.payoffs, (self.graph.size + 1, -1)), words[0])
         return self.any_neighbour(parent, words[1]), parent
 
     def chances(self, payoffs: Array, links: Array) -> Array:

@@ -175,7 +175,7 @@ class TraitOnGraph(Process):
     space: Static[Traits]
 
     def start(self, origins: list[Array], rng: np.random.Generator) -> Array:
-        return levels_of(origins[0], len(self.inner.table))
+        return levels_of(origins[0], len(self.inner.table)).reshape(-1, *self.inner.graph.shape)
 
     def step(self, state: Array, turn: Turn) -> Array:
         return self.inner.step(state, turn)
@@ -187,7 +187,7 @@ class TraitOnGraph(Process):
         return self.inner.cost(seeds)
 
     def traits(self, state: Array) -> list[Array]:
-        return [state[..., None].astype("float32") / (len(self.inner.table) - 1)]
+        return [state.reshape(len(state), -1, 1).astype("float32") / (len(self.inner.table) - 1)]
 
     def picture(self, state: Array) -> Array | None:
         cells = self.inner.picture(state)

@@ -84,7 +84,7 @@ def random_words(
         groups = (threefry(key, [low, high, replica, np.uint32(g)]) for g in range(-(-words // 4)))
         return [word for group in groups for word in group][:words]
 
-    return _stored(hashed, first, [jnp.zeros(count, "uint32")] * words) if stored else hashed()
+    return kept_apart(hashed, first, [jnp.zeros(count, "uint32")] * words) if stored else hashed()
 
 
 def words_by_stream(
@@ -97,7 +97,7 @@ def words_by_stream(
         return list(threefry(key, [places, streams, low, high])[:words])
 
     zeros = [jnp.zeros(np.broadcast_shapes(places.shape, streams.shape), "uint32")] * words
-    return _stored(hashed, turn.astype("int64"), zeros)
+    return kept_apart(hashed, turn.astype("int64"), zeros)
 
 
 def sobol_words(key: Array, first: Array, count: int, words: int) -> list[Array]:
@@ -131,13 +131,16 @@ def _shifts(key: Array, number: Array, words: int) -> Array:
         counter = jnp.broadcast_arrays(*_numbers(number, 1), np.uint32(0), groups)
         return jnp.stack(threefry(key, counter), axis=1).reshape(-1, 1)[:words]
 
-    return _stored(hashed, number, jnp.zeros((words, 1), "uint32"))
+    return kept_apart(hashed, number, jnp.zeros((words, 1), "uint32"))
 
 
-def _stored(hashed: Callable[[], T], number: Array, zeros: T) -> T:
-    """Returns `hashed()`, on CPUs through a branch that is always taken: only that stops fusion."""
+def kept_apart(work: Callable[[], T], number: Array, zeros: T) -> T:
+    """Returns `work()`, on CPUs through a branch that is always taken: only that stops fusion.
+
+    The `number` is at least 0, which the compiler must not know. `zeros` has the result's shape.
+    """
     return jax.lax.platform_dependent(  # type: ignore[no-any-return]
-        cpu=lambda: jax.lax.cond(number >= 0, hashed, lambda: zeros), default=hashed
+        cpu=lambda: jax.lax.cond(number >= 0, work, lambda: zeros), default=work
     )
 
 
