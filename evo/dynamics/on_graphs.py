@@ -152,7 +152,8 @@ class Nodes(NamedTuple):
 
     people: Array
     """Their strategies. The padding has strategy K, which pays nothing and is paid nothing."""
-    payoffs: Array | None
+    payoffs: Array
+    """Their payoffs, or None if they are not kept."""
 
 
 def _places(nodes: Array) -> Array:
@@ -233,7 +234,6 @@ class OneByOne(OnGraph):
 
     def _repaid(self, nodes: Nodes, node: Array, new: Array) -> Array:
         """Returns all the payoffs, once each seed's `node` has taken a `new` strategy."""
-        assert nodes.payoffs is not None
         near, old = self.graph.neighbours(node), _at(nodes.people, node)
         theirs = _at(nodes.people, near)
         own = self.total(new, theirs) - self.total(old, theirs)
@@ -314,7 +314,7 @@ class BirthDeath(OneByOne):
     """A parent is drawn from all in proportion to fitness, and replaces a random neighbour."""
 
     def event(self, nodes: Nodes, words: list[Array]) -> tuple[Array, Array]:
-        parent = _by_fitness(jnp.reshape(nodes.payoffs, (self.graph.size + 1, -1)), words[0])
+        parent = _by_fitness(nodes.payoffs.reshape(self.graph.size + 1, -1), words[0])
         return self.any_neighbour(parent, words[1]), parent
 
     def chances(self, payoffs: Array, links: Array) -> Array:
