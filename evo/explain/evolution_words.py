@@ -28,6 +28,8 @@ def setting(evolution: Evolution) -> str:
         text += f" among {evolution.individuals:,} individuals{each}"
     if evolution.graph:
         text += " on your graph" if evolution.graph == "your own" else f" on {evolution.graph}"
+    if evolution.self_play:
+        text += ", with self-play"
     figures = {"intensity": evolution.intensity, "mutation": evolution.mutation or None}
     given = [f"{name} {value:g}" for name, value in figures.items() if value is not None]
     return f"{text}, at {' and '.join(given)}" if given else text

@@ -19,6 +19,8 @@ _MOST_BARS, _MOST_LINES, _MOST_NODES = 16, 6, 8
 
 def colours(population: Abundances) -> list[str]:
     """Returns each strategy's colour, which is the same in every chart. The rarest are grey."""
+    if len(population.trait_names or ()) == 1:  # its classes are the bins of one histogram
+        return [style.colour(0)] * len(population.strategies)
     shown = leading(population, _MOST_LINES)
     each = range(len(population.strategies))
     return [style.colour(shown.index(n)) if n in shown else "#aaaaaa" for n in each]

@@ -26,7 +26,7 @@ def over_time(
         times, middles, shares.T, cmap="Blues", norm=PowerNorm(0.5), rasterized=True
     )
     axes.grid(visible=False)
-    figure.colorbar(drawn, label="share of individuals").outline.set_visible(False)
+    figure.colorbar(drawn, label="share").outline.set_visible(False)
     return Chart(
         name=name,
         title=f"{trait[0].upper()}{trait[1:]}, over time",
