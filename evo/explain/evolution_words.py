@@ -46,7 +46,7 @@ def method(evolution: Evolution) -> str:
     return f"Abundance is the mean share over the last three quarters of {steps:,} {unit}{over}."
 
 
-def findings(evolution: Evolution) -> Iterator[str]:
+def sentences(evolution: Evolution) -> Iterator[str]:
     """Yields a few sentences on each population."""
     for population in evolution.populations:
         whose = f"{population.name}: " if len(evolution.populations) > 1 else ""

@@ -1,6 +1,8 @@
 """Read a graph from a list of its edges, with the names of two nodes in each row."""
 
 import re
+import unicodedata
+from collections.abc import Callable
 from pathlib import Path
 
 import numpy as np
@@ -10,7 +12,7 @@ from evo.formats.text import MEBIBYTE, naming
 from evo.strategies.arrays import Array
 from evo.strategies.errors import InputError, quoted
 
-_MOST_BYTES, _MOST_EDGES = 32 * MEBIBYTE, 10**6
+_MOST_BYTES, _MOST_EDGES, _MOST_TITLES = 32 * MEBIBYTE, 10**6, 10
 _HEADINGS = {
     ("source", "target"),
     ("from", "to"),
@@ -23,27 +25,32 @@ _COMMENT = re.compile(r"(?:^|\s)[#%]")
 _NO_WEIGHT: tuple[list[str], ...] = ([], ["{}"], ["1"], ["1.0"])
 
 
-def read_edges(path: Path) -> Array:
+def read_edges(path: Path, note: Callable[[str], None] = lambda text: None) -> Array:
     """Returns the distinct edges (E, 2), with nodes numbered in the order of their first rows."""
     with naming(path):
         rows, _, _ = read_rows(path, _MOST_BYTES, _pairs, _MOST_EDGES)
-        rows = [row for row in map(_uncommented, rows) if row.cells]
+        rows = _below_heading([row for row in map(_uncommented, rows) if row.cells])
         numbers: dict[str, int] = {}
-        edges = []
-        for row in rows[bool(rows) and _is_heading(rows[0]) :]:
-            if len(row.cells) > 1:
-                edges.append([numbers.setdefault(name, len(numbers)) for name in _ends(row)])
+        edges = [
+            [numbers.setdefault(name, len(numbers)) for name in _ends(row)]
+            for row in rows
+            if len(row.cells) > 1
+        ]
         for row in (row for row in rows if len(row.cells) == 1):
-            if row.cells[0] not in numbers:
-                raise InputError(
-                    f"line {row.line} has only {quoted(row.cells[0])}, a node with no neighbour: "
-                    "write two nodes on each line, or delete this one"
-                )
+            alone = "" if row.cells[0] in numbers else ", a node with no neighbour"
             raise InputError(
-                f"line {row.line} has only {quoted(row.cells[0])}: write two nodes on each line"
+                f"line {row.line} has only {quoted(row.cells[0])}{alone}: "
+                "write two nodes on each line, or delete this one"
             )
         if not edges:
             raise InputError("it has no edge: write two nodes on each line, as in 0 1")
+    spellings: dict[str, str] = {}
+    for name in numbers:
+        if (first := spellings.setdefault(name.casefold().rstrip("."), name)) != name:
+            note(
+                f"{quoted(first)} and {quoted(name)} are two nodes: if they are one, spell them alike"
+            )
+            break
     return distinct(np.array(edges))
 
 
@@ -58,12 +65,19 @@ def _pairs(rows: list[Row]) -> float:
 
 def _uncommented(row: Row) -> Row:
     """Returns the row's filled cells before any comment. A lone cell is split at its spaces."""
-    text = _COMMENT.split("\n".join(row.filled), maxsplit=1)[0].strip()
+    text = unicodedata.normalize("NFKC", "\n".join(row.filled))
+    text = _COMMENT.split(text, maxsplit=1)[0].strip()
     return Row(row.line, text.split("\n" if "\n" in text else None))
 
 
-def _is_heading(row: Row) -> bool:
-    return tuple("".join(filter(str.isalnum, x)).lower() for x in row.cells[:2]) in _HEADINGS
+def _below_heading(rows: list[Row]) -> list[Row]:
+    """Returns the rows after any heading: one of the usual ones, or words above numbered nodes."""
+    for place, row in enumerate(rows[:_MOST_TITLES]):
+        names = ["".join(filter(str.isalnum, cell)).lower() for cell in row.cells[:2]]
+        if tuple(names) in _HEADINGS or tuple(reversed(names)) in _HEADINGS:
+            return rows[place + 1 :]
+    is_numbered = len(rows) > 1 and all(row.cells[0].isdigit() for row in rows[1:])
+    return rows[1:] if is_numbered and not any(x.isdigit() for x in rows[0].cells) else rows
 
 
 def _ends(row: Row) -> list[str]:

@@ -11,6 +11,7 @@ import numpy as np
 from evo.dynamics import graphs
 from evo.dynamics.graphs import Graph, Lattice, Network
 from evo.formats.edge_list import distinct, read_edges
+from evo.inputs.loading import noting
 from evo.inputs.settings import MOST_INDIVIDUALS
 from evo.jax_utils import bits
 from evo.strategies.arrays import Array
@@ -38,7 +39,7 @@ def read_graph(spec: GraphSpec, seed: int, individuals: int | None = None) -> Gr
     elif not isinstance(spec, str | PathLike):
         graph = _network(_edges_of(spec))
     elif os.path.exists(spec) or Path(spec).suffix:  # noqa: PTH110 (`exists` may raise)
-        graph = _network(read_edges(Path(spec)))
+        graph = _network(read_edges(Path(spec), noting(Path(spec))))
     else:
         raise InputError(f"graph is {quoted(str(spec))}: use {_FORMS}")
     if individuals not in (None, graph.size):

@@ -88,7 +88,7 @@ def render(
         manifest.game,
         images,
         setting=evolution_words.setting(evolution),
-        findings=list(evolution_words.findings(evolution)),
+        sentences=list(evolution_words.findings(evolution)),
         notes=[evolution_words.method(evolution), *evolution.notes],
         charts=drawn,
         film=moving,

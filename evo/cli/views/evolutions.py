@@ -23,7 +23,7 @@ def evolution(result: results.Evolution) -> None:
             say(table.note)
     say()
     for sentence in (
-        *evolution_words.findings(result),
+        *evolution_words.sentences(result),
         evolution_words.method(result),
         *result.notes,
     ):

@@ -40,12 +40,12 @@ class Steps:
 
     @property
     def states(self) -> slice:
-        """These states, among the whole game's."""
+        """The numbers that the states have in the whole game."""
         return slice(self.first, self.first + self.count)
 
     @property
     def entries(self) -> slice:
-        """These entries, among the whole game's."""
+        """The numbers that the entries have in the whole game."""
         return slice(self.first_entry, self.first_entry + len(self.sets.actions))
 
     def part(self, first: int, stop: int) -> "Steps":
