@@ -528,7 +528,7 @@ class Abundances:
         fixation: With rare mutations, the chance [resident][mutant] that one mutant takes over.
         cooperation: In a repeated game, the long-run share of moves that are the first action.
         traits: For each of the `trait_names`, its last quantiles at 0, 1, …, 100 per cent, over all
-            seeds. `trait_means` are its last means.
+            seeds. `trait_means` are its last means, and `trait_averages` its means in the long run.
     """
 
     name: str
@@ -543,6 +543,8 @@ class Abundances:
     traits: tuple[tuple[float, ...], ...] | None = _optional()
     trait_means: tuple[float, ...] | None = _optional()
     trait_means_stderr: tuple[float, ...] | None = _optional()
+    trait_averages: tuple[float, ...] | None = _optional()
+    trait_averages_stderr: tuple[float, ...] | None = _optional()
 
 
 @dataclass(frozen=True, kw_only=True, repr=False)
@@ -600,8 +602,8 @@ def headline_figures(evolution: Evolution) -> dict[str, tuple[float, float | Non
     found = {}
     for own in evolution.populations:
         names, values, errors = own.strategies, own.abundance, own.abundance_stderr
-        if own.trait_names and own.trait_means:
-            names, values, errors = own.trait_names, own.trait_means, own.trait_means_stderr
+        if own.trait_names and own.trait_averages:
+            names, values, errors = own.trait_names, own.trait_averages, own.trait_averages_stderr
         if own.cooperation is not None:
             found[_label(evolution, own, "rate of cooperation")] = (
                 own.cooperation,

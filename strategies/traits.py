@@ -28,6 +28,8 @@ class Traits(ABC):
     """One seat's strategies, by their traits (d,)."""
 
     layout: Layout
+    decisions: tuple[str, ...]
+    """The label of each of the seat's decisions."""
 
     @property
     @abstractmethod
@@ -105,16 +107,14 @@ class Cube(Traits):
         halves = ((traits[..., n] > 0.5).astype("int32") for n in range(self.halved))
         return sum(half << place for place, half in enumerate(reversed(list(halves))))
 
-    def _numbered(self, name: str, count: int) -> tuple[str, ...]:
-        return (name,) if count == 1 else tuple(f"{name} {n + 1}" for n in range(count))
-
 
 class Cuts(Cube):
     """A threshold for each decision."""
 
     @property
     def names(self) -> tuple[str, ...]:
-        return self._numbered("threshold", len(self.layout.domains))
+        is_lone = len(self.decisions) == 1
+        return ("threshold",) if is_lone else tuple(f"threshold at {x}" for x in self.decisions)
 
     def strategy(self, traits: Array) -> Curve:
         return Threshold(self.layout).apply(traits[:, None])
@@ -131,7 +131,8 @@ class Amounts(Cube):
 
     @property
     def names(self) -> tuple[str, ...]:
-        return self._numbered("amount", len(self.layout.domains))
+        is_lone = len(self.decisions) == 1
+        return ("amount",) if is_lone else tuple(f"amount at {x}" for x in self.decisions)
 
     def strategy(self, traits: Array) -> Curve:
         edges = np.hstack([self.layout.start, self.layout.end]).astype(float)
@@ -159,7 +160,8 @@ class Chances(Cube):
     def names(self) -> tuple[str, ...]:
         (domain, *_), cells = self.layout.domains, self.layout.cells()[:, 1:].size
         if not self.layout.is_repeated or domain.memory != 1:
-            return self._numbered(f"P({domain.actions[0]})", cells)
+            name = f"P({domain.actions[0]})"
+            return (name,) if cells == 1 else tuple(f"{name} {n + 1}" for n in range(cells))
         rounds = (
             f"after {ours}, {theirs}" for ours, theirs in product(domain.actions, domain.replies)
         )
@@ -195,6 +197,8 @@ class Parameters(Traits):
 
     @property
     def names(self) -> tuple[str, ...]:
+        if isinstance(self.family, Table) and self.layout.is_one_choice:
+            return tuple(f"P({action})" for action in self.layout.domains[0].actions)
         return tuple(f"parameter {n + 1}" for n in range(len(self._flat(self._example))))
 
     def strategy(self, traits: Array) -> Curve:
@@ -228,10 +232,12 @@ class Parameters(Traits):
         return combine(unravel(traits.astype(flat.dtype)), others)
 
 
-def traits_of(family: Family) -> Traits:
-    """Returns the family's members by their traits."""
+def traits_of(family: Family, decisions: tuple[str, ...]) -> Traits:
+    """Returns the family's members by their traits, given the labels of its `decisions`."""
+    layout = family.layout
     if type(family) is Threshold:
-        return Cuts(family.layout)
-    if type(family) is Table and family.layout.legal.shape[-1] == 2 and family.layout.legal.all():
-        return Chances(family.layout)
-    return Parameters(family.layout, family)
+        return Cuts(layout, decisions)
+    is_free = type(family) is Table or (isinstance(family, Table) and layout.blind)
+    if is_free and layout.legal.shape[-1] == 2 and layout.legal.all():
+        return Chances(layout, decisions)
+    return Parameters(layout, decisions, family)

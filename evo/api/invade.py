@@ -76,8 +76,9 @@ def invade(
             fixed = simulate_fixation(contest, individuals, intensity, trials, rng)
         else:
             individuals, rule = structure.size, on_graph(process, structure, contest, intensity)
-            trials = invasions.affordable_trials(rule, trials) if trials == _TRIALS else trials
-            fixed = invasions.simulate(rule, trials, trial_key, if_slow("invading"))
+            fixed, trials = invasions.simulate(
+                rule, trials, trial_key, if_slow("invading"), hurries=trials == _TRIALS
+            )
 
     def exact(contest: Array) -> float | None:
         if structure is None:

@@ -15,7 +15,8 @@ from evo.dynamics.process import Process
 from evo.dynamics.well_mixed import Moran, WrightFisher, observed
 from evo.strategies.arrays import Array
 
-_MOST_FLAT, _MOST_STATES, _MOST_DENSE, _MOST_TERMS = 2**14, 2**12, 2**11, 2**25
+_MOST_BY_DIMENSION = {1: 2**17, 2: 2**14}
+_MOST_STATES, _MOST_DENSE, _MOST_TERMS = 2**12, 2**11, 2**25
 _LONGEST = 1e150
 
 
@@ -34,7 +35,7 @@ def is_small(process: Process) -> bool:
         return False
     sizes = process.game.sizes
     states = math.prod(compositions.count(process.individuals, size) for size in sizes)
-    most = _MOST_FLAT if sum(sizes) - len(sizes) <= 2 else _MOST_STATES
+    most = _MOST_BY_DIMENSION.get(sum(sizes) - len(sizes), _MOST_STATES)
     is_few = states <= (most if isinstance(process, Moran) else _MOST_DENSE)
     return is_few and states * sum(x.size for x in process.game.tables) <= _MOST_TERMS
 
@@ -64,6 +65,11 @@ def long_run(chain: Chain, typical: Array) -> Array | None:
     It counts the visits to each state between two returns to the one nearest to the `typical`
     observation (M,). It is None if some state takes longer to get there than floats can count.
     """
+    up, down = chain.moves.diagonal(1), chain.moves.diagonal(-1)
+    tails, heads = chain.moves.nonzero()
+    if (np.abs(tails - heads) <= 1).all():  # a birth–death chain, which logarithms always solve
+        logs = np.append(0, np.cumsum(np.log(up) - np.log(down)))
+        return np.average(chain.observed, 0, np.exp(logs - logs.max()))
     home = np.abs(chain.observed - typical).sum(axis=1).argmin()
     away = np.arange(len(chain.observed)) != home
     from_away = chain.moves[away]
@@ -113,7 +119,7 @@ def _on_graph(process: OneByOne) -> Chain:
     strides, links = kinds ** np.arange(nodes), np.zeros((nodes, nodes), bool)
     links[edges[:, 0], edges[:, 1]] = links[edges[:, 1], edges[:, 0]] = True
     people = np.arange(kinds**nodes)[:, None] // strides % kinds
-    games = links | np.eye(nodes, dtype=bool) * process.self_play
+    games = links * process.has_opponents | np.eye(nodes, dtype=bool) * process.self_play
 
     def sums(table: Array) -> Array:
         return (table[people[:, :, None], people[:, None, :]] * games).sum(axis=-1)

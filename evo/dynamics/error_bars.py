@@ -42,16 +42,20 @@ def estimate(means: Array, weights: Array, starts: Array) -> Estimate:
         within = np.maximum(noise(means.mean(axis=1)), noise(by_seed) / 3)
     else:
         within = noise(by_seed)
-    bias = np.zeros_like(mean)
+    drift = apart = np.zeros_like(mean)
     if half:
         late_less_early = means[-half:].mean(axis=0) - means[:half].mean(axis=0)
-        bias = beyond(late_less_early.mean(axis=0), 2 * within) / 2
-    if 1 < len(kinds) <= len(by_seed) / 2:
+        drift = beyond(late_less_early.mean(axis=0), 2 * within) / 2
+    is_unmixed = drift > _UNMIXED * within
+    if len(kinds) > 1:
         groups = np.array([by_seed[starts == kind].mean(axis=0) for kind in kinds])
-        apart = by_seed - groups[np.searchsorted(kinds, starts)]
-        each = np.sqrt(
-            (apart**2).sum(axis=0) / (len(starts) - len(kinds)) * len(kinds) / len(starts)
-        )
-        bias = np.maximum(bias, beyond(np.abs(groups - mean).max(axis=0), 1.5 * each))
-    is_biased = (bias > _UNMIXED * within) & (bias > 1e-3)
-    return Estimate(mean, np.hypot(within, bias), has_mixed=not is_biased.any())
+        spare = len(starts) - len(kinds)
+        if spare >= 3:
+            squares = (by_seed - groups[np.searchsorted(kinds, starts)]) ** 2
+            each = np.sqrt(squares.sum(axis=0) / spare * len(kinds) / len(starts))
+        else:  # few seeds start alike, so the chance gap is judged from each one's own history
+            each = noise(means).max(axis=0)
+        apart = beyond(np.abs(groups - mean).max(axis=0), 1.5 * each)
+        is_unmixed |= apart > 2 * _UNMIXED * each
+    bias = np.maximum(drift, apart)
+    return Estimate(mean, np.hypot(within, bias), not (is_unmixed & (bias > 1e-3)).any())

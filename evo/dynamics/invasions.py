@@ -12,8 +12,8 @@ from evo.jax_utils.compiling import mesh_for, width
 from evo.strategies.arrays import Array
 from evo.strategies.pytree import pytree
 
-_MOST_SEEDS, _MOST_NODES, _TRIALS_A_SEED = 2**9, 2**17, 64
-_NANOSECONDS_A_CALL, _PATIENCE = 2e8, 2e10
+_MOST_SEEDS, _MOST_LINKS, _TRIALS_A_SEED = 2**9, 2**19, 64
+_NANOSECONDS_A_CALL, _NANOSECONDS, _PATIENCE = 2e8, 1.5e10, 2e10
 
 
 class Trials(NamedTuple):
@@ -24,7 +24,7 @@ class Trials(NamedTuple):
 
 @pytree
 class Invasions(Process):
-    """Each seed has a set number of trials, since a set time would favour short ones."""
+    """Every trial that begins is finished, since cutting them off would favour short ones."""
 
     inner: OnGraph
 
@@ -50,35 +50,38 @@ class Invasions(Process):
         return self.inner.cost(seeds)
 
 
-def affordable_trials(process: OnGraph, most: int) -> int:
-    """Returns `most` trials, or as many as take about ten seconds under weak selection."""
-    seeds = _seeds(process, most)
-    generations = 4 * np.log(process.graph.size)
-    found = 1e10 * width() * seeds / (generations * process.cost(seeds))
-    return most if found >= most else max(100, int(float(f"{found:.1g}")))
-
-
 def simulate(
-    process: OnGraph, trials: int, key: Array, report: Callable[[float, str], None]
-) -> int | None:
-    """Returns how many of `trials` mutants take over, or None if they coexist for too long."""
+    process: OnGraph,
+    trials: int,
+    key: Array,
+    report: Callable[[float, str], None],
+    *,
+    hurries: bool,
+) -> tuple[int | None, int]:
+    """Returns how many mutants took over, or None if they coexist too long, and how many tried.
+
+    If it `hurries`, no trial begins after about ten seconds' worth of steps. Those under way are
+    still finished, so by Wald's identity the expected counts keep their true ratio.
+    """
     seeds, invasions = _seeds(process, trials), Invasions(process)
     quotas = (trials + np.arange(seeds)) // seeds
     zeros, state = np.zeros((seeds, 1)), invasions.start([quotas], np.random.default_rng(key))
     batch = Batch(state, np.arange(seeds, dtype="uint32"), zeros, zeros)
-    stride = max(1, int(_NANOSECONDS_A_CALL * width() / process.cost(seeds)))
-    step, left, waited = 0, trials, 0.0
+    cost = process.cost(seeds) / width()
+    stride, step, left, waited = max(1, int(_NANOSECONDS_A_CALL / cost)), 0, trials, 0
     # A lone mutant that spreads at all needs about a generation for each node.
-    while left and waited < max(_PATIENCE, 4 * process.graph.size * process.cost(seeds)):
+    while left and waited < max(_PATIENCE / cost, 4 * process.graph.size):
         batch = advance(invasions, batch, key, step, step + stride, mesh_for(seeds))
-        step, now = step + stride, int(np.asarray(batch.last).sum())
-        is_stuck = left - now <= left // 1000
-        waited = (waited + stride * process.cost(seeds) / width()) * is_stuck
-        left = now
+        step, each = step + stride, np.asarray(batch.state.left)
+        waited = waited + stride if left - each.sum() <= left // 1000 else 0
+        if hurries and step * cost > _NANOSECONDS:
+            trials, each = trials - int((each - 1).clip(0).sum()), np.minimum(each, 1)
+            batch = batch._replace(state=batch.state._replace(left=each))
+        left = int(each.sum())
         report(1 - left / trials, f"{trials - left:,} invasions")
-    return None if left else int(np.asarray(batch.state.fixed).sum())
+    return None if left else int(np.asarray(batch.state.fixed).sum()), trials
 
 
 def _seeds(process: OnGraph, trials: int) -> int:
-    most = min(_MOST_SEEDS, _MOST_NODES // process.graph.size) * width()
+    most = min(_MOST_SEEDS, _MOST_LINKS // (process.graph.size * process.graph.most)) * width()
     return max(2, min(most, trials // _TRIALS_A_SEED))

@@ -46,6 +46,8 @@ class OnGraph(Process):
     table: Array  # (K, K): the row's payoff
     self_play: Static[bool]
     """Whether each node also plays one game against itself."""
+    has_opponents: Static[bool]
+    """False in a game for one, whose payoffs are on the diagonal and count as self-play."""
     mutation: Mutation | None
     cooperation: Array | None = None  # (K, K): how often the row cooperates
 
@@ -71,6 +73,8 @@ class OnGraph(Process):
 
     def totals(self, table: Array, people: Array) -> Array:
         """Returns each node's sum of the `table` (K, K) over its games, in the state's shape."""
+        if not self.has_opponents:
+            return _selected(people, table.diagonal())
         kinds, theirs = len(table), self.graph.around(people, len(table))
         padded = jnp.pad(table, [(0, 0), (0, 1)])
         if kinds > _FEW_STRATEGIES:
@@ -228,6 +232,8 @@ class OneByOne(OnGraph):
 
     def total(self, own: Array, theirs: Array) -> Array:
         """Returns the payoff (S,) of a node with strategy `own`, among neighbours' (k, S)."""
+        if not self.has_opponents:
+            return self.paid(own, own)
         games = self.paid(own, theirs)
         total = sum(games) if len(games) <= _FEW_NEIGHBOURS else games.sum(axis=0)
         return total + self.paid(own, own) if self.self_play else total
@@ -237,6 +243,8 @@ class OneByOne(OnGraph):
         near, old = self.graph.neighbours(node), _at(nodes.people, node)
         theirs = _at(nodes.people, near)
         own = self.total(new, theirs) - self.total(old, theirs)
+        if not self.has_opponents:
+            return nodes.payoffs.at[_places(node)].add(own, **UNCHECKED)
         changes = jnp.vstack([own, self.paid(theirs, new) - self.paid(theirs, old)])
         return nodes.payoffs.at[_places(jnp.vstack([node, near]))].add(changes, **UNCHECKED)
 
@@ -342,11 +350,17 @@ def on_graph(
     mutation: Mutation | None = None,
     cooperation: Array | None = None,
 ) -> OnGraph:
-    """Returns the process with one of the `RULES`, for the row's payoffs `table` (K, K)."""
-    if graph.is_regular:  # then an offset changes nothing, but for the digits that it takes
+    """Returns the process with one of the `RULES`, for the row's payoffs `table` (K, K).
+
+    For a game of one seat the `table` is (K,) or (K, 1), and a node's payoff is its own alone.
+    """
+    has_opponents = table.shape == (len(table), len(table))
+    if graph.is_regular or not has_opponents:  # then an offset changes nothing but the digits
         table = table - table.min()
+    if not has_opponents:
+        table, self_play = np.diag(table.ravel()), True
     if RULES[rule] is BestNeighbour:
         table = in_whole_numbers(table, graph.most + 1)
     else:
         table = intensity * table
-    return RULES[rule](graph, table, self_play, mutation, cooperation)
+    return RULES[rule](graph, table, self_play, has_opponents, mutation, cooperation)

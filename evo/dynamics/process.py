@@ -49,7 +49,7 @@ class Process(ABC):
 
     @abstractmethod
     def observe(self, state: State, turn: Turn) -> Array:
-        """Returns (S, M): every population's shares, and then any rates of cooperation."""
+        """Returns (S, M): all the shares, then any rates of cooperation, then any mean traits."""
 
     @abstractmethod
     def cost(self, seeds: int) -> float:

@@ -42,7 +42,8 @@ class WithTraits(Process):
         rates = [
             self.cooperation.mean(role, state) for role in range(len(state)) if self.cooperation
         ]
-        return jnp.column_stack([*map(_shares, self.spaces, state), *rates])
+        means = [own.mean(axis=1) for own in state]
+        return jnp.column_stack([*map(_shares, self.spaces, state), *rates, *means])
 
     def traits(self, state: Sequence[Array]) -> list[Array]:
         return list(state)
@@ -181,7 +182,8 @@ class TraitOnGraph(Process):
         return self.inner.step(state, turn)
 
     def observe(self, state: Array, turn: Turn) -> Array:
-        return _shares(self.space, *self.traits(state))
+        (traits,) = self.traits(state)
+        return jnp.column_stack([_shares(self.space, traits), traits.mean(axis=1)])
 
     def cost(self, seeds: int) -> float:
         return self.inner.cost(seeds)

@@ -6,6 +6,7 @@ from numbers import Number
 from pathlib import Path
 from typing import Any
 
+from evo.dynamics.graphs import count_components
 from evo.evolving import listed, with_traits
 from evo.evolving.plan import INDIVIDUALS, Plan, usual_seeds, usual_steps
 from evo.evolving.request import Request, refuse_unused
@@ -58,7 +59,13 @@ def prepare(
         roster = None if given.roster is None else _roster(loaded, given.roster, field)
     else:
         plan, roster = with_traits.plan(loaded, request, graph), None
-    seeds = _FEW_SEEDS if plan.tries_exact_chain else usual_seeds(request)
+    if graph is not None and not is_named(given.graph) and (parts := count_components(graph)) > 1:
+        plan = replace(plan, notes=(*plan.notes, f"The graph falls into {parts:,} separate parts."))
+    seeds = (
+        max(_FEW_SEEDS, plan.fewest_seeds)
+        if plan.solved
+        else usual_seeds(request, plan.fewest_seeds)
+    )
     used = used or {"seeds": seeds, "steps": usual_steps(plan, seeds) if plan.process else 0}
     saved = replace(
         plan.request,

@@ -61,9 +61,12 @@ def plan(
     if request.individuals:
         seats = len(game.seats) // len(names)
         populations.check_individuals(request.individuals, seats, for_fixation=is_rare)
-    if request.process not in ("replicator", "rare-mutation", "wright-fisher"):
-        check_memory(request, len(names) * (32 if request.process == "best-neighbour" else 64))
     request = _with_defaults(request)
+    fewest_seeds = 2 * _corners(request, sizes) + 2 if request.process == "wright-fisher" else 0
+    fewest_seeds = max(fewest_seeds, _corners(request, sizes) + 1)
+    if request.process not in ("replicator", "rare-mutation", "wright-fisher"):
+        bytes_each = len(names) * (32 if request.process == "best-neighbour" else 64)
+        check_memory(request, bytes_each, fewest_seeds)
     key = bits.keys(request.seed, bits.Purpose.TOURNAMENT)[0]
     measured = meta_games.measure(
         game,
@@ -75,8 +78,9 @@ def plan(
         two_at_a_time=is_rare,
     )
     process = None if is_rare else _process(request, measured, graph)
-    is_asked_to_simulate = bool(request.steps or request.seeds)
-    is_exact = bool(process and request.mutation) and not is_asked_to_simulate
+    solved = None
+    if process and request.mutation and not (request.steps or request.seeds):
+        solved = _process(request, measured, graph, "float64") if chains.is_small(process) else None
     seats_names = ["all"] if len(names) < len(game.seats) else [me.name for me in game.seats]
     return Plan(
         request=request,
@@ -86,8 +90,9 @@ def plan(
         measured=measured,
         graph=graph,
         counts_cooperation=measured.cooperation is not None,
-        tries_exact_chain=is_exact and process is not None and chains.is_small(process),
-        notes=on_sampling(measured) + populations.on_reading(game),
+        solved=solved,
+        fewest_seeds=fewest_seeds,
+        notes=(*on_sampling(measured), *populations.on_reading(game), *_on_starts(request, sizes)),
     )
 
 
@@ -112,7 +117,9 @@ def _with_defaults(request: Request) -> Request:
     return request
 
 
-def _process(request: Request, measured: Measured, graph: Graph | None) -> Process:
+def _process(
+    request: Request, measured: Measured, graph: Graph | None, dtype: str = "float32"
+) -> Process:
     game, cooperation = measured.game, measured.cooperation
     intensity, mutation = request.intensity or 0.0, request.mutation or 0.0
     if graph is not None:
@@ -127,13 +134,14 @@ def _process(request: Request, measured: Measured, graph: Graph | None) -> Proce
         )
     if request.individuals is not None:
         kind = Moran if request.process == "moran" else WrightFisher
-        exponents = game.selecting(intensity, request.individuals)
+        exponents = game.selecting(intensity, request.individuals, dtype)
         return kind(exponents, request.individuals, mutation, cooperation)
     speed = intensity * max(float(np.ptp(table)) for table in game.tables)
     if (parts := math.ceil(8 * speed + 32 * mutation**0.5)) > _MOST_PARTS:
         raise InputError(
             f"at intensity {intensity:g} these payoffs change the shares too fast to follow, and "
-            f"intensity only sets the unit of time: use --intensity {intensity / speed:.1g}"
+            "intensity only sets the unit of time: "
+            f"use --intensity {float(f'{100 * intensity / speed:.1g}'):g} or less"
         )
     rates = game.mapped(lambda table: intensity * (table - np.median(table)))
     return Replicator(rates, mutation or None, max(parts, 1), cooperation)
@@ -142,17 +150,33 @@ def _process(request: Request, measured: Measured, graph: Graph | None) -> Proce
 def _origins(request: Request, sizes: list[int], seeds: int, rng: np.random.Generator) -> Origins:
     """Returns the shares that are asked for, or else equal ones.
 
-    If mutation makes the start irrelevant in the long run, most seeds of a well-mixed population
-    start from one strategy alone, so that their disagreement shows any failure to mix.
+    Where `_corners` allows, most seeds start from one strategy alone instead.
     """
     legal = [np.ones(size) for size in sizes]
     each = [read_shares(request.shares or "equal", legal, rng) for _ in range(seeds)]
-    values, kinds = [np.array(own) for own in zip(*each, strict=True)], np.zeros(seeds, int)
+    values = [np.array(own) for own in zip(*each, strict=True)]
+    corners = min(_corners(request, sizes), seeds) if seeds > 1 else 0
+    kinds = np.arange(seeds) % (corners + 1) + (seeds == corners)
+    places = np.linspace(0, math.prod(sizes) - 1, max(corners, 1)).round().astype(int)
+    chosen = np.unravel_index(places[kinds[kinds > 0] - 1], sizes)
+    for shares, size, own in zip(values, sizes, chosen, strict=True):
+        shares[kinds > 0] = np.eye(size)[own]
+    return Origins(values, kinds)
+
+
+def _corners(request: Request, sizes: list[int]) -> int:
+    """Returns from how many uniform populations seeds should start, so that their disagreement
+    shows any failure to mix. It is 0 unless mutation makes the start irrelevant in the long run."""
     is_finite = request.individuals is not None and request.graph is None
     if is_finite and request.mutation and request.shares is None:
-        corners = min(math.prod(sizes), _MOST_CORNERS, seeds // 2 - 1)
-        kinds = np.arange(seeds) % max(corners + 1, 1)
-        chosen = np.unravel_index((kinds - 1).clip(0) * math.prod(sizes) // max(corners, 1), sizes)
-        for shares, size, own in zip(values, sizes, chosen, strict=True):
-            shares[kinds > 0] = np.eye(size)[own[kinds > 0]]
-    return Origins(values, kinds)
+        return min(math.prod(sizes), _MOST_CORNERS)
+    return 0
+
+
+def _on_starts(request: Request, sizes: list[int]) -> tuple[str, ...]:
+    if not request.seeds or request.seeds >= (corners := _corners(request, sizes)):
+        return ()
+    return (
+        f"With under {corners} --seeds, not every strategy is tried as a start. So the error bars "
+        "cannot show whether the population is caught far from its long run.",
+    )

@@ -18,6 +18,10 @@ _UNMIXED = (
     "The populations have not forgotten how they began, and the error bars are widened for that. "
     "More --steps, or more --mutation, would settle the long run."
 )
+_TRAPPED = (
+    "The exact chain has states that take over 1e150 steps to leave, so it was simulated instead. "
+    "Use fewer --individuals, a lower --intensity, or --process rare-mutation."
+)
 _UNSETTLED = (
     "The shares are still changing, and the error bars are widened for that: use more --steps."
 )
@@ -65,13 +69,13 @@ def of_record(job: Job, record: Record, starts: Array) -> results.Evolution:
     assert process is not None
     means = np.diff(record.lists["totals"], axis=0) / lengths[:, None, None]
     found, notes = estimate(means, lengths, starts), plan.notes
-    exact = (
-        chains.long_run(chains.chain_of(process), found.mean) if plan.tries_exact_chain else None
-    )
+    exact = chains.long_run(chains.chain_of(plan.solved), found.mean) if plan.solved else None
+    if plan.solved and exact is None:
+        notes += (_TRAPPED,)
     mean = found.mean if exact is None else exact
     is_one_orbit = plan.request.process == "replicator" and job.seeds == 1
     stderr = None if exact is not None or is_one_orbit else found.stderr
-    if not found.has_mixed and stderr is not None:
+    if not found.has_mixed and stderr is not None and not plan.solved:
         is_ergodic = plan.request.mutation or plan.request.process == "rare-mutation"
         notes += (_UNMIXED if is_ergodic else _UNSETTLED,)
     last, carried = np.asarray(record.batch.last).mean(axis=0), process.traits(record.batch.state)
@@ -91,20 +95,32 @@ def of_record(job: Job, record: Record, starts: Array) -> results.Evolution:
             population = replace(
                 population, cooperation=float(mean[rate]), cooperation_stderr=error
             )
-        return _with_traits(population, members, carried[role]) if carried else population
+        if not carried:
+            return population
+        first = len(mean) - sum(own.shape[-1] for own in carried[role:])
+        averages = slice(first, first + carried[role].shape[-1])
+        return _with_traits(
+            population, members, carried[role], mean[averages], found.stderr[averages]
+        )
 
     populations = [population(*each) for each in enumerate(plan.members)]
     evolution = _evolution(job, populations, notes, is_exact=exact is not None)
     return replace(evolution, steps=job.steps, seeds=job.seeds, seconds=record.seconds)
 
 
-def _with_traits(found: results.Abundances, members: Members, traits: Array) -> results.Abundances:
+def _with_traits(
+    found: results.Abundances, members: Members, traits: Array, averages: Array, stderr: Array
+) -> results.Abundances:
     assert members.traits is not None
     shown = members.traits.shown(np.asarray(traits, float))
     means, quantiles = shown.mean(axis=1), np.quantile(shown, np.arange(101) / 100, axis=(0, 1))
     spread = means.std(axis=0, ddof=1) / len(means) ** 0.5 if len(means) > 1 else None
     return replace(
         found,
+        trait_averages=_listed(members.traits.shown(averages)),
+        trait_averages_stderr=_listed(
+            members.traits.shown(stderr) - members.traits.shown(0 * stderr)
+        ),
         trait_names=members.traits.names,
         traits=tuple(map(_listed, quantiles.T)),
         trait_means=_listed(means.mean(axis=0)),

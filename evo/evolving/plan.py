@@ -49,18 +49,22 @@ class Plan:
     most_steps: int = MOST_STEPS
     """The default number of steps, if they are quick."""
     counts_cooperation: bool = False
-    tries_exact_chain: bool = False
+    solved: Process | None = None
+    """The process in full precision, if it is to be solved as a Markov chain."""
+    fewest_seeds: int = 2
     notes: tuple[str, ...] = ()
 
 
-def usual_seeds(request: Request) -> int:
+def usual_seeds(request: Request, fewest: int) -> int:
     """Returns the seeds that are asked for, or else fewer the larger the population is."""
     if request.seeds:
         return request.seeds
     if request.process == "replicator":
         return 16 if "random" in (request.shares or "") else 1
     held = 1 if request.process == "rare-mutation" else request.individuals or 1
-    return max(2, min(_MOST_SEEDS * width(), power_of_two(_USUAL_INDIVIDUALS * width() / held)))
+    return max(
+        2, fewest, min(_MOST_SEEDS * width(), power_of_two(_USUAL_INDIVIDUALS * width() / held))
+    )
 
 
 def usual_steps(plan: Plan, seeds: int) -> int:
@@ -69,16 +73,16 @@ def usual_steps(plan: Plan, seeds: int) -> int:
     if plan.request.steps:
         return plan.request.steps
     is_sure = plan.request.process in ("replicator", "best-neighbour")
-    most = 1000 if is_sure or plan.tries_exact_chain else plan.most_steps
-    budget = _NANOSECONDS * width() / (8 if plan.tries_exact_chain else 1)
+    most = 1000 if is_sure or plan.solved else plan.most_steps
+    budget = _NANOSECONDS * width() / (8 if plan.solved else 1)
     return int(np.clip(float(f"{budget / plan.process.cost(seeds):.1g}"), _FEWEST_STEPS, most))
 
 
-def check_memory(request: Request, bytes_each: int) -> None:
+def check_memory(request: Request, bytes_each: int, fewest_seeds: int = 2) -> None:
     """Refuses a batch whose individuals would take too much memory, at so many bytes each."""
-    seeds, individuals = usual_seeds(request), request.individuals or 1
+    seeds, individuals = usual_seeds(request, fewest_seeds), request.individuals or 1
     if seeds * individuals * bytes_each > _MOST_BYTES:
-        fewer = "fewer --seeds, or " if request.seeds and seeds > 1 else ""
+        fewer = "fewer --seeds, or " if seeds > 1 else ""
         raise InputError(
             f"{seeds:,} populations of {individuals:,} are too large for memory, as they take "
             f"{seeds * individuals * bytes_each / 2**30:,.0f} GiB and the limit is 4: use {fewer}"

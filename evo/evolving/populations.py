@@ -24,10 +24,10 @@ def has_like_seats(game: Game) -> bool:
 
 
 def check_for_graph(game: Game, *, is_one_population: bool) -> None:
-    if len(game.seats) != 2:
+    if len(game.seats) > 2:
         raise InputError(
-            f"neighbours on a graph play in pairs, and {game.name} has {len(game.seats):,} "
-            f"seat{'s' if len(game.seats) > 1 else ''}: leave out --graph"
+            f"neighbours on a graph play in pairs, and {game.name} has {len(game.seats):,} seats: "
+            "leave out --graph"
         )
     if not is_one_population:
         raise InputError(

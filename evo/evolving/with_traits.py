@@ -32,7 +32,7 @@ from evo.jax_utils import bits
 from evo.runs.options import is_sampled
 from evo.strategies.arrays import Array
 from evo.strategies.errors import InputError
-from evo.strategies.families import Table
+from evo.strategies.families import Table, Threshold
 from evo.strategies.spaces import space_of
 from evo.strategies.state_families import OfStates
 from evo.strategies.traits import Amounts, Cube, Cuts, Parameters, Traits, traits_of
@@ -95,7 +95,7 @@ def _spaces(game: Game, request: Request) -> tuple[Traits, ...]:
         )
 
     def of_role(role: int) -> Traits:
-        layout = game.roles[role].layout
+        layout, labels = game.roles[role].layout, tuple(x.label for x in game.roles[role].decisions)
         if request.family is not None:
             family = families_of(game, request.family)[role]
             if isinstance(family, OfStates):
@@ -103,12 +103,12 @@ def _spaces(game: Game, request: Request) -> tuple[Traits, ...]:
                     f"family {family.name} looks at the state, and traits do not: use "
                     "evo run --method evolution, or --family threshold or table"
                 )
-            return traits_of(family)
+            return traits_of(family, labels)
         if all(domain.amounts and domain.blind for domain in layout.domains):
-            return Amounts(layout)
+            return Amounts(layout, labels)
         if layout.has_amounts:
-            return traits_of(families_of(game, "curve")[role])
-        return Cuts(layout) if space_of(layout).has_thresholds else traits_of(Table(layout))
+            return traits_of(families_of(game, "curve")[role], labels)
+        return traits_of((Threshold if space_of(layout).has_thresholds else Table)(layout), labels)
 
     return tuple(map(of_role, range(len(game.roles))))
 

@@ -60,15 +60,14 @@ def _fixation(own: Abundances, whose: str) -> Table:
 
 
 def _traits(own: Abundances, whose: str) -> Table:
-    names = own.trait_names or ()
-    errors = own.trait_means_stderr or (None,) * len(names)
-    each = zip(names, own.trait_means or (), errors, own.traits or (), strict=True)
+    averages = map(figure, own.trait_averages or (), own.trait_averages_stderr or ())
+    each = zip(own.trait_names or (), averages, own.traits or (), strict=True)
     rows = [
-        [name, figure(mean, error), *(f"{quantiles[x]:.3g}" for x in (5, 50, 95))]
-        for name, mean, error, quantiles in each
+        [name, average, *(f"{quantiles[x]:.3g}" for x in (5, 50, 95))]
+        for name, average, quantiles in each
     ]
-    header, note = ["trait", "mean", "5%", "median", "95%"], _and_more(len(rows) - _MOST_ROWS)
-    return Table(f"Traits at the end{whose}", header, rows[:_MOST_ROWS], note)
+    header = ["trait", "mean in the long run", "at the end: 5%", "median", "95%"]
+    return Table(f"Traits{whose}", header, rows[:_MOST_ROWS], _and_more(len(rows) - _MOST_ROWS))
 
 
 def _and_more(count: int) -> str:

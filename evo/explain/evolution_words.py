@@ -17,6 +17,7 @@ _NAMES = {
     "birth-death": "Birth–death updating",
     "best-neighbour": "Copying the best neighbour",
 }
+_UNITS = {"rare-mutation": "mutant", "replicator": "time unit"}
 _FEW_TRAITS = 3
 
 
@@ -40,10 +41,10 @@ def method(evolution: Evolution) -> str:
     if evolution.exact:
         return "Abundance is the exact stationary distribution of the Markov chain."
     seeds, steps = evolution.seeds or 0, evolution.steps or 0
-    unit = "mutants" if evolution.process == "rare-mutation" else "generations"
-    unit = "units of time" if evolution.process == "replicator" else unit
+    unit = _UNITS.get(evolution.process, "generation")
     over = f", in {seeds:,} independent populations" if seeds > 1 else ""
-    return f"Abundance is the mean share over the last three quarters of {steps:,} {unit}{over}."
+    span = f"the last three quarters of {steps:,} {unit}s" if steps > 1 else f"one {unit}"
+    return f"The long run is the mean over {span}{over}."
 
 
 def sentences(evolution: Evolution) -> Iterator[str]:

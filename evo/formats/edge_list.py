@@ -29,7 +29,8 @@ def read_edges(path: Path, note: Callable[[str], None] = lambda text: None) -> A
     """Returns the distinct edges (E, 2), with nodes numbered in the order of their first rows."""
     with naming(path):
         rows, _, _ = read_rows(path, _MOST_BYTES, _pairs, _MOST_EDGES)
-        rows = _below_heading([row for row in map(_uncommented, rows) if row.cells])
+        rows = _below_heading([row for row in map(_uncommented, rows) if row.cells], note)
+        _check_widths(rows)
         numbers: dict[str, int] = {}
         edges = [
             [numbers.setdefault(name, len(numbers)) for name in _ends(row)]
@@ -47,9 +48,7 @@ def read_edges(path: Path, note: Callable[[str], None] = lambda text: None) -> A
     spellings: dict[str, str] = {}
     for name in numbers:
         if (first := spellings.setdefault(name.casefold().rstrip("."), name)) != name:
-            note(
-                f"{quoted(first)} and {quoted(name)} are two nodes: if they are one, spell them alike"
-            )
+            note(f"{quoted(first)} and {quoted(name)} are read as two different nodes")
             break
     return distinct(np.array(edges))
 
@@ -70,26 +69,31 @@ def _uncommented(row: Row) -> Row:
     return Row(row.line, text.split("\n" if "\n" in text else None))
 
 
-def _below_heading(rows: list[Row]) -> list[Row]:
-    """Returns the rows after any heading: one of the usual ones, or words above numbered nodes."""
+def _below_heading(rows: list[Row], note: Callable[[str], None]) -> list[Row]:
+    """Returns the rows after any heading: one of the usual ones, or words that are no node's."""
     for place, row in enumerate(rows[:_MOST_TITLES]):
         names = ["".join(filter(str.isalnum, cell)).lower() for cell in row.cells[:2]]
         if tuple(names) in _HEADINGS or tuple(reversed(names)) in _HEADINGS:
             return rows[place + 1 :]
-    is_numbered = len(rows) > 1 and all(row.cells[0].isdigit() for row in rows[1:])
-    return rows[1:] if is_numbered and not any(x.isdigit() for x in rows[0].cells) else rows
+    later = {cell for row in rows[1:] for cell in row.cells}
+    if not later or len(rows[0].cells) < 2 or any(x.isdigit() or x in later for x in rows[0].cells):
+        return rows
+    note(f"{quoted(' '.join(rows[0].cells))} is read as a heading: if it is an edge, move it down")
+    return rows[1:]
+
+
+def _check_widths(rows: list[Row]) -> None:
+    for row in (row for row in rows if row.cells[2:] not in _NO_WEIGHT):
+        raise InputError(
+            f"line {row.line} has {quoted(' '.join(row.cells[2:]))} after its two nodes: write one "
+            "edge on each line, with no weights, row numbers or other data"
+        )
 
 
 def _ends(row: Row) -> list[str]:
-    first, second, *rest = row.cells
-    if rest not in _NO_WEIGHT:
+    if row.cells[0] == row.cells[1]:
         raise InputError(
-            f"line {row.line} has {quoted(' '.join(rest))} after its two nodes, and edges have no "
-            "weights: write only two nodes on each line"
+            f"line {row.line} joins {quoted(row.cells[0])} to itself: delete it, and use "
+            "--self-play if everyone plays themselves"
         )
-    if first == second:
-        raise InputError(
-            f"line {row.line} joins {quoted(first)} to itself: delete it, and use --self-play if "
-            "everyone plays themselves"
-        )
-    return [first, second]
+    return row.cells[:2]

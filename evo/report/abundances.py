@@ -141,7 +141,8 @@ def sweep_figure(found: Sequence[Evolution], varied: Sequence[str]) -> Figure:
     settings = [{**each.rules, **(each.varied or {})} for each in found]
     figures = list(map(headline_figures, found))
     names = list(dict.fromkeys(name for own in figures for name in own))
-    names = sorted(names, key=lambda x: -max(abs(own.get(x, (0,))[0]) for own in figures))[:12]
+    largest = sorted(names, key=lambda x: -max(abs(own.get(x, (0,))[0]) for own in figures))[:12]
+    names = [name for name in names if name in largest]
     across, *others = sorted(varied, key=lambda x: -len({str(own[x]) for own in settings})) or [""]
     panels: dict[str, list[int]] = {}
     for n, own in enumerate(settings):

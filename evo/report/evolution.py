@@ -88,7 +88,7 @@ def render(
         manifest.game,
         images,
         setting=evolution_words.setting(evolution),
-        sentences=list(evolution_words.findings(evolution)),
+        sentences=list(evolution_words.sentences(evolution)),
         notes=[evolution_words.method(evolution), *evolution.notes],
         charts=drawn,
         film=moving,

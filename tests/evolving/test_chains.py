@@ -63,7 +63,7 @@ def test_the_chain_of_head_counts_is_that_of_named_individuals(process, self_pla
     found = evo.evolve(TABLE, rules=ONE, process=process, self_play=self_play, **options)
     assert found.exact
     assert found.populations[0].abundance_stderr is None
-    np.testing.assert_allclose(found.populations[0].abundance, expected, atol=1e-12)
+    np.testing.assert_allclose(found.populations[0].abundance, expected, rtol=1e-11)
 
 
 @slow
@@ -93,11 +93,12 @@ def test_a_simulation_agrees_with_the_chain(spec, options):
 
 
 @slow
-def test_error_bars_cover_a_population_that_never_mixes():
+@pytest.mark.parametrize("seeds", [None, 2, 3, 5])
+def test_error_bars_cover_a_population_that_never_mixes(seeds):
     options = {"rules": ONE, "individuals": 60, "intensity": 2, "mutation": 0.001}
     stag_hunt = [[4, 0], [3, 2]]
     exact = evo.evolve(stag_hunt, **options).populations[0].abundance[0]
-    found = evo.evolve(stag_hunt, steps=500, **options)
+    found = evo.evolve(stag_hunt, steps=500, seeds=seeds, **options)
     (own,) = found.populations
     assert abs(own.abundance[0] - exact) > 0.2
     assert abs(own.abundance[0] - exact) < 2 * own.abundance_stderr[0]
@@ -196,3 +197,40 @@ def test_cooperation_is_favoured_just_above_ohtsukis_threshold():
         for step in (-0.01, 0.01)
     )
     assert below.exact < 1 / size < above.exact
+
+
+@slow
+def test_two_strategies_are_solved_across_a_valley_too_deep_for_floats():
+    size, mutation = 3000, 0.01
+    stags = np.arange(size + 1)
+    lead = 4 * (stags - 1) / (size - 1) - 3
+    meet = (1 - mutation) * stags * (size - stags) / (size - 1)
+    up = meet * fermi(lead) + mutation / 2 * (size - stags)
+    down = meet * fermi(-lead) + mutation / 2 * stags
+    logs = np.append(0, np.cumsum(np.log(up[:-1] / down[1:])))
+    found = evo.evolve([[4, 0], [3, 3]], rules=ONE, individuals=size)
+    expected = np.average(stags / size, weights=np.exp(logs - logs.max()))
+    assert found.populations[0].abundance[0] == pytest.approx(expected, rel=1e-9)
+
+
+@evo.game(seats=["alone"])
+def constant_fitness(deal, ask):
+    return np.log(ask("alone", "type", [1, 2]))
+
+
+@slow
+def test_a_star_amplifies_selection_and_a_ring_does_not():
+    def invade(graph):
+        return evo.invade(
+            constant_fitness,
+            "choose:1",
+            "choose:2",
+            graph=graph,
+            process="birth-death",
+            trials=20_000,
+        )
+
+    ring, star = invade("ring:8:2"), invade(nx.star_graph(7))
+    assert ring.exact == pytest.approx((1 - 1 / 2) / (1 - 2**-8), rel=1e-12)
+    assert star.exact > ring.exact + 0.1
+    assert star.simulated == pytest.approx(star.exact, abs=4 * star.stderr)

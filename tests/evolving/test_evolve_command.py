@@ -115,6 +115,7 @@ def test_a_sweep_tabulates_abundance(tmp_path):
         "0 1\n1 2\n",
         "# a path\n0\t1\n\n1\t2  # again\n2\t1\n",
         "My graph\nTarget,Source\n\u00e9,b\nb,c\nb,e\u0301\n",
+        "Person A,Person B\nann,bob\nbob,cy\n",
         "u v\n0 1\n1 2\n",
         "0 1 {}\r\n1 2 {}\r\n",
         '\ufeffSource;Target;\n"a b";c;\nc;d;\n',

@@ -131,6 +131,7 @@ def test_the_snowdrift_trait_splits_or_stays():
 def test_thresholds_evolve_to_the_golden_one(options):
     (own,) = evo.evolve("draw-or-stand", **{"seeds": 4, **options}).populations
     assert own.trait_means[0] == pytest.approx((5**0.5 - 1) / 2, abs=0.025)
+    assert own.trait_averages[0] == pytest.approx(own.trait_means[0], abs=0.03)
     assert len(own.traits[0]) == 101
 
 

@@ -115,7 +115,10 @@ def invasion(result: results.Invasion) -> None:
         else figure(result.simulated, result.stderr)
     )
     rows = [
-        [f"simulated {result.trials:,} times", simulated],
+        [
+            "simulated" if result.simulated is None else f"simulated {result.trials:,} times",
+            simulated,
+        ],
         ["a neutral mutant's", f"{1 / result.individuals:.6g}"],
     ]
     if result.exact is not None:
