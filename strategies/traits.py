@@ -52,6 +52,11 @@ class Traits(ABC):
     def draw(self, shape: tuple[int, ...], rng: np.random.Generator) -> Array:
         """Returns random traits (..., d), with no regard to the payoffs. It runs on the host."""
 
+    @property
+    def cost(self) -> float:
+        """The approximate nanoseconds that `strategy` takes."""
+        return 0.0
+
     def shown(self, traits: Array) -> Array:
         """Returns the traits (..., d) in the game's own units, such as cards or bids."""
         return traits
@@ -200,6 +205,10 @@ class Parameters(Traits):
         if isinstance(self.family, Table) and self.layout.is_one_choice:
             return tuple(f"P({action})" for action in self.layout.domains[0].actions)
         return tuple(f"parameter {n + 1}" for n in range(len(self._flat(self._example))))
+
+    @property
+    def cost(self) -> float:
+        return self.family.cost
 
     def strategy(self, traits: Array) -> Curve:
         return traced(self.family.apply(self._params(traits)))

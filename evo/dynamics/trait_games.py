@@ -127,7 +127,8 @@ class Played:
         return jax.vmap(one_seed)(traits)
 
     def cost(self, individuals: int, paid: int) -> float:
-        return paid * min(individuals, PANEL) * self.nanoseconds
+        panel, making = min(individuals, PANEL), max(space.cost for space in self.spaces)
+        return paid * panel * self.nanoseconds + (paid + panel) * making
 
     def _table(self, role: int, own: Array, others: Sequence[Array], draw: Draw | None) -> Array:
         each = zip(self.payoffs.game.seated(self.spaces), others, strict=True)

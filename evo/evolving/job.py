@@ -8,7 +8,7 @@ from typing import Any
 
 from evo.dynamics.graphs import count_components
 from evo.evolving import listed, with_traits
-from evo.evolving.plan import INDIVIDUALS, Plan, usual_seeds, usual_steps
+from evo.evolving.plan import INDIVIDUALS, Plan, usual_size
 from evo.evolving.request import Request, refuse_unused
 from evo.inputs.entries import read_profile, split_seat
 from evo.inputs.families import saved_as
@@ -18,8 +18,6 @@ from evo.inputs.settings import to_toml
 from evo.runs.job import roster_texts
 from evo.storage import store
 from evo.strategies import by_state
-
-_FEW_SEEDS = 8
 
 
 @dataclass(frozen=True)
@@ -46,7 +44,7 @@ def prepare(
     if request.graph is not None:
         graph = read_graph(request.graph, request.seed, request.individuals)
     if request.process != "replicator":
-        usual = max(INDIVIDUALS, 10 * len(loaded.game.seats) // 2)
+        usual = max(INDIVIDUALS, 5 * len(loaded.game.seats))
         request = replace(
             request, individuals=graph.size if graph else request.individuals or usual
         )
@@ -61,12 +59,7 @@ def prepare(
         plan, roster = with_traits.plan(loaded, request, graph), None
     if graph is not None and not is_named(given.graph) and (parts := count_components(graph)) > 1:
         plan = replace(plan, notes=(*plan.notes, f"The graph falls into {parts:,} separate parts."))
-    seeds = (
-        max(_FEW_SEEDS, plan.fewest_seeds)
-        if plan.solved
-        else usual_seeds(request, plan.fewest_seeds)
-    )
-    used = used or {"seeds": seeds, "steps": usual_steps(plan, seeds) if plan.process else 0}
+    seeds, steps = usual_size(plan) if used is None else (used["seeds"], used["steps"])
     saved = replace(
         plan.request,
         game=loaded.address,
@@ -76,8 +69,8 @@ def prepare(
         family=saved_as(given.family) if isinstance(given.family, str) else given.family,
         init=given.init and tuple(x.text for x in read_profile(loaded, given.init)),
     )
-    config = to_toml(saved, {"seeds": used["seeds"], "steps": used["steps"], "stages": []})
-    return Job(loaded, plan, used["steps"], used["seeds"], device, config)
+    config = to_toml(saved, {"seeds": seeds, "steps": steps, "stages": []})
+    return Job(loaded, plan, steps, seeds, device, config)
 
 
 def _roster(loaded: Loaded, given: Any, field: list[Any]) -> Any:

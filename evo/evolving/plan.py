@@ -17,6 +17,7 @@ from evo.tournament.meta_games import Measured
 
 INDIVIDUALS, MUTATION = 100, 0.01
 _NANOSECONDS, _FEWEST_STEPS, MOST_STEPS = 1.2e10, 100, 20_000
+_FEW_SEEDS, _SHORT = 8, 1000
 _MOST_SEEDS, _USUAL_INDIVIDUALS, _MOST_BYTES = 64, 2**15, 2**32
 
 
@@ -67,15 +68,22 @@ def usual_seeds(request: Request, fewest: int) -> int:
     )
 
 
-def usual_steps(plan: Plan, seeds: int) -> int:
-    """Returns the steps that are asked for, or else as many as take about ten seconds."""
-    assert plan.process is not None
-    if plan.request.steps:
-        return plan.request.steps
-    is_sure = plan.request.process in ("replicator", "best-neighbour")
-    most = 1000 if is_sure or plan.solved else plan.most_steps
-    budget = _NANOSECONDS * width() / (8 if plan.solved else 1)
-    return int(np.clip(float(f"{budget / plan.process.cost(seeds):.1g}"), _FEWEST_STEPS, most))
+def usual_size(plan: Plan) -> tuple[int, int]:
+    """Returns the seeds and steps that are asked for, or else as many as take about ten seconds."""
+    request, process = plan.request, plan.process
+    if process is None:
+        return 0, 0
+    seeds, budget = usual_seeds(request, plan.fewest_seeds), _NANOSECONDS * width()
+    is_sure = request.process in ("replicator", "best-neighbour")
+    fewest, most = _FEWEST_STEPS, _SHORT if is_sure else plan.most_steps
+    if plan.solved:  # the simulation is only for the pictures
+        seeds, budget, fewest, most = max(_FEW_SEEDS, plan.fewest_seeds), budget / 8, 16, _SHORT
+    while not request.seeds and seeds >= 2 * plan.fewest_seeds:
+        if process.cost(seeds) * (request.steps or fewest) <= budget:
+            break
+        seeds //= 2
+    affordable = float(f"{budget / process.cost(seeds):.1g}")
+    return seeds, request.steps or int(np.clip(affordable, fewest, most))
 
 
 def check_memory(request: Request, bytes_each: int, fewest_seeds: int = 2) -> None:

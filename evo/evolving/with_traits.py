@@ -42,6 +42,7 @@ from evo.tournament.meta_games import Measured
 from evo.tournament.round_robin import Sampling
 
 _SIZE, _INTENSITY, _MOST_TRAITS, _MOST_SEATS, _DEALS = 0.02, 100, 2**12, 10, 2**8
+_LONG_GAMES, _PAIRINGS_A_STEP = 8, 12
 _EXACT_LEVELS, _SAMPLED_LEVELS, _STEPS = 513, 101, 3000
 
 
@@ -199,8 +200,10 @@ def _payoffs(
     if exact and not is_asked_to_sample and engine.learns_exactly("evolution"):
         return Played(exact, spaces, exact.cost_of_pairing)
     assert engine.estimator is not None
-    deals = request.games or (_DEALS if game.chance or game.has_state else 2)
-    return Played(engine.estimator.payoffs(deals, quasi=False), spaces, deals * game.play.size)
+    usual = _LONG_GAMES if game.has_state else _DEALS if game.chance else 2
+    sampled = engine.estimator.payoffs(request.games or usual, quasi=False)
+    nanoseconds = max((request.games or usual) * game.play.size, sampled.cost / _PAIRINGS_A_STEP)
+    return Played(sampled, spaces, nanoseconds)
 
 
 def _well_mixed(
