@@ -11,8 +11,8 @@ import numpy as np
 
 from evo.core import chance
 from evo.dynamics.graphs import Graph, Lattice
-from evo.dynamics.meta_game import UNCHECKED, head_counts, rows
-from evo.dynamics.process import Process, Turn, below, happens, whole_heads
+from evo.dynamics.meta_game import head_counts, rows
+from evo.dynamics.process import Delayed, Process, Turn, below, happens, whole_heads
 from evo.jax_utils import bits
 from evo.strategies.arrays import Array
 from evo.strategies.pytree import Static, pytree
@@ -195,30 +195,35 @@ class OneByOne(OnGraph):
 
     def step(self, state: Array, turn: Turn) -> Array:
         size, kinds = self.graph.size, len(self.table)
+        # XLA fuses a lone write into the look-ups after it, and then copies the array for each.
+        writes = max(2, len(state))
 
-        def update(nodes: Nodes, words: list[Array]) -> tuple[Nodes, None]:
+        def update(carry: tuple[Delayed, Delayed | None], words: list[Array]) -> tuple[Array, None]:
+            nodes = Nodes(*(None if own is None else own.written() for own in carry))
             node, model = self.event(nodes, words)
             new = _at(nodes.people, model)
             if self.mutation is not None:
                 # The third word's high bits may have chosen the model, so its low bits lead here.
                 new = self.mutation.of(new, kinds, words[3], words[2] << 16 | words[2] >> 16)
-            people = nodes.people.at[_places(node)].set(new, **UNCHECKED)
-            return Nodes(
-                people, self._repaid(nodes, node, new) if self.keeps_payoffs else None
-            ), None
+            payoffs = self._repaid(nodes, node, new) if self.keeps_payoffs else None
+            change = (jnp.broadcast_to(x, writes) for x in (_places(node), new))
+            return (Delayed(nodes.people, *change), payoffs), None
 
         def padded(values: Array, padding: Array) -> Array:
             return jnp.pad(
                 values.reshape(-1, size).T, [(0, 1), (0, 0)], constant_values=padding
             ).ravel()
 
-        payoffs = padded(self.totals(self.table, state), -np.inf) if self.keeps_payoffs else None
+        people, payoffs = Delayed.of(padded(state, kinds), writes), None
+        if self.keeps_payoffs:
+            changes = len(state) * (1 + self.graph.most * self.has_opponents)
+            payoffs = Delayed.of(padded(self.totals(self.table, state), -np.inf), changes)
         words = turn.words(size, 3 if self.mutation is None else 4)
-        end, _ = jax.lax.scan(update, Nodes(padded(state, kinds), payoffs), words)
-        return end.people.reshape(size + 1, -1)[:-1].T.reshape(state.shape)
+        (people, _), _ = jax.lax.scan(update, (people, payoffs), words)
+        return people.written().reshape(size + 1, -1)[:-1].T.reshape(state.shape)
 
     def cost(self, seeds: int) -> float:
-        return self.graph.size * (4000 + seeds * (20 + 8 * self.graph.most))
+        return self.graph.size * (2000 + seeds * (15 + 5 * self.graph.most))
 
     def any_neighbour(self, nodes: Array, word: Array) -> Array:
         near, graph = self.graph.neighbours(nodes), self.graph
@@ -238,15 +243,15 @@ class OneByOne(OnGraph):
         total = sum(games) if len(games) <= _FEW_NEIGHBOURS else games.sum(axis=0)
         return total + self.paid(own, own) if self.self_play else total
 
-    def _repaid(self, nodes: Nodes, node: Array, new: Array) -> Array:
+    def _repaid(self, nodes: Nodes, node: Array, new: Array) -> Delayed:
         """Returns all the payoffs, once each seed's `node` has taken a `new` strategy."""
         near, old = self.graph.neighbours(node), _at(nodes.people, node)
         theirs = _at(nodes.people, near)
-        own = self.total(new, theirs) - self.total(old, theirs)
-        if not self.has_opponents:
-            return nodes.payoffs.at[_places(node)].add(own, **UNCHECKED)
-        changes = jnp.vstack([own, self.paid(theirs, new) - self.paid(theirs, old)])
-        return nodes.payoffs.at[_places(jnp.vstack([node, near]))].add(changes, **UNCHECKED)
+        changed, payoffs = node[None], self.total(new, theirs)[None]
+        if self.has_opponents:
+            others = _at(nodes.payoffs, near) + self.paid(theirs, new) - self.paid(theirs, old)
+            changed, payoffs = jnp.vstack([changed, near]), jnp.vstack([payoffs, others])
+        return Delayed(nodes.payoffs, _places(changed).ravel(), payoffs.ravel())
 
 
 def _by_fitness(payoffs: Array, word: Array) -> Array:

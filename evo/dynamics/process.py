@@ -7,6 +7,7 @@ import jax.numpy as jnp
 import numpy as np
 from jax.sharding import Mesh
 
+from evo.dynamics.meta_game import UNCHECKED
 from evo.jax_utils import bits
 from evo.jax_utils.compiling import compiled, looped, shared_out
 from evo.strategies.arrays import Array
@@ -64,6 +65,26 @@ class Process(ABC):
         return None
 
 
+class Delayed(NamedTuple):
+    """An array with a change that has yet to be written.
+
+    XLA may copy a whole array that is read and then changed in one turn of a loop. It changes the
+    array in place if each turn first writes the change from the turn before.
+    """
+
+    values: Array
+    places: Array
+    new: Array
+
+    @staticmethod
+    def of(values: Array, changes: int) -> "Delayed":
+        """Returns the `values`, with room for so many `changes` at a time."""
+        return Delayed(values, jnp.arange(changes, dtype="int32"), values[:changes])
+
+    def written(self) -> Array:
+        return self.values.at[self.places].set(self.new, **UNCHECKED)
+
+
 class Batch(NamedTuple):
     state: State
     seeds: Array  # (S,)
@@ -71,7 +92,7 @@ class Batch(NamedTuple):
     last: Array  # (S, M): what was observed last
 
 
-@compiled("mesh")
+@compiled("mesh", threads=False)  # seeds are shared out instead, and an event is too short for it
 def advance(
     process: Process, batch: Batch, key: Array, first: Array, until: Array, mesh: Mesh | None
 ) -> Batch:

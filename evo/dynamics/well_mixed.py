@@ -12,8 +12,8 @@ import jax.numpy as jnp
 import numpy as np
 
 from evo.core import chance
-from evo.dynamics.meta_game import UNCHECKED, MetaGame, head_counts, rows
-from evo.dynamics.process import Process, Turn, below, happens, whole_heads
+from evo.dynamics.meta_game import MetaGame, head_counts, rows
+from evo.dynamics.process import Delayed, Process, Turn, below, happens, whole_heads
 from evo.strategies.arrays import Array, namespace, pick
 from evo.strategies.pytree import Static, pytree
 
@@ -61,23 +61,24 @@ class Moran(Process):
     def step(self, state: Sequence[Array], turn: Turn) -> list[Array]:
         game, seeds = self.game, jnp.arange(len(turn.seeds), dtype="int32")
 
-        def event(carry: tuple[list[Array], list[Array]], events: Events) -> tuple[Array, None]:
-            people, tally = list(carry[0]), carry[1]
+        def event(carry: tuple[list[Delayed], list[Array]], events: Events) -> tuple[Array, None]:
+            (populations, tally), changed = carry, []
             for role, size in enumerate(game.sizes):
+                people = populations[role].written()
                 learner, model, reluctance, mutant = pick(events, role)
-                own, other = rows(people[role], learner), rows(people[role], model)
+                own, other = rows(people, learner), rows(people, model)
                 payoffs = game.tallied(tally, role, self.individuals).ravel()
                 lead = rows(payoffs, seeds * size + other) - rows(payoffs, seeds * size + own)
                 new = jnp.where(mutant >= 0, mutant, jnp.where(lead > reluctance, other, own))
-                people[role] = people[role].at[learner].set(new, **UNCHECKED)
+                changed.append(Delayed(people, learner, new))
                 tally = game.retally(tally, role, own, new)
-            return (people, tally), None
+            return (changed, tally), None
 
         # The tally is worked out afresh in each generation, before rounding can build up.
         tally = game.tally([own.astype("float32") for own in self.counts(state)])
-        start = [own.ravel() for own in state], tally
+        start = [Delayed.of(jnp.ravel(own), len(seeds)) for own in state], tally
         (people, _), _ = jax.lax.scan(event, start, self._events(turn))
-        return [own.reshape(-1, self.individuals) for own in people]
+        return [own.written().reshape(-1, self.individuals) for own in people]
 
     def counts(self, state: Sequence[Array]) -> list[Array]:
         return list(map(head_counts, state, self.game.sizes))

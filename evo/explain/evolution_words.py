@@ -3,10 +3,10 @@
 from collections.abc import Iterator
 
 import numpy as np
+from numpy.typing import NDArray
 
 from evo.explain.labels import short
 from evo.results import Abundances, Evolution
-from evo.strategies.arrays import Array
 
 _NAMES = {
     "replicator": "Replicator dynamics",
@@ -90,7 +90,7 @@ def _on_population(population: Abundances, process: str) -> Iterator[str]:
         yield f"The first action, cooperation, makes up {rate} of all moves."
 
 
-def _branches(quantiles: Array) -> tuple[float, float] | None:
+def _branches(quantiles: NDArray[np.float64]) -> tuple[float, float] | None:
     """Returns the medians on either side of a gap that is far wider than both sides, or None."""
     middle = quantiles[3:-3]
     place = int(np.argmax(middle[2:] - middle[:-2])) + 1

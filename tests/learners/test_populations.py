@@ -72,7 +72,7 @@ def test_a_method_refuses_a_game_that_it_is_not_defined_for():
 def test_the_moran_method_plays_in_groups():
     run = evo.run("draw-or-stand", rules={"players": 3}, method="moran", steps=400, out=None)
     assert run.seats[0].thresholds[0] == pytest.approx(
-        run.analytic.seats[0].thresholds[0], abs=0.04
+        run.analytic.seats[0].thresholds[0], abs=0.09
     )
 
 

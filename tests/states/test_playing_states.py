@@ -152,7 +152,7 @@ def test_sampled_gradients_are_unbiased(spec, shape):
 @pytest.mark.parametrize("payoffs", ["exact", "sampled"])
 @pytest.mark.parametrize("method", ["gradient", "evolution"])
 def test_thresholds_are_learned(method, payoffs):
-    run = evo.run(one_turn, method=method, payoffs=payoffs, steps=100, population=16, out=None)
+    run = evo.run(one_turn, method=method, payoffs=payoffs, steps=200, population=16, init="8")
     assert run.seats[0].thresholds[0] == pytest.approx(19.5, abs=2)
     assert run.exploitability < 0.05
 
@@ -313,8 +313,8 @@ def test_the_report_draws_the_play_over_two_parts_of_the_state(tmp_path):
 @slow
 def test_an_entrant_that_is_slow_to_simulate_gets_fewer_games_or_exact_payoffs():
     few, many = ([str(x / 2) for x in range(10, last)] for last in (16, 50))
-    plain = evo.round_robin("pig", *many, rules=PIG)
-    slowed = evo.round_robin("pig", *many, "equilibrium", rules=PIG)
+    plain = evo.round_robin("pig", *many, rules={"goal": 40})
+    slowed = evo.round_robin("pig", *many, "equilibrium", rules={"goal": 40})
     assert 0 < slowed.games < plain.games / 8
     assert evo.round_robin("pig", *few, "equilibrium", rules={"goal": 60}).games == 0
 
