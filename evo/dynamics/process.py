@@ -28,10 +28,8 @@ class Turn(NamedTuple):
 
         Each `part` of a step has its own.
         """
-        number, places = (
-            jnp.asarray(self.step, "uint64") * 256 + part,
-            jnp.arange(count, dtype="uint32"),
-        )
+        number = jnp.asarray(self.step, "uint64") * 256 + part
+        places = jnp.arange(count, dtype="uint32")
         if by_seed:
             return bits.words_by_stream(self.key, number, places, self.seeds[:, None], words)
         return bits.words_by_stream(self.key, number, places[:, None], self.seeds, words)

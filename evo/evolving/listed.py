@@ -41,12 +41,7 @@ def field_of(loaded: Loaded, request: Request) -> list[list[Entry]]:
     )
 
 
-def plan(
-    loaded: Loaded,
-    request: Request,
-    field: list[list[Entry]],
-    graph: Graph | None,
-) -> Plan:
+def plan(loaded: Loaded, request: Request, field: list[list[Entry]], graph: Graph | None) -> Plan:
     game, is_rare = loaded.game, request.process == "rare-mutation"
     unused = ("init", "mutation_size", *(("family",) if request.roster is not None else ()))
     refuse_unused(request, unused, "a list of strategies")

@@ -30,10 +30,8 @@ class Film(NamedTuple):
 
 def charts(evolution: Evolution) -> Iterator[Chart]:
     frames, first = extras(evolution)["frames"], 0
-    unit, is_rare = (
-        _UNITS.get(evolution.process, "generation"),
-        evolution.process == "rare-mutation",
-    )
+    unit = _UNITS.get(evolution.process, "generation")
+    is_rare = evolution.process == "rare-mutation"
     for role, own in enumerate(evolution.populations[:_MOST_POPULATIONS]):
         whose, number = f": {own.name}" if len(evolution.populations) > 1 else "", role + 1
         columns, first = slice(first, first + len(own.strategies)), first + len(own.strategies)

@@ -46,10 +46,8 @@ def build(
         probing.check_repeatable(step, [start])
         probing.check_bounded(step, start)
         probe = probing.probe(step, start, min(horizon or LONGEST_GAME, LONGEST_GAME))
-    listed, menus = (
-        list_states(step, start, probe) if listing else unlisted(step, probe),
-        step.menus,
-    )
+    listed = list_states(step, start, probe) if listing else unlisted(step, probe)
+    menus = step.menus
     outcomes = listed.outcomes
     for _, path in probe.steps[:: 1 if listed.rows is None else len(probe.steps)]:
         outcomes.moves.update(path.moves)

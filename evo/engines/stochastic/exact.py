@@ -121,10 +121,8 @@ class Exact(ExactPayoffs):
             return np.stack(
                 [self._of_entries(swapped(found, seat, own[None]))[:, seat] for own in found[seat]]
             )
-        table, kept = (
-            np.zeros((height, width)),
-            lru_cache(64)(lambda s, n: chances(s, batches[s], n)),
-        )
+        table = np.zeros((height, width))
+        kept = lru_cache(64)(lambda s, n: chances(s, batches[s], n))
         for row, column in np.ndindex(height, width):
             profile = self._joined(
                 [kept(s, row if s == seat else column) for s in range(len(batches))]

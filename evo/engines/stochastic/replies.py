@@ -176,14 +176,10 @@ def _trained(game: Game, profile: Profile, seat: int, key: Array) -> list[Curve]
     steps = _TRAINING_NANOSECONDS * width() / (2 * _GAMES_A_STEP * _cost(game, table))
     if steps < _FEWEST_STEPS:
         return []
-    deals, steps = (
-        _GAMES_A_STEP * min(16, power_of_two(steps / _MOST_STEPS)),
-        min(steps, _MOST_STEPS),
-    )
-    state, report = (
-        (member.params, _adam().init(member.params)),
-        if_slow("searching for a better reply"),
-    )
+    deals = _GAMES_A_STEP * min(16, power_of_two(steps / _MOST_STEPS))
+    steps = min(steps, _MOST_STEPS)
+    state = (member.params, _adam().init(member.params))
+    report = if_slow("searching for a better reply")
     for first in range(0, int(steps), _STEPS_A_CALL):
         state = _train(game, seat, deals, table, member, state, key, first)
         report(first / steps, f"{first:,} steps")

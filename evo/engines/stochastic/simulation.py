@@ -136,11 +136,9 @@ class Table:
             numbers = simulator.dealt(
                 jax.vmap(words)(loop.move + np.arange(_UNCHECKED, dtype="int32"))
             )
-            games, move, mark = (
-                jax.lax.scan(advance, loop.games, numbers)[0],
-                loop.move + _UNCHECKED,
-                loop.mark,
-            )
+            games = jax.lax.scan(advance, loop.games, numbers)[0]
+            move = loop.move + _UNCHECKED
+            mark = loop.mark
             if mark is not None:
                 games, mark = _without_stalls(games, mark, (move - _UNWATCHED) // _UNCHECKED)
             playing = (games.weight > 0).sum(dtype="int32")

@@ -55,10 +55,8 @@ class Steps:
         sets, whole = self.sets, self.transitions
         rows = slice(self.row_starts[first], self.row_starts[stop])
         own = slice(*sets.states.searchsorted(np.array([first, stop], sets.states.dtype)))
-        starts, pointers = (
-            sets.starts[own.start : own.stop + 1],
-            whole.indptr[rows.start : rows.stop + 1],
-        )
+        starts = sets.starts[own.start : own.stop + 1]
+        pointers = whole.indptr[rows.start : rows.stop + 1]
         cells, entry = slice(pointers[0], pointers[-1]), starts[0]
         return Steps(
             self.first + first,
