@@ -1,6 +1,6 @@
 import numpy as np
 import pytest
-from scipy.sparse import csr_array, diags_array, random_array
+from scipy.sparse import csr_array, diags_array
 
 from evo.algebra.state_reduction import totals
 
@@ -9,7 +9,7 @@ from evo.algebra.state_reduction import totals
 @pytest.mark.parametrize(("count", "density"), [(1, 1), (7, 1), (300, 0.005), (300, 0)])
 def test_totals_solve_the_linear_system(count, density, transpose):
     rng = np.random.default_rng(0)
-    moves = random_array((count, count), density=density, rng=rng).toarray()
+    moves = rng.random((count, count)) * (rng.random((count, count)) < density)
     exits, paid = rng.random(count), rng.normal(size=(count, 2))
     whole = moves.sum(axis=1) + exits
     moves, exits = moves / whole[:, None], exits / whole
