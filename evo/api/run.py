@@ -5,7 +5,6 @@ from os import PathLike
 from pathlib import Path
 from typing import Any
 
-from evo.api.evolve import resume_evolution
 from evo.core.game import RuleValue
 from evo.devices import peers
 from evo.devices.choice import running_on
@@ -120,6 +119,8 @@ def resume(
     """
     path = Path(folder)
     if store.read_manifest(path).process:
+        from evo.api.evolve import resume_evolution  # slow to import, and no run needs it
+
         return resume_evolution(path, {"family": family, "device": device}, progress)
     if peers.from_first((path / store.RESULT).exists):
         return store.read_run(path)

@@ -9,7 +9,6 @@ from os import PathLike
 from pathlib import Path
 from typing import Any
 
-from evo.api.evolve_sweep import sweep_evolutions
 from evo.api.run import read_options
 from evo.core.game import RuleValue
 from evo.devices import peers
@@ -54,6 +53,8 @@ def sweep(
     if options.get("process") or "process" in settings.pairs("vary", vary or {}):
         if game is None or config is not None:
             raise InputError("a sweep with --process takes no --config: name its game and options")
+        from evo.api.evolve_sweep import sweep_evolutions  # slow to import, and no run needs it
+
         return sweep_evolutions(game, rules, vary, out, progress, options)
     for key in ("graph", "self_play", "mutation_size"):
         if options.get(key):

@@ -28,9 +28,8 @@ class Chain(NamedTuple):
 def is_small(process: Process) -> bool:
     """Whether `chain_of` takes the process, and its chain is solved in a few seconds."""
     if isinstance(process, OneByOne):
-        is_local = process.mutation is not None and process.mutation.size is not None
         kinds, nodes = len(process.table), process.graph.size
-        return not is_local and nodes <= 12 and kinds**nodes <= _MOST_STATES
+        return nodes <= 12 and kinds**nodes <= _MOST_STATES
     if not isinstance(process, Moran | WrightFisher):
         return False
     sizes = process.game.sizes

@@ -2,6 +2,7 @@
 
 import math
 from abc import abstractmethod
+from functools import reduce
 from itertools import accumulate
 from typing import ClassVar, NamedTuple
 
@@ -123,7 +124,7 @@ class BestNeighbour(OnGraph):
 
         ranks = bits.kept_apart(ranked, turn.step, jnp.zeros_like(state))
         theirs = self.graph.around(ranks, -(2**31))
-        best = _greatest(theirs) if isinstance(theirs, list) else theirs.max(axis=0)
+        best = reduce(jnp.maximum, theirs) if isinstance(theirs, list) else theirs.max(axis=0)
         people = jnp.where(best > (ranks | mask), mask - (best & mask), state)
         if self.mutation is None:
             return people
@@ -136,10 +137,6 @@ class BestNeighbour(OnGraph):
         is_quick = isinstance(self.graph, Lattice) and len(self.table) <= _FEW_STRATEGIES
         each = self.graph.most * (0.3 if is_quick else 1.5) + 3 * (self.mutation is not None)
         return 5e3 + seeds * self.graph.size * each
-
-
-def _greatest(arrays: list[Array]) -> Array:
-    return arrays[0] if len(arrays) == 1 else jnp.maximum(arrays[0], _greatest(arrays[1:]))
 
 
 def in_whole_numbers(table: Array, games: int) -> Array:
@@ -263,7 +260,7 @@ def _by_fitness(payoffs: Array, word: Array) -> Array:
         block, rest = _by_weight(weights.sum(axis=1), chance.unit(word))
         inside = _at(weights.ravel(), block * side + np.arange(side, dtype="int32")[:, None])
         return block * side + _by_weight(inside, rest)[0]
-    weights = jnp.exp((payoffs - _greatest(list(payoffs))).astype("float32"))
+    weights = jnp.exp((payoffs - reduce(jnp.maximum, payoffs)).astype("float32"))
     return _by_weight(weights, chance.unit(word))[0]
 
 

@@ -76,10 +76,9 @@ def plan(loaded: Loaded, request: Request, field: list[list[Entry]], graph: Grap
     solved = None
     if process and request.mutation and not (request.steps or request.seeds):
         solved = _process(request, measured, graph, "float64") if chains.is_small(process) else None
-    seats_names = ["all"] if len(names) < len(game.seats) else [me.name for me in game.seats]
     return Plan(
         request=request,
-        members=tuple(map(Members, seats_names, names)),
+        members=tuple(map(Members, populations.names_of(game, len(names)), names)),
         process=process,
         origins=partial(_origins, request, sizes),
         measured=measured,

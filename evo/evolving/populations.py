@@ -23,6 +23,11 @@ def has_like_seats(game: Game) -> bool:
     return first == second
 
 
+def names_of(game: Game, count: int) -> list[str]:
+    """Returns the names of `count` populations: each one's seat, or "all" if one fills several."""
+    return ["all"] if count < len(game.seats) else [me.name for me in game.seats]
+
+
 def check_for_graph(game: Game, *, is_one_population: bool) -> None:
     if len(game.seats) > 2:
         raise InputError(

@@ -72,7 +72,7 @@ def plan(loaded: Loaded, request: Request, graph: Graph | None) -> Plan:
             request, payoffs, carried, None if counted is None else Played(counted, spaces, 0)
         )
     held = 1 if is_rare else request.individuals or 1
-    names = ["all"] if len(carried) < len(game.seats) else [me.name for me in game.seats]
+    names = populations.names_of(game, len(carried))
     return Plan(
         request=request,
         members=tuple(Members(name, x.kinds, x) for name, x in zip(names, carried, strict=True)),
